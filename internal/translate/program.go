@@ -12,9 +12,6 @@ import (
 )
 
 const (
-	// mostPrivateBytes bounds an array whose atomics go to private copies, each of
-	// which must be cleared, moved and folded.
-	mostPrivateBytes = 1 << 20
 	// mostBroadcast arrays, of mostBroadcastBytes in all, take half of the arguments and
 	// a quarter of the constant memory that OpenCL promises.
 	mostBroadcast, mostBroadcastBytes = 4, 16 << 10
@@ -46,11 +43,10 @@ func (c *Call) findFacts(b Binding, interior *infer.Result) cfamily.Facts {
 		facts.Strided, facts.Columns, f.Overlap = arg.Strided, arg.Columns, f.Overlap || arg.Aliased
 		switch {
 		case f.Serial || arg.Aliased && !p.Written:
-		case c.conflicts.Contended[i] && p.Reduction != nil && !arg.Aliased && (p.Reduction.Declared || bytes <= mostPrivateBytes):
-			facts.Sharing = cfamily.Launch
-			f.Width, f.Batch = reducingShape(b.Over, k.Rank)
 		case c.conflicts.Contended[i]:
-			facts.Sharing = cfamily.Anybody
+			if facts.Sharing = c.sharing(i, arg); facts.Sharing == cfamily.Launch {
+				f.Width, f.Batch = reducingShape(b.Over, k.Rank)
+			}
 		case k.broadcast[i] && broadcast < mostBroadcast && bytes <= room && !arg.Columns:
 			facts.Broadcast, broadcast, room = true, broadcast+1, room-bytes
 		}

@@ -33,17 +33,6 @@ func (p *printer) scope(list []ir.Stmt, outer ...*ir.Var) {
 	p.stmts(list)
 }
 
-// arrays declares the arrays of a list. shared goes before those of a work-group.
-func (p *printer) arrays(list []ir.Stmt, shared string) {
-	for _, a := range ir.Locals(list) {
-		space := ""
-		if a.Shared {
-			space = shared
-		}
-		p.line("%s%s %s[%d];", space, typeName(a.T), a.Ident(), a.Len)
-	}
-}
-
 func (p *printer) stmts(list []ir.Stmt) {
 	for _, s := range list {
 		p.stmt(s)

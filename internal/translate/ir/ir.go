@@ -23,6 +23,8 @@ type Kernel struct {
 	// Independent is set if the author asserts that no work-item touches an
 	// element that another writes through the same parameter.
 	Independent bool
+	// Relaxed is set if the author allows fused multiply-adds, reordered sums and approximate roots.
+	Relaxed bool
 	// Group is zero, or the shape of a work-group, padded with ones. The indices
 	// then count groups, and the items are the loops whose Role is Items.
 	Group [3]int
@@ -75,6 +77,8 @@ type Param struct {
 	Len int
 	// Shared is set if it belongs to a work-group, not to one item.
 	Shared bool
+	// Table, if not nil, is its content, which nothing changes. All work-items share it.
+	Table []*Const
 }
 
 // Local reports whether the kernel itself declares the array.

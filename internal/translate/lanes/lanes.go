@@ -112,7 +112,7 @@ func (v *vectoriser) broadcastsUnderMask() bool {
 	})
 }
 
-func isPrivate(array *ir.Param) bool { return array.Local() && !array.Shared }
+func isPrivate(array *ir.Param) bool { return array.Local() && !array.Shared && array.Table == nil }
 
 func (v *vectoriser) vectorise(lanes int, plain []ir.Stmt) []ir.Stmt {
 	bytes := 0
