@@ -78,6 +78,9 @@ func (k *Kernel) Bind(b Binding) *Call {
 	}
 	b.Serial = b.Serial || c.conflicts.Dependence != ""
 	c.facts = c.findFacts(b, interior)
+	for _, site := range k.analyzer.Remainders() {
+		c.facts.Anywhere[site] = c.whole.Outcomes[site]
+	}
 	c.program = k.program(c.facts)
 	return c
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
 const heat = `(i, j int, dst, src array.Grid[float32]) {
@@ -183,7 +184,12 @@ func TestProofs(t *testing.T) {
 	}{
 		{"y[i] = x[99-i] / n << n", "[0:100]", false},
 		{"y[i] = x[i+1]", "[0:99]", true},
-		{"y[i] = x[(i+1)%len(x)]", "[0:100]", false},
+		{"y[i] = x[(i+1)%len(x)]", "[0:99]", false},
+		{"y[i] = x[((i-1)%100+100)%100]", "[1:100]", false},
+		{"for d := -3; d <= 3; d++ { y[i] += x[(i+d+len(x))%len(x)] }", "[3:97]", false},
+		{"dx := [3]int{2, 0, -1}; for q := range dx { y[i] += x[(i+dx[q]+100)%100] }", "[1:98]", false},
+		{"y[i] = x[(i-20)&127&63]", "[20:84]", false},
+		{"y[i] = x[(i+50)%100] + x[i%7]", "[0:100]", false},
 		{"y[i] = x[max(i-2, 0)]", "[2:100]", false},
 		{"if i == 0 || i == 99 { return }; y[i] = x[i-1] + x[i+1]", "[1:99]", false},
 		{"for d := -2; d <= 2; d++ { if i+d >= 0 && i+d < len(x) { y[i] += x[i+d] } }", "[2:98]", false},
@@ -196,6 +202,42 @@ func TestProofs(t *testing.T) {
 		call := bindBody(t, sides{100}, test.body)
 		if interior, mayFault := call.Interior().Format(1), call.Program().MayFault; interior != test.interior || mayFault != test.mayFault {
 			t.Errorf("%s: got the interior %s and MayFault %t", test.body, interior, mayFault)
+		}
+	}
+}
+
+func TestPeriodicIndicesNeedNoDivision(t *testing.T) {
+	for index, divides := range map[string]bool{
+		"(i+n-1)%n, (j+1)%m": false, "((i-1)%n+n)%n, ((j-2)%m+m)%m": false, "i, (j+d+m)%m": false, "(i+j)%n, (2*j+1)%m": false,
+		"i, (j+offsets[0]+m)%m": true, "i, j%7": true,
+	} {
+		k := mustKernel(t, `(i, j int, dst, src array.Grid[int], offsets []int) {
+			n, m := src.Rows(), src.Cols(); _ = n + m
+			for d := -len(offsets); d <= len(offsets); d++ { dst.Set(i, j, dst.At(i, j)+src.At(`+index+`)) }
+		}`)
+		program := func(n int) *devices.Program {
+			return bind(k, sides{n, n}, sides{n, n}, sides{n, n}, sides{2}).Program()
+		}
+		for _, dialect := range []devices.Dialect{devices.C, devices.OpenCL} {
+			if source := program(100).Source(dialect); strings.Contains(source, "%") != divides {
+				t.Errorf("%s: got\n%s", index, source)
+			}
+		}
+		if program(100) != program(3000) {
+			t.Errorf("%s: another size needs another program", index)
+		}
+	}
+}
+
+func TestTrips(t *testing.T) {
+	for head, want := range map[string]string{
+		"j := range n": "10 10 true", "j := range i": "0 99 true", "j := n; j >= -n; j -= 3": "7 7 true", "j := n; j < 5; j++": "0 0 true",
+		"j := range x[i] & 7": "0 7 false", "j := range x[i]": "0 0 false",
+	} {
+		call := bindBody(t, sides{100}, "for "+head+" { y[i] += j }")
+		body := call.kernel.code.Body
+		if got := fmt.Sprint(call.whole.Trips(body[len(body)-1].(*ir.Count))); got != want {
+			t.Errorf("%s: got %s, want %s", head, got, want)
 		}
 	}
 }

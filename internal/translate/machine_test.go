@@ -11,6 +11,7 @@ import (
 // machine really executes an integer kernel, and records what it does.
 type machine struct {
 	kernel *ir.Kernel
+	body   func(item [3]int) []ir.Stmt
 	args   []Arg
 	memory [][]int64 // by parameter
 	vars   []uint64
@@ -23,7 +24,14 @@ type trace struct {
 	item     [3]int
 	touches  []touch
 	outcomes []ir.Outcome
+	trips    []trips
 	faulted  bool
+}
+
+// trips counts the rounds of a loop that ran to its end.
+type trips struct {
+	loop  *ir.Count
+	count int64
 }
 
 type touch struct {
@@ -56,7 +64,7 @@ func (m *machine) run(over region.Box) (traces []*trace) {
 		for i, p := range m.kernel.Params {
 			m.vars[p.ID] = m.args[i].Bits
 		}
-		m.list(m.kernel.Body)
+		m.list(m.body(item))
 		traces = append(traces, m.trace)
 	})
 	if m.fuel <= 0 {
@@ -83,7 +91,11 @@ func (m *machine) stmt(s ir.Stmt) (exit ir.Label) {
 	case *ir.Assign:
 		m.vars[s.Var.ID] = m.eval(s.Value)
 	case *ir.Load:
-		m.vars[s.Var.ID] = uint64(*m.element(s.Element, false))
+		if table := s.Array.Table; table != nil {
+			m.vars[s.Var.ID] = table[m.eval(s.Index[0])].Bits
+		} else {
+			m.vars[s.Var.ID] = uint64(*m.element(s.Element, false))
+		}
 	case *ir.Store:
 		*m.element(s.Element, true) = int64(m.eval(s.Value))
 	case *ir.Check:
@@ -99,11 +111,14 @@ func (m *machine) stmt(s ir.Stmt) (exit ir.Label) {
 	case *ir.Count:
 		v := &m.vars[s.Var.ID]
 		test, next := &ir.Binary{T: ir.Bool, Op: s.Op, X: s.Var, Y: s.Limit}, &ir.Binary{T: s.Var.T, Op: s.Advance(), X: s.Var, Y: s.Step}
+		var count int64
 		for *v = m.eval(s.From); m.eval(test) != 0; *v = m.eval(next) {
 			if exit = m.list(s.Body); exit != 0 {
-				break
+				return exit
 			}
+			count++
 		}
+		m.trace.trips = append(m.trace.trips, trips{s, count})
 	case *ir.Loop:
 		for exit == 0 {
 			exit = m.list(s.Body)

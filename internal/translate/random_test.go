@@ -28,6 +28,16 @@ func find(a []int, from, n int) int {
 	for j := from; j < n; j++ { if a[j]%3 == 0 { return j } }
 	return from
 }
+func wrap(x, n int) int {
+	if x < 0 { return x + n }
+	if x >= n { return x - n }
+	return x
+}
+func around(x, n int) int {
+	if x < 0 { x = n - 1 }
+	if x >= n { x = 0 }
+	return x
+}
 func id(x int) int { return x }
 `
 
@@ -44,7 +54,7 @@ func randomKernel(random *rand.Rand) (source string, rank int) {
 func (a *author) pick(choices ...string) string { return choices[a.IntN(len(choices))] }
 
 // expand picks a template, and replaces € with an integer, £ with an affine one,
-// # with a small constant, ¿ with a condition and § with a block.
+// ° with a periodic one, # with a small constant, ¿ with a condition and § with a block.
 func (a *author) expand(depth int, templates ...string) string {
 	var out strings.Builder
 	for _, r := range a.pick(templates...) {
@@ -53,6 +63,8 @@ func (a *author) expand(depth int, templates ...string) string {
 			out.WriteString(a.integer(depth - 1))
 		case '£':
 			out.WriteString(a.affine())
+		case '°':
+			out.WriteString(a.periodic())
 		case '¿':
 			out.WriteString(a.condition(depth - 1))
 		case '§':
@@ -80,7 +92,20 @@ func (a *author) affine() string {
 	return a.expand(0, v, v, v, v, v+"+#", v+"-#", "#*"+v, "2*"+v+"+1", v+"*n+"+w, v+"*m+"+w, v+"+"+w, "n-1-"+v, v+"-"+w, "#", "0")
 }
 
+// periodic returns an index that wraps, in one of the ways in which people write that.
+func (a *author) periodic() string {
+	v, w := a.variable(), a.variable()
+	x := a.expand(0, v+"+1", v+"-1", v+"+#", v+"-#", v+"+"+w, v+"-"+w, "£")
+	n := a.pick("n", "n", "m", "g.Rows()", "8", "32")
+	spelling := a.pick("($+@)%@", "id($)%@", "(id($)%@+@)%@", "($+2*@)%@", "($)&(@-1)", "($+@)&(@-1)", "wrap($, @)", "around($, @)",
+		"int(uint8(id($))%uint8(@))", "int(int8(id($+100))%int8(@+90))")
+	return "(" + strings.NewReplacer("$", x, "@", n).Replace(spelling) + ")"
+}
+
 func (a *author) integer(depth int) string {
+	if a.IntN(8) == 0 {
+		return a.periodic()
+	}
 	if depth <= 0 || a.IntN(5) < 3 {
 		return "(" + a.affine() + ")"
 	}
@@ -143,5 +168,6 @@ func (a *author) statement(depth int) string {
 	if len(a.indices) == 2 {
 		own = "i*40+j"
 	}
-	return a.expand(3, "a[id€] = €", "a[id(£)] += €", "b[id(£)] = €", "g.Set(£, £, €)", "g.Set(€, €, €)", "a["+own+"] += €", "a["+own+"] = €")
+	return a.expand(3, "a[id€] = €", "a[id(£)] += €", "b[id(£)] = €", "g.Set(£, £, €)", "g.Set(€, €, €)", "a["+own+"] += €", "a["+own+"] = €",
+		"a[°] = b[°]", "g.Set(°, °, €)", "a["+own+"] = g.At(°, °) + b[°*m+°]")
 }

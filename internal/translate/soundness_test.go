@@ -13,6 +13,7 @@ import (
 	"github.com/tandemrt/tandem/internal/region"
 	"github.com/tandemrt/tandem/internal/testenv"
 	"github.com/tandemrt/tandem/internal/translate/ir"
+	"github.com/tandemrt/tandem/internal/translate/opt"
 )
 
 var (
@@ -43,11 +44,15 @@ func experiments(t *testing.T, seed uint64) (list []*experiment) {
 		e.choose(rank)
 		e.story = fmt.Sprintf("seed %d, %+v\n%s", seed, e.binding, source)
 		e.call, e.after = k.Bind(e.binding), e.memory()
-		if e.traces = (&machine{kernel: k.code, args: e.binding.Args, memory: e.after}).run(e.binding.Over); e.traces != nil {
+		if e.traces = e.execute(e.after, func([3]int) []ir.Stmt { return k.code.Body }); e.traces != nil {
 			list = append(list, e)
 		}
 	}
 	return list
+}
+
+func (e *experiment) execute(memory [][]int64, body func(item [3]int) []ir.Stmt) []*trace {
+	return (&machine{kernel: e.call.kernel.code, body: body, args: e.binding.Args, memory: memory}).run(e.binding.Over)
 }
 
 func (e *experiment) choose(rank int) {
@@ -166,7 +171,37 @@ func (e *experiment) checkOutcomes(t *testing.T) {
 				t.Fatalf("item %v has the outcome %d at site %d\n%s", tr.item, seen, site, e.story)
 			}
 		}
+		for _, ran := range tr.trips {
+			if lo, hi, ok := e.call.whole.Trips(ran.loop); (ok || hi > 0) && (ran.count < lo || ran.count > hi) {
+				t.Fatalf("item %v makes %d trips, not %d to %d\n%s", tr.item, ran.count, lo, hi, e.story)
+			}
+		}
 	}
+}
+
+// checkSpecialised runs the code of the interior and of the rim, which must write the
+// same elements as the kernel does, with the same values. It returns the outcomes.
+func (e *experiment) checkSpecialised(t *testing.T) []ir.Outcome {
+	facts, body, memory := e.call.facts, e.call.kernel.code.Body, e.memory()
+	rim := opt.Specialize(body, facts.Anywhere)
+	interior := rim
+	if facts.Interior != nil {
+		interior = opt.Specialize(body, facts.Interior)
+	}
+	traces := e.execute(memory, func(item [3]int) []ir.Stmt {
+		if holds(e.call.Interior(), item) {
+			return interior
+		}
+		return rim
+	})
+	writes := func(tr *trace) []touch {
+		return slices.DeleteFunc(slices.Clone(tr.touches), func(touched touch) bool { return !touched.write })
+	}
+	same := func(a, b *trace) bool { return a.faulted == b.faulted && slices.Equal(writes(a), writes(b)) }
+	if !slices.EqualFunc(traces, e.traces, same) || !slices.EqualFunc(memory, e.after, slices.Equal) {
+		t.Fatalf("the specialised code does something else\n%s", e.story)
+	}
+	return slices.Concat(facts.Anywhere, facts.Interior)
 }
 
 func TestInferenceIsSound(t *testing.T) {
@@ -186,6 +221,13 @@ func TestInferenceIsSound(t *testing.T) {
 			count("cannot fault", !e.call.Program().MayFault)
 			count("has a rim", !e.call.Interior().Empty() && e.call.Interior() != over)
 			e.checkOutcomes(t)
+			var one, several bool
+			for _, outcome := range e.checkSpecialised(t) {
+				lo, hi, ok := outcome.Quotients()
+				one, several = one || ok && lo == hi, several || ok && lo < hi
+			}
+			count("has one quotient", one)
+			count("has several quotients", several)
 		}
 	}
 	// An analysis that claims nothing would pass all of the above.

@@ -61,12 +61,14 @@ func (r *run) condition(s *state, e ir.Expr) *cond {
 }
 
 // literal returns the integer that some bits encode.
-func (s *state) literal(t ir.Type, encoded uint64) form {
+func (s *state) literal(t ir.Type, encoded uint64) form { return s.fresh(spanOf(t, encoded)) }
+
+func spanOf(t ir.Type, encoded uint64) span {
 	shift := 64 - t.Bits()
 	if t.IsSigned() {
-		return s.fresh(point(int64(encoded<<shift) >> shift))
+		return point(int64(encoded<<shift) >> shift)
 	}
-	return s.fresh(point(int64(min(encoded<<shift>>shift, inf))))
+	return point(int64(min(encoded<<shift>>shift, inf)))
 }
 
 // integer returns a form that equals e in every execution that s describes.
@@ -90,7 +92,11 @@ func (r *run) integer(s *state, e ir.Expr) form {
 		}
 		return s.linear(t, base, -1, r.integer(s, e.X))
 	case *ir.Binary:
-		return s.arithmetic(t, e.Op, r.integer(s, e.X), r.integer(s, e.Y))
+		x, y := r.integer(s, e.X), r.integer(s, e.Y)
+		if e.Site > 0 {
+			r.Outcomes[e.Site] |= r.quotients(s, e, x, y)
+		}
+		return s.arithmetic(t, e.Op, x, y)
 	case *ir.Convert:
 		if from := e.X.Type(); from.IsInteger() {
 			x := r.integer(s, e.X)
@@ -178,7 +184,9 @@ func (s *state) arithmetic(t ir.Type, op token.Token, x, y form) form {
 		return s.divide(x, c).quotient
 	case op == token.REM && c > 0 && natural:
 		return s.divide(x, c).form
-	case op == token.AND && c&(c+1) == 0 && natural:
+	case op == token.REM && c > 0 && bx.lo > -c && bx.bounded():
+		return s.signedRemainder(x, c)
+	case op == token.AND && c&(c+1) == 0 && bx.bounded():
 		return s.divide(x, c+1).form
 	}
 	if result := roughly(op, bx, by); result.fits(t) {
@@ -187,7 +195,7 @@ func (s *state) arithmetic(t ir.Type, op token.Token, x, y form) form {
 	return s.unknown(t)
 }
 
-// divide splits x >= 0 by c > 0. The same division yields the same quotient
+// divide splits x by c > 0, rounding down. The same division yields the same quotient
 // again, so that (i/n)*n + i%n is known to be i.
 func (s *state) divide(x form, c int64) *fact {
 	for _, known := range s.facts {
@@ -198,7 +206,7 @@ func (s *state) divide(x form, c int64) *fact {
 	b := s.bounds(x)
 	f := &fact{span: span{0, c - 1}, divisor: c, dividend: x, quotient: x}
 	if c > 1 {
-		f.quotient = s.fresh(span{b.lo / c, b.hi / c})
+		f.quotient = s.fresh(span{floorDiv(b.lo, c), floorDiv(b.hi, c)})
 	}
 	if remainder, ok := x.plus(-c, f.quotient); ok && len(s.facts) < maxFacts {
 		f.form = remainder

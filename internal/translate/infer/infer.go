@@ -35,6 +35,9 @@ type Analyzer struct {
 	loops     map[ir.Stmt]loop
 	costs     map[ir.Stmt]float64
 	checks    []ir.Site
+	// remainders holds the sites of %, and tables the range of each table of integers.
+	remainders []ir.Site
+	tables     map[*ir.Param]span
 }
 
 type loop struct {
@@ -53,12 +56,27 @@ func New(k *ir.Kernel) *Analyzer {
 			a.slotCount++
 		}
 	}
+	a.tables = map[*ir.Param]span{}
+	for _, array := range ir.Locals(k.Body) {
+		if array.Table != nil && array.T.IsInteger() {
+			entries := spanOf(array.T, array.Table[0].Bits)
+			for _, entry := range array.Table {
+				entries = entries.hull(spanOf(array.T, entry.Bits))
+			}
+			a.tables[array] = entries
+		}
+	}
 	loaded := ir.Influenced(k.Body, nil, func(s ir.Stmt) bool {
 		e, _ := ir.Touched(s)
 		return e != nil
 	})
 	ir.Walk(k.Body, func(s ir.Stmt) {
 		a.costs[s] = float64(ir.Cost(s))
+		ir.WalkOperands(s, func(e ir.Expr) {
+			if b, ok := e.(*ir.Binary); ok && b.Site > 0 && b.Op == token.REM {
+				a.remainders = append(a.remainders, b.Site)
+			}
+		})
 		switch s := s.(type) {
 		case *ir.Check:
 			a.checks = append(a.checks, s.Site)
@@ -102,6 +120,9 @@ func (a *Analyzer) shrinking(body []ir.Stmt) (slots []int) {
 // Checks returns the sites of the kernel's checks.
 func (a *Analyzer) Checks() []ir.Site { return a.checks }
 
+// Remainders returns the sites of the kernel's % operators.
+func (a *Analyzer) Remainders() []ir.Site { return a.remainders }
+
 // OpenEnded reports whether some loop's length depends on the content of an
 // array, or is not a plain count.
 func (a *Analyzer) OpenEnded() bool {
@@ -129,7 +150,22 @@ type Result struct {
 	symbols  *symbols
 	accesses []access
 	// calm is a guess at the box in which branches go one way and checks pass.
-	calm region.Box
+	calm  region.Box
+	trips map[*ir.Count]tripCount
+}
+
+type tripCount struct {
+	span
+	measured bool
+}
+
+// Trips returns the least and the greatest number of rounds that the bounds of a
+// loop of Kernel.Body allow, each time that it is reached; an Exit may end it sooner.
+// ok is false if the content of an array decides the number. If hi is 0 as well,
+// no bound is known, or the loop is never reached.
+func (r *Result) Trips(loop *ir.Count) (lo, hi int64, ok bool) {
+	t := r.trips[loop]
+	return t.lo, t.hi, t.measured
 }
 
 // Run analyses the work-items of a box.
@@ -138,7 +174,7 @@ func (a *Analyzer) Run(args []Arg, items region.Box) *Result {
 	if items.Empty() {
 		return result
 	}
-	result.symbols = &symbols{make([]span, region.MaxRank), make([]bool, region.MaxRank)}
+	result.symbols = &symbols{make([]span, region.MaxRank), slices.Repeat([]kind{swept}, region.MaxRank)}
 	s := &state{symbols: result.symbols, vars: make([]value, a.slotCount), ranges: make([]span, region.MaxRank), certain: region.SetOf(items)}
 	s.setItems(items)
 	copy(result.symbols.ranges, s.ranges)
@@ -153,7 +189,7 @@ func (a *Analyzer) Run(args []Arg, items region.Box) *Result {
 		}
 	}
 	s.vars[0] = value{}
-	result.calm, result.Work = items, volume(items)
+	result.calm, result.Work, result.trips = items, volume(items), map[*ir.Count]tripCount{}
 	r := run{Analyzer: a, Result: result, repeats: 1, seeking: true}
 	r.list(s, a.kernel.Body)
 	for _, site := range a.checks {

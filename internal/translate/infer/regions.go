@@ -116,8 +116,7 @@ func (a *access) image(items region.Box, run int64) region.Box {
 			if r.single() {
 				continue
 			}
-			takesAll := t.symbol.isIndex() || s.symbols.swept[t.symbol]
-			if !takesAll || !b.bounded() || abs(t.coef) > filled || slices.Contains(used, t.symbol) {
+			if s.symbols.kinds[t.symbol] != swept || !b.bounded() || abs(t.coef) > filled || slices.Contains(used, t.symbol) {
 				return region.Box{}
 			}
 			used = append(used, t.symbol)

@@ -50,7 +50,7 @@ func (r *run) stmt(s *state, stmt ir.Stmt) *state {
 		s.vars[r.slots[stmt.Var.ID]] = r.evaluate(s, stmt.Value)
 	case *ir.Load:
 		r.access(s, stmt)
-		s.vars[r.slots[stmt.Var.ID]] = value{}
+		s.vars[r.slots[stmt.Var.ID]] = r.loaded(s, stmt)
 	case *ir.Store:
 		r.evaluate(s, stmt.Value)
 		r.access(s, stmt)
@@ -70,6 +70,14 @@ func (r *run) stmt(s *state, stmt ir.Stmt) *state {
 		return r.compound(s, stmt)
 	}
 	return s
+}
+
+// loaded returns what is known of a value that is loaded.
+func (r *run) loaded(s *state, load *ir.Load) value {
+	if entries, ok := r.tables[load.Array]; ok {
+		return value{known: true, form: s.fresh(entries)}
+	}
+	return value{}
 }
 
 func (r *run) compound(s *state, stmt ir.Stmt) *state {
@@ -176,14 +184,18 @@ func (r *run) branch(s *state, b *ir.If) *state {
 // seekDecided shrinks calm so that c goes one way in it, if that costs only a
 // rim, and returns the ways in which c may then go.
 func (r *run) seekDecided(s *state, c *cond) ir.Outcome {
-	if r.seeking {
-		for _, way := range []ir.Outcome{ir.MayBeTrue, ir.MayBeFalse} {
-			if slices.ContainsFunc(s.where(c, way == ir.MayBeTrue, region.SetOf(r.calm)), r.shrinkCalm) {
-				return way
-			}
-		}
+	switch {
+	case r.seek(s, c, true):
+		return ir.MayBeTrue
+	case r.seek(s, c, false):
+		return ir.MayBeFalse
 	}
 	return ir.MayBeTrue | ir.MayBeFalse
+}
+
+// seek is seekDecided for one way, and reports whether it succeeded.
+func (r *run) seek(s *state, c *cond, truth bool) bool {
+	return r.seeking && slices.ContainsFunc(s.where(c, truth, region.SetOf(r.calm)), r.shrinkCalm)
 }
 
 // shrinkCalm takes b as calm if it keeps the middle and most of each side. A
@@ -248,6 +260,10 @@ func (r *run) count(s *state, c *ir.Count) *state {
 		counter = body.unknown(c.Var.T)
 	} else {
 		distance := s.difference(last, from).scaled(sign)
+		if distance.bounded() {
+			count := func(distance int64) int64 { return max(floorDiv(distance, step.lo)+1, 0) }
+			r.trips[c] = tripCount{span{count(distance.lo), count(distance.hi)}, info.measured || distance.single()}
+		}
 		if distance.hi < 0 {
 			s.certain = nil
 			return s
@@ -279,11 +295,11 @@ func (s *state) counter(from, last form, step int64, distance span, sweeps bool)
 		whole = span{s.bounds(last).lo, s.bounds(from).hi}
 	}
 	if distance.single() || abs(step) > 1 {
-		round := s.fresh(rounds)
-		if f, ok := from.plus(step, round); ok {
-			for _, t := range round.terms {
-				s.symbols.swept[t.symbol] = sweeps
-			}
+		k := ranged
+		if sweeps {
+			k = swept
+		}
+		if f, ok := from.plus(step, s.freshOf(k, rounds)); ok {
 			return f
 		}
 		return s.fresh(whole)

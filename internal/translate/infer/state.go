@@ -13,15 +13,26 @@ const maxFacts = 48
 // symbols describes each symbol of one analysis.
 type symbols struct {
 	ranges []span // as made, before any condition narrowed them
-	// swept marks the counters that take every value of their range, whenever
-	// their loop is reached.
-	swept []bool
+	kinds  []kind
+}
+
+// kind tells where a symbol comes from.
+type kind uint8
+
+const (
+	ranged kind = iota
+	// swept is an index, or a counter that takes every value of its range whenever its loop is reached.
+	swept
+	// arbitrary is any value of its type, such as one that is loaded from a parameter.
+	arbitrary
+)
+
+func (all *symbols) has(f form, k kind) bool {
+	return slices.ContainsFunc(f.terms, func(t term) bool { return all.kinds[t.symbol] == k })
 }
 
 // obscure reports whether f has a term that is neither an index nor a plain counter.
-func (all *symbols) obscure(f form) bool {
-	return slices.ContainsFunc(f.terms, func(t term) bool { return !t.symbol.isIndex() && !all.swept[t.symbol] })
-}
+func (all *symbols) obscure(f form) bool { return all.has(f, ranged) || all.has(f, arbitrary) }
 
 // value is what is known of a variable. The zero value knows nothing.
 type value struct {
@@ -82,16 +93,18 @@ func (s *state) setItems(b region.Box) {
 }
 
 // fresh returns an integer of which only a range is known.
-func (s *state) fresh(r span) form {
+func (s *state) fresh(r span) form { return s.freshOf(ranged, r) }
+
+func (s *state) freshOf(k kind, r span) form {
 	if r.single() {
 		return form{constant: r.lo}
 	}
 	all := s.symbols
-	all.ranges, all.swept = append(all.ranges, r), append(all.swept, false)
+	all.ranges, all.kinds = append(all.ranges, r), append(all.kinds, k)
 	return formOf(symbol(len(all.ranges) - 1))
 }
 
-func (s *state) unknown(t ir.Type) form { return s.fresh(valuesOf(t)) }
+func (s *state) unknown(t ir.Type) form { return s.freshOf(arbitrary, valuesOf(t)) }
 
 // near returns an integer known to be in whole, and to exceed base by something
 // in offset. Of those two descriptions, the tighter one shapes the form.

@@ -10,6 +10,7 @@ package ir
 import (
 	"fmt"
 	"go/token"
+	"math/bits"
 	"strings"
 )
 
@@ -99,7 +100,7 @@ type Reduction struct {
 }
 
 // Site numbers a place where inference may learn something: a branch, a check,
-// or a choice between two integers.
+// a choice between two integers, or a remainder.
 type Site int
 
 // NoSite stands in code that is made after inference.
@@ -114,7 +115,27 @@ type Outcome uint8
 const (
 	MayBeTrue Outcome = 1 << iota
 	MayBeFalse
+	firstQuotient
 )
+
+// The outcomes of a remainder are its quotients, if those are all from MinQuotient
+// to MaxQuotient, and otherwise MayBeTrue|MayBeFalse. The quotient of x%y is x/y,
+// and that of x&y, where y+1 is a power of two, is x/(y+1) rounded down.
+const MinQuotient, MaxQuotient = -1, 3
+
+// Quotients returns the outcome of a remainder whose quotient is from lo to hi.
+func Quotients(lo, hi int64) Outcome {
+	if lo < MinQuotient || hi > MaxQuotient {
+		return MayBeTrue | MayBeFalse
+	}
+	return firstQuotient<<(hi+1-MinQuotient) - firstQuotient<<(lo-MinQuotient)
+}
+
+// Quotients is the inverse of the function of that name.
+func (o Outcome) Quotients() (lo, hi int64, ok bool) {
+	set := uint8(o / firstQuotient)
+	return int64(bits.TrailingZeros8(set) + MinQuotient), int64(bits.Len8(set) - 1 + MinQuotient), set != 0 && o%firstQuotient == 0
+}
 
 // Expr is one of *Var, *Const, *Len, *Unary, *Binary, *Convert and *Call.
 type Expr interface{ Type() Type }
@@ -152,6 +173,8 @@ type Binary struct {
 	T    Type
 	Op   token.Token
 	X, Y Expr
+	// Site is above 0 for each % and & of a Kernel's Body, and is 0 in code that is made later.
+	Site Site
 }
 
 // Convert changes a number's type, or makes 0 or 1 of a bool. A float saturates to an integer, with NaN as 0.

@@ -14,7 +14,7 @@ func Map(e Expr, replace func(Expr) Expr) Expr {
 	case *Unary:
 		e = &Unary{old.Op, Map(old.X, replace)}
 	case *Binary:
-		e = &Binary{old.T, old.Op, Map(old.X, replace), Map(old.Y, replace)}
+		e = &Binary{old.T, old.Op, Map(old.X, replace), Map(old.Y, replace), old.Site}
 	case *Convert:
 		e = &Convert{old.T, Map(old.X, replace)}
 	case *Call:
@@ -215,6 +215,7 @@ func recode(t Type, how string, e Expr) Expr {
 // Renumber gives the variables that are left the numbers from 0 on, so that printed
 // code is short and does not depend on what was optimised away. It completes a kernel.
 func (k *Kernel) Renumber() {
+	k.numberRemainders()
 	seen := VarSet{nil: true}
 	k.Vars = 0
 	number := func(vars ...*Var) {
@@ -242,4 +243,18 @@ func (k *Kernel) Renumber() {
 			Walk(r.Body, visit)
 		}
 	}
+}
+
+// numberRemainders comes after unrolling, since each copy has its own quotients.
+func (k *Kernel) numberRemainders() {
+	number := func(e Expr) Expr {
+		if b, ok := e.(*Binary); ok && (b.Op == token.REM || b.Op == token.AND) {
+			b.Site = Site(max(k.Sites, 1)) // Map has copied the node
+			k.Sites = int(b.Site) + 1
+		}
+		return e
+	}
+	k.Body = Rewrite(k.Body, func(s Stmt) []Stmt {
+		return []Stmt{MapOperands(s, func(operand Expr) Expr { return Map(operand, number) })}
+	})
 }
