@@ -1,16 +1,17 @@
 import numpy as np
 import peerlib
+from peerlib import Array, Work
 
 N, STEPS = 3000, 12
 F = np.float32
 FEED, KILL = F(0.04), F(0.06)
 
 
-def with_numba():
+def with_numba() -> Work:
     from numba import njit, prange
 
     @njit(parallel=True, cache=True)
-    def react(u2, v2, u, v):
+    def react(u2: Array, v2: Array, u: Array, v: Array) -> None:
         n = len(u)
         for i in prange(n):
             up, down = (i + n - 1) % n, (i + 1) % n
@@ -21,7 +22,7 @@ def with_numba():
                 u2[i, j] = a + F(0.16) * (u[up, j] + u[down, j] + u[i, left] + u[i, right] - F(4) * a) - abb + FEED * (F(1) - a)
                 v2[i, j] = b + F(0.08) * (v[up, j] + v[down, j] + v[i, left] + v[i, right] - F(4) * b) + abb - (FEED + KILL) * b
 
-    def work(u, v, u2, v2):
+    def work(u: Array, v: Array, u2: Array, v2: Array) -> Array:
         for _ in range(STEPS):
             react(u2, v2, u, v)
             u, v, u2, v2 = u2, v2, u, v
@@ -30,14 +31,14 @@ def with_numba():
     return work
 
 
-def with_jax():
+def with_jax() -> Work:
     import jax
     import jax.numpy as jnp
 
-    def laplacian(a):
+    def laplacian(a: jax.Array) -> jax.Array:
         return jnp.roll(a, 1, 0) + jnp.roll(a, -1, 0) + jnp.roll(a, 1, 1) + jnp.roll(a, -1, 1) - 4 * a
 
-    def react(_, fields):
+    def react(_: int, fields: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
         a, b = fields
         abb = a * b * b
         return a + 0.16 * laplacian(a) - abb + FEED * (1 - a), b + 0.08 * laplacian(b) + abb - (FEED + KILL) * b

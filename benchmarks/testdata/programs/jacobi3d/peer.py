@@ -1,14 +1,15 @@
 import numpy as np
 import peerlib
+from peerlib import Array, Work
 
 N, STEPS = 256, 16
 
 
-def with_numba():
+def with_numba() -> Work:
     from numba import njit, prange
 
     @njit(parallel=True, cache=True)
-    def relax(dst, src):
+    def relax(dst: Array, src: Array) -> None:
         n = len(src)
         for i in prange(1, n - 1):
             for j in range(1, n - 1):
@@ -16,7 +17,7 @@ def with_numba():
                     around = src[i - 1, j, k] + src[i + 1, j, k] + src[i, j - 1, k] + src[i, j + 1, k] + src[i, j, k - 1] + src[i, j, k + 1]
                     dst[i, j, k] = 0.4 * src[i, j, k] + 0.1 * around
 
-    def work(u, v):
+    def work(u: Array, v: Array) -> Array:
         for _ in range(STEPS):
             relax(v, u)
             u, v = v, u
@@ -25,10 +26,10 @@ def with_numba():
     return work
 
 
-def with_jax():
+def with_jax() -> Work:
     import jax
 
-    def relax(_, u):
+    def relax(_: int, u: jax.Array) -> jax.Array:
         m = slice(1, -1)
         around = u[:-2, m, m] + u[2:, m, m] + u[m, :-2, m] + u[m, 2:, m] + u[m, m, :-2] + u[m, m, 2:]
         return u.at[m, m, m].set(0.4 * u[m, m, m] + 0.1 * around)

@@ -1,4 +1,5 @@
 # The assignment step of k-means. Coordinates are multiples of 1/64, so distances are exact in any order.
+x-suite: reordered
 params: {n: 100_000, dims: 16, clusters: 40, steps: 4}
 arrays:
   points: {type: float32, shape: [n, dims], init: "(i*dims+j)*(i*dims+j)%1000003*7919%1000003%256/64.0"}

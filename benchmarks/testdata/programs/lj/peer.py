@@ -1,15 +1,16 @@
 import numpy as np
 import peerlib
+from peerlib import Array, Work
 
 S, STEPS = 32, 12
 N = S**3
 
 
-def with_numba():
+def with_numba() -> Work:
     from numba import njit, prange
 
     @njit(parallel=True, cache=True, fastmath={"reassoc", "contract"})
-    def forces(force, pos, near, cutoff2):
+    def forces(force: Array, pos: Array, near: Array, cutoff2: float) -> None:
         for i in prange(len(pos)):
             x, y, z = pos[i, 0], pos[i, 1], pos[i, 2]
             fx = fy = fz = 0.0
@@ -26,7 +27,7 @@ def with_numba():
                     fz += w * dz
             force[i, 0], force[i, 1], force[i, 2] = fx, fy, fz
 
-    def work(force, pos, near):
+    def work(force: Array, pos: Array, near: Array) -> Array:
         for _ in range(STEPS):
             forces(force, pos, near, 2.5 * 2.5)
         return force

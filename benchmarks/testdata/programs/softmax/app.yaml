@@ -1,4 +1,5 @@
 # The softmax of each row.
+x-suite: reordered
 params: {rows: 4000, cols: 1000, steps: 6}
 arrays:
   x: {type: float32, shape: [rows, cols], init: "(i*7+j*13)%101/10.0"}

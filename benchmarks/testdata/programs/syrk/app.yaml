@@ -1,4 +1,5 @@
 # The symmetric rank-k update C = alpha A A' + beta C, in the lower triangle.
+x-suite: reordered
 params: {n: 700, depth: 500, steps: 2}
 arrays:
   c: {type: float64, shape: [n, n], init: "(i*11+j*5)%103/103.0"}
