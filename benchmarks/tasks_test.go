@@ -23,23 +23,31 @@ import (
 // The comparisons are made on two workers, whatever the machine.
 const workers = 2
 
-// peer runs one of the yardsticks that results/tasks.md describes, and returns
-// the figure that it prints.
-func peer(b *testing.B, program, policy string, args ...any) contender {
-	dir := os.Getenv("TANDEM_PEERS")
-	if dir == "" {
-		b.Skip("TANDEM_PEERS does not name a folder of yardsticks")
+// yardstick is the path of a built program of testdata/peers, which results/tasks.md describes.
+type yardstick string
+
+func buildYardstick(b *testing.B, name string, flags ...string) yardstick {
+	path := filepath.Join(b.TempDir(), name)
+	outputOf(b, exec.CommandContext(b.Context(), "gcc", append([]string{"-O2", "testdata/peers/" + name + ".c", "-o", path}, flags...)...))
+	return yardstick(path)
+}
+
+func graphYardsticks(b *testing.B) (omp, starpu yardstick) {
+	if runtime.GOARCH != "amd64" {
+		b.Skip("the yardsticks' kernel is for x86-64")
 	}
+	needOpenMP(b, "gcc")
+	return buildYardstick(b, "omp_graphs", "-fopenmp"), buildYardstick(b, "starpu_graphs", libraryFlags(b, "starpu-1.3")...)
+}
+
+// with returns a run under a policy of StarPU, whose figure is the one that the program prints.
+func (y yardstick) with(b *testing.B, policy string, args ...any) contender {
 	env := append(os.Environ(), "STARPU_NOPENCL=0", "STARPU_SILENT=1", "STARPU_SCHED="+policy, "STARPU_HOME="+b.TempDir(),
 		"OPENBLAS_NUM_THREADS=1", fmt.Sprint("STARPU_NCPU=", workers), fmt.Sprint("OMP_NUM_THREADS=", workers))
 	return func() float64 {
-		cmd := exec.CommandContext(b.Context(), filepath.Join(dir, program), strings.Fields(fmt.Sprintln(args...))...)
+		cmd := exec.CommandContext(b.Context(), string(y), strings.Fields(fmt.Sprintln(args...))...)
 		cmd.Env = env
-		out, err := cmd.Output()
-		must(b, err)
-		figure, err := strconv.ParseFloat(strings.TrimSpace(string(out)), 64)
-		must(b, err)
-		return figure
+		return numberIn(b, outputOf(b, cmd))
 	}
 }
 
@@ -61,15 +69,16 @@ func microseconds(b *testing.B, c taskbench.Config) contender {
 
 func BenchmarkTasksAgainstStarPU(b *testing.B) {
 	const tasks = 200_000
+	omp, starpu := graphYardsticks(b)
 	for _, graph := range taskbench.Graphs {
 		b.Run(graph, func(b *testing.B) {
 			contenders := []contender{
 				microseconds(b, taskbench.Config{Graph: graph, Tasks: tasks}),
 				microseconds(b, taskbench.Config{Graph: graph, Tasks: tasks, Options: []tandem.Option{tandem.Scheduler("dmda")}}),
-				peer(b, "omp_graphs", "", graph, tasks),
+				omp.with(b, "", graph, tasks),
 			}
 			for _, policy := range []string{"dmda", "eager", "lws", "prio"} {
-				contenders = append(contenders, peer(b, "starpu_graphs", policy, graph, tasks))
+				contenders = append(contenders, starpu.with(b, policy, graph, tasks))
 			}
 			all := inTurn(b, contenders...)
 			// StarPU's best policy is the one with the least median, not each round's luckiest.
@@ -105,6 +114,7 @@ func metg(parallel, serial func(iters int) float64) float64 {
 
 func BenchmarkMETG(b *testing.B) {
 	const tasks, long = 100_000, 20_000_000
+	omp, starpu := graphYardsticks(b)
 	all := inTurn(b,
 		func() float64 {
 			perIter := 1e6 * timed(func() { runtime.KeepAlive(taskbench.Spin(long)) })() / long
@@ -114,8 +124,8 @@ func BenchmarkMETG(b *testing.B) {
 				},
 				func(iters int) float64 { return perIter * float64(iters) })
 		},
-		func() float64 { return peerMETG(b, "eager", tasks/5, long) },
-		func() float64 { return peerMETG(b, "lws", tasks/5, long) })
+		func() float64 { return peerMETG(b, omp, starpu, "eager", tasks/5, long) },
+		func() float64 { return peerMETG(b, omp, starpu, "lws", tasks/5, long) })
 	best := 1
 	if all.median(column(2)) < all.median(column(1)) {
 		best = 2
@@ -125,10 +135,10 @@ func BenchmarkMETG(b *testing.B) {
 	all.report(b, "of-starpu", func(t []float64) float64 { return t[0] / t[best] })
 }
 
-func peerMETG(b *testing.B, policy string, tasks, long int) float64 {
-	perIter := peer(b, "omp_graphs", "", "serial", 1, long)() / float64(long)
+func peerMETG(b *testing.B, omp, starpu yardstick, policy string, tasks, long int) float64 {
+	perIter := omp.with(b, "", "serial", 1, long)() / float64(long)
 	return metg(
-		func(iters int) float64 { return peer(b, "starpu_graphs", policy, "stencil", tasks, iters)() },
+		func(iters int) float64 { return starpu.with(b, policy, "stencil", tasks, iters)() },
 		func(iters int) float64 { return perIter * float64(iters) })
 }
 
@@ -198,7 +208,8 @@ func choleskyRate(b *testing.B, rt *tandem.Runtime, n, tile int, strategy tandem
 
 func BenchmarkCholeskyAgainstStarPU(b *testing.B) {
 	const n, tile = 8192, 256
-	theirs, rt := peer(b, "starpu_cholesky", "lws", n, tile), open(b, tandem.CPUs(workers))
+	starpu := buildYardstick(b, "starpu_cholesky", append(libraryFlags(b, "starpu-1.3", "lapacke", "openblas"), "-lm")...)
+	theirs, rt := starpu.with(b, "lws", n, tile), open(b, tandem.CPUs(workers))
 	all := inTurn(b, func() float64 { return choleskyRate(b, rt, n, tile, tandem.Auto) }, theirs)
 	all.report(b, "GFlop/s", column(0))
 	all.report(b, "starpu-GFlop/s", column(1))
