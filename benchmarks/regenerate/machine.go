@@ -24,7 +24,13 @@ var programs = []struct {
 	{"gcc", "gcc", []string{"gcc", "-dumpfullversion"}},
 	{"clang", "clang", []string{"clang", "-dumpversion"}},
 	{"starpu", "StarPU", []string{"pkg-config", "--modversion", "starpu-1.3"}},
+	{"numba", "Numba", pythonVersionOf("numba")},
+	{"jax", "JAX", pythonVersionOf("jax")},
 	{"chromium", "Chromium", []string{"chromium", "--version"}},
+}
+
+func pythonVersionOf(library string) []string {
+	return []string{os.Getenv("TANDEM_PYTHON"), "-c", "import importlib.metadata as m; print(m.version('" + library + "'))"}
 }
 
 var version = regexp.MustCompile(`\d+(\.\d+)+`)
