@@ -14,6 +14,7 @@ type machine struct {
 	body   func(item [3]int) []ir.Stmt
 	args   []Arg
 	memory [][]int64 // by parameter
+	locals map[*ir.Param][]int64
 	vars   []uint64
 	fuel   int
 	trace  *trace
@@ -55,7 +56,7 @@ func eachPoint(b region.Box, visit func([3]int)) {
 
 // run executes the work-items in order. It returns nil if they take too long.
 func (m *machine) run(over region.Box) (traces []*trace) {
-	m.fuel = 200_000
+	m.fuel, m.locals = 200_000, map[*ir.Param][]int64{}
 	eachPoint(over, func(item [3]int) {
 		m.vars, m.trace = make([]uint64, m.kernel.Vars), &trace{item: item, outcomes: make([]ir.Outcome, m.kernel.Sites)}
 		for d, v := range m.kernel.Indices {
@@ -91,11 +92,7 @@ func (m *machine) stmt(s ir.Stmt) (exit ir.Label) {
 	case *ir.Assign:
 		m.vars[s.Var.ID] = m.eval(s.Value)
 	case *ir.Load:
-		if table := s.Array.Table; table != nil {
-			m.vars[s.Var.ID] = table[m.eval(s.Index[0])].Bits
-		} else {
-			m.vars[s.Var.ID] = uint64(*m.element(s.Element, false))
-		}
+		m.vars[s.Var.ID] = uint64(*m.element(s.Element, false))
 	case *ir.Store:
 		*m.element(s.Element, true) = int64(m.eval(s.Value))
 	case *ir.Check:
@@ -145,6 +142,15 @@ func (m *machine) note(site ir.Site, truth bool) bool {
 }
 
 func (m *machine) element(e ir.Element, write bool) *int64 {
+	if a := e.Array; a.Local() {
+		if m.locals[a] == nil {
+			m.locals[a] = make([]int64, a.Len)
+			for i, entry := range a.Table {
+				m.locals[a][i] = int64(entry.Bits)
+			}
+		}
+		return &m.locals[a][m.eval(e.Index[0])]
+	}
 	t, position := touch{param: e.Array.Position, write: write}, 0
 	for d, index := range e.Index {
 		t.at[d] = int(m.eval(index))

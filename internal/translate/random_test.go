@@ -19,6 +19,10 @@ type author struct {
 }
 
 const randomHelpers = `
+func offset(q int) int {
+	table := [...]int{0, 1, -1, 2, 0, -2, 1, 1, -1, 0, 3, -1}
+	return table[q]
+}
 func clamp(x, n int) int {
 	if x < 0 { return 0 }
 	if x >= n { return n - 1 }
@@ -95,7 +99,7 @@ func (a *author) affine() string {
 // periodic returns an index that wraps, in one of the ways in which people write that.
 func (a *author) periodic() string {
 	v, w := a.variable(), a.variable()
-	x := a.expand(0, v+"+1", v+"-1", v+"+#", v+"-#", v+"+"+w, v+"-"+w, "£")
+	x := a.expand(0, v+"+1", v+"-1", v+"+#", v+"-#", v+"+"+w, v+"-"+w, "£", v+"+offset("+w+")")
 	n := a.pick("n", "n", "m", "g.Rows()", "8", "32")
 	spelling := a.pick("($+@)%@", "id($)%@", "(id($)%@+@)%@", "($+2*@)%@", "($)&(@-1)", "($+@)&(@-1)", "wrap($, @)", "around($, @)",
 		"int(uint8(id($))%uint8(@))", "int(int8(id($+100))%int8(@+90))")

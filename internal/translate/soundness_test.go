@@ -12,6 +12,7 @@ import (
 	"github.com/tandemrt/tandem/devices/cpu"
 	"github.com/tandemrt/tandem/internal/region"
 	"github.com/tandemrt/tandem/internal/testenv"
+	"github.com/tandemrt/tandem/internal/translate/infer"
 	"github.com/tandemrt/tandem/internal/translate/ir"
 	"github.com/tandemrt/tandem/internal/translate/opt"
 )
@@ -69,6 +70,9 @@ func (e *experiment) choose(rank int) {
 	args := []Arg{
 		{Shape: [3]int{size(4000), 1, 1}}, {Shape: [3]int{size(400), 1, 1}, Same: 1}, {Shape: [3]int{size(48), size(48), 1}, Same: 2},
 		{Bits: scalar(), Same: 3}, {Bits: scalar(), Same: 4}, {Bits: e.Uint64N(2), Same: 5},
+	}
+	if n := int(args[3].Bits); e.IntN(6) == 0 && n > 0 { // so that indices wrap at the arrays' ends
+		args[1].Shape[0], args[2].Shape = n, [3]int{n, n, 1}
 	}
 	if e.IntN(5) == 0 {
 		args[1] = args[0]
@@ -217,6 +221,7 @@ func TestInferenceIsSound(t *testing.T) {
 			lo := over.Lo[d] + e.IntN(over.Shape()[d])
 			count("overwritten", e.checkRegions(t, over))
 			count("overwritten by a part", e.checkRegions(t, over.With(d, lo, lo+1+e.IntN(over.Hi[d]-lo))))
+			count("wraps", slices.ContainsFunc(e.call.whole.Uses(), func(u infer.Use) bool { return u.Reach[0].Wraps }))
 			count("independent", e.checkIndependence(t))
 			count("cannot fault", !e.call.Program().MayFault)
 			count("has a rim", !e.call.Interior().Empty() && e.call.Interior() != over)

@@ -77,7 +77,7 @@ func (in *round) mayCollide(a, b *access) bool {
 	// Items below some shared value may write while others read above it.
 	for d := range a.Array.Rank {
 		for _, f := range []form{a.index[d], b.index[d]} {
-			shared := form{terms: slices.DeleteFunc(slices.Clone(f.terms), func(t term) bool { return t.symbol >= in.first })}
+			shared := form{terms: f.terms}.without(func(t term) bool { return t.symbol >= in.first })
 			if a.where.difference(a.index[d], shared).meet(b.where.difference(b.index[d], shared)).empty() {
 				return false
 			}
@@ -178,8 +178,13 @@ func mayCollide(a, b *access, identity []symbol, shared symbol) bool {
 	// What one dimension settles may help another, so each is solved once per dimension.
 	for range a.Array.Rank {
 		for d := range a.Array.Rank {
-			if unknowns, total, ok := equation(a, b, d, gap); ok && !solvable(unknowns, total) {
+			if !mayEqual(a, b, a.index[d], b.index[d], gap) || !mayEqualByCoordinates(a, b, d, gap) {
 				return false
+			}
+		}
+		for _, l := range a.where.symbols.lookups {
+			if !slices.ContainsFunc(l.index.terms, func(t term) bool { return *gap(t.symbol) != point(0) }) {
+				*gap(l.entry) = point(0)
 			}
 		}
 		same := true
@@ -193,9 +198,36 @@ func mayCollide(a, b *access, identity []symbol, shared symbol) bool {
 	return true
 }
 
-// equation states that a and b have the same index in dimension d.
-func equation(a, b *access, d int, gap func(symbol) *span) (unknowns []unknown, total int64, ok bool) {
+// mayEqualByCoordinates takes the wrapped coordinates of a flat index for unknowns of their
+// own, since it is their ranges that keep the rows apart.
+func mayEqualByCoordinates(a, b *access, d int, gap func(symbol) *span) bool {
 	f, g := a.index[d], b.index[d]
+	var coordinates []form
+	var gaps []unknown
+	for _, known := range slices.Backward(a.where.facts) {
+		if len(known.form.terms) == 0 {
+			continue
+		}
+		last := known.form.terms[len(known.form.terms)-1]
+		coef := f.coef(last.symbol)
+		if a.where.symbols.kinds[last.symbol] != wraps || coef == 0 || coef%last.coef != 0 || coef != g.coef(last.symbol) || !slices.Contains(b.where.facts, known) {
+			continue
+		}
+		restF, okF := f.plus(-coef/last.coef, known.form)
+		if restG, okG := g.plus(-coef/last.coef, known.form); okF && okG {
+			f, g, coordinates = restF, restG, append(coordinates, known.form)
+			gaps = append(gaps, unknown{coef / last.coef, new(known.span.minus(known.span))})
+		}
+	}
+	possible := len(gaps) == 0 || mayEqual(a, b, f, g, gap, slices.Clone(gaps)...)
+	for i, coordinate := range coordinates {
+		possible = possible && mayEqual(a, b, coordinate, coordinate, gap, unknown{-1, gaps[i].value})
+	}
+	return possible
+}
+
+// mayEqual reports whether f at a, plus some unknowns, may equal g at b. It narrows the gaps to the solutions.
+func mayEqual(a, b *access, f, g form, gap func(symbol) *span, unknowns ...unknown) bool {
 	sum := point(g.constant).minus(point(f.constant))
 	add := func(x symbol) {
 		cf, cg, rf, rg := f.coef(x), g.coef(x), a.where.rangeOf(x), b.where.rangeOf(x)
@@ -229,7 +261,7 @@ func equation(a, b *access, d int, gap func(symbol) *span) (unknowns []unknown, 
 		}
 	}
 	slices.SortStableFunc(open, func(x, y unknown) int { return cmp.Compare(abs(y.coef), abs(x.coef)) })
-	return open, sum.lo, sum.single()
+	return !sum.single() || solvable(open, sum.lo)
 }
 
 // solvable reports whether unknowns, largest coefficient first, may add up to

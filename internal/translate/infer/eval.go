@@ -206,7 +206,7 @@ func (s *state) divide(x form, c int64) *fact {
 	b := s.bounds(x)
 	f := &fact{span: span{0, c - 1}, divisor: c, dividend: x, quotient: x}
 	if c > 1 {
-		f.quotient = s.fresh(span{floorDiv(b.lo, c), floorDiv(b.hi, c)})
+		f.quotient = s.quotient(span{floorDiv(b.lo, c), floorDiv(b.hi, c)})
 	}
 	if remainder, ok := x.plus(-c, f.quotient); ok && len(s.facts) < maxFacts {
 		f.form = remainder

@@ -48,6 +48,11 @@ func (f form) onIndices() form {
 	return form{terms: f.terms[:n]}
 }
 
+// without returns f less some of its terms.
+func (f form) without(drops func(term) bool) form {
+	return form{f.constant, slices.DeleteFunc(slices.Clone(f.terms), drops)}
+}
+
 // plus returns f + scale*g, unless its numbers grow too large.
 func (f form) plus(scale int64, g form) (sum form, ok bool) {
 	ok = true

@@ -174,7 +174,7 @@ func (a *Analyzer) Run(args []Arg, items region.Box) *Result {
 	if items.Empty() {
 		return result
 	}
-	result.symbols = &symbols{make([]span, region.MaxRank), slices.Repeat([]kind{swept}, region.MaxRank)}
+	result.symbols = &symbols{ranges: make([]span, region.MaxRank), kinds: slices.Repeat([]kind{swept}, region.MaxRank)}
 	s := &state{symbols: result.symbols, vars: make([]value, a.slotCount), ranges: make([]span, region.MaxRank), certain: region.SetOf(items)}
 	s.setItems(items)
 	copy(result.symbols.ranges, s.ranges)

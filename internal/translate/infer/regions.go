@@ -56,11 +56,13 @@ func (r *Result) Regions(param int) (read, write, overwrite region.Set) {
 		if a.Array.Position != param {
 			continue
 		}
-		if a.read {
-			read = cover(read, a.elements)
-		}
-		if a.write {
-			write = cover(write, a.elements)
+		for _, b := range a.boxes() {
+			if a.read {
+				read = cover(read, b)
+			}
+			if a.write {
+				write = cover(write, b)
+			}
 		}
 		if a.completes {
 			stores = append(stores, a)
@@ -68,20 +70,52 @@ func (r *Result) Regions(param int) (read, write, overwrite region.Set) {
 	}
 	for _, a := range stores {
 		for _, items := range a.where.certain {
-			run := runFrom(a, items, stores)
-			overwrite = few(overwrite.Add(a.image(items, run).Intersect(region.Whole(r.args[param].Shape))))
+			overwrite = few(overwrite.Union(a.image(items, runFrom(a, items, stores), r.args[param].Shape)))
 		}
 	}
 	// The two differ only where some work-item is certain to fault.
 	return read, write, overwrite.Minus(overwrite.Minus(write))
 }
 
-// cover returns a small superset of s and b.
-func cover(s region.Set, b region.Box) region.Set {
-	if s = s.Add(b); len(s) > maxBoxes {
-		return region.SetOf(s.Hull())
+// boxes returns the elements that a may touch, less those that a wrapped index jumps over.
+func (a *access) boxes() region.Set {
+	boxes := region.Set{a.elements}
+	for d, f := range a.index {
+		if a.where.symbols.has(f, wraps) {
+			boxes = across(boxes, d, a.where.stretches(f, sideOf(a.elements, d)))
+		}
 	}
-	return s
+	return boxes
+}
+
+func sideOf(b region.Box, d int) span { return span{int64(b.Lo[d]), int64(b.Hi[d] - 1)} }
+
+// across returns each of the boxes with each of some sides in dimension d.
+func across(boxes region.Set, d int, sides []span) (out region.Set) {
+	for _, b := range boxes {
+		for _, side := range sides {
+			out = append(out, b.With(d, int(side.lo), int(side.hi+1)))
+		}
+	}
+	return out
+}
+
+// cover returns a small superset of s and b. It keeps the gap that a wrapped halo leaves.
+func cover(s region.Set, b region.Box) region.Set {
+	if s = s.Add(b); len(s) <= maxBoxes {
+		return s
+	}
+	coarse := region.Set{s.Hull()}
+	for d := range region.MaxRank {
+		sides := make([]span, len(s))
+		for i, b := range s {
+			sides[i] = sideOf(b, d)
+		}
+		if sides = joined(sides); len(sides) == 2 {
+			coarse = across(coarse, d, sides)
+		}
+	}
+	return coarse
 }
 
 // runFrom counts the adjacent elements, from that of a on, that each of some
@@ -99,13 +133,16 @@ func runFrom(a *access, items region.Box, stores []*access) int64 {
 }
 
 // image returns the elements that some work-items store, a run at a time, if
-// those fill a box, and otherwise an empty box.
-func (a *access) image(items region.Box, run int64) region.Box {
+// those fill a box, which may wrap, and otherwise nothing.
+func (a *access) image(items region.Box, run int64, shape [region.MaxRank]int) region.Set {
 	s := state{symbols: a.where.symbols, ranges: make([]span, region.MaxRank)}
 	s.setItems(items)
-	image := region.Whole([...]int{1, 1, 1})
+	image := region.Set{region.Whole([...]int{1, 1, 1})}
 	var used []symbol
 	for d, f := range a.index[:a.Array.Rank] {
+		// An index that is in range is decided by its remainder modulo the length.
+		length, terms := int64(shape[d]), len(f.terms)
+		f = f.without(func(t term) bool { return s.symbols.kinds[t.symbol] == wraps && t.coef%length == 0 })
 		b := s.sum(f, -1)
 		filled := int64(1) // the length that the terms so far cover without a gap
 		if d == a.Array.Rank-1 {
@@ -117,12 +154,18 @@ func (a *access) image(items region.Box, run int64) region.Box {
 				continue
 			}
 			if s.symbols.kinds[t.symbol] != swept || !b.bounded() || abs(t.coef) > filled || slices.Contains(used, t.symbol) {
-				return region.Box{}
+				return nil
 			}
 			used = append(used, t.symbol)
 			filled += abs(t.coef) * r.width()
 		}
-		image = image.With(d, int(b.lo), int(b.lo+filled))
+		side, all := span{b.lo, b.lo + filled - 1}, span{0, length - 1}
+		sides := []span{side.meet(all)}
+		if len(f.terms) < terms {
+			side = side.minus(point(floorDiv(side.lo, length) * length))
+			sides = []span{side.meet(all), side.minus(point(length)).meet(all)}
+		}
+		image = across(image, d, joined(sides))
 	}
 	return image
 }
@@ -134,6 +177,8 @@ type Reach struct {
 	Lo, Hi int
 	// Obscure is set if the index is not understood, beyond being in range.
 	Obscure bool
+	// Wraps is set if an index that passes one end comes in again at the other.
+	Wraps bool
 }
 
 // Use describes an access to a parameter.
@@ -159,12 +204,16 @@ func (r *Result) Uses() (uses []Use) {
 			along = a.round.counters[len(a.round.counters)-1]
 		}
 		for _, f := range a.index[:a.Array.Rank] {
-			own := f.onIndices()
+			own, whole, wrapped := f.onIndices(), a.where.bounds(f), false
+			if r.symbols.has(f, wraps) && len(own.terms) > 0 && whole.width() > a.where.sum(own, -1).width()/2 {
+				plain := a.where.unwrapped(f, r.Items)
+				f, wrapped = plain, !plain.equal(f)
+			}
 			rest := a.where.difference(f, own)
-			if whole := a.where.bounds(f); len(own.terms) > 0 && whole.width() < rest.width() { // as in j%2
+			if len(own.terms) > 0 && whole.width() < rest.width() { // as in j%2
 				f, own, rest = form{}, form{}, whole
 			}
-			reach := Reach{Lo: int(rest.lo), Hi: int(rest.hi), Obscure: r.symbols.obscure(f)}
+			reach := Reach{Lo: int(rest.lo), Hi: int(rest.hi), Obscure: r.symbols.obscure(f), Wraps: wrapped}
 			for _, t := range own.terms {
 				reach.Steps[t.symbol] = int(t.coef)
 			}

@@ -75,7 +75,11 @@ func (r *run) stmt(s *state, stmt ir.Stmt) *state {
 // loaded returns what is known of a value that is loaded.
 func (r *run) loaded(s *state, load *ir.Load) value {
 	if entries, ok := r.tables[load.Array]; ok {
-		return value{known: true, form: s.fresh(entries)}
+		index, entry := r.integer(s, load.Index[0]), s.fresh(entries)
+		for _, t := range entry.terms {
+			s.symbols.lookups = append(s.symbols.lookups, lookup{t.symbol, index})
+		}
+		return value{known: true, form: entry}
 	}
 	return value{}
 }

@@ -1,7 +1,9 @@
 package infer
 
 import (
+	"cmp"
 	"math/bits"
+	"slices"
 
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
@@ -92,6 +94,19 @@ func (s span) divided(c int64) span {
 		x.hi = inf
 	}
 	return x
+}
+
+// joined returns the same integers as spans that are in order, apart and not empty.
+func joined(spans []span) (out []span) {
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.lo, b.lo) })
+	for _, s := range spans {
+		if last := len(out) - 1; !s.empty() && last >= 0 && s.lo <= out[last].hi+1 {
+			out[last] = out[last].hull(s)
+		} else if !s.empty() {
+			out = append(out, s)
+		}
+	}
+	return out
 }
 
 func floorDiv(a, b int64) int64 {

@@ -14,6 +14,13 @@ const maxFacts = 48
 type symbols struct {
 	ranges []span // as made, before any condition narrowed them
 	kinds  []kind
+	// lookups holds, for an entry of a table, the index from which it was loaded.
+	lookups []lookup
+}
+
+type lookup struct {
+	entry symbol
+	index form
 }
 
 // kind tells where a symbol comes from.
@@ -25,6 +32,8 @@ const (
 	swept
 	// arbitrary is any value of its type, such as one that is loaded from a parameter.
 	arbitrary
+	// wraps counts the periods by which an index has been moved back into its range. It has few values.
+	wraps
 )
 
 func (all *symbols) has(f form, k kind) bool {
@@ -125,9 +134,9 @@ func (s *state) remember(f *fact) {
 }
 
 // bounds returns the values that f may have.
-func (s *state) bounds(f form) span { return s.boundsBy(f, 2) }
+func (s *state) bounds(f form) span { return s.boundsBy(f, region.MaxRank) }
 
-// boundsBy combines up to so many facts, as the row and the column of a flat index need.
+// boundsBy combines up to so many facts, as the coordinates of a flat index need.
 func (s *state) boundsBy(f form, facts int) span {
 	b := s.sum(f, -1)
 	if len(f.terms) < 2 || facts == 0 {
@@ -183,17 +192,25 @@ func (s *state) narrow(f form, allowed span) *state {
 	if b.within(allowed) {
 		return s
 	}
-	s.ranges = append(s.ranges, s.symbols.ranges[len(s.ranges):]...)
-	for _, t := range f.terms {
-		r := &s.ranges[t.symbol]
-		if *r = r.meet(allowed.minus(s.sum(f, t.symbol)).divided(t.coef)); r.empty() {
-			return nil
-		}
+	if !s.tighten(f, allowed) {
+		return nil
 	}
 	if len(f.terms) > 1 {
 		s.remember(&fact{form: f, span: b.meet(allowed)})
 	}
 	return s
+}
+
+// tighten narrows the ranges of the symbols of f, and reports whether any values are left.
+func (s *state) tighten(f form, allowed span) bool {
+	s.ranges = append(s.ranges, s.symbols.ranges[len(s.ranges):]...)
+	for _, t := range f.terms {
+		r := &s.ranges[t.symbol]
+		if *r = r.meet(allowed.minus(s.sum(f, t.symbol)).divided(t.coef)); r.empty() {
+			return false
+		}
+	}
+	return true
 }
 
 // merge returns what holds where two paths meet, and consumes both states. If
@@ -217,12 +234,17 @@ func (s *state) merge(t *state, choice *cond) *state {
 		case a.cond != b.cond:
 			m.vars[i] = value{}
 		case !a.form.equal(b.form):
+			whole := s.bounds(a.form).hull(t.bounds(b.form))
+			if f, ok := m.wrapped(s, t, a.form, b.form, whole); ok {
+				m.vars[i].form = f
+				continue
+			}
 			base := a.form.onIndices()
 			if len(base.terms) == 0 {
 				base = b.form.onIndices()
 			}
 			offset := s.difference(a.form, base).hull(t.difference(b.form, base))
-			m.vars[i].form = m.near(base, offset, s.bounds(a.form).hull(t.bounds(b.form)))
+			m.vars[i].form = m.near(base, offset, whole)
 		}
 	}
 	return m
