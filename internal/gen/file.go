@@ -26,12 +26,13 @@ type file struct {
 	imports  map[string]bool
 	declared map[string]bool
 	sources  []string          // the paths of the embedded files
-	support  map[string]string // shared functions, by name
+	support  map[string]string // shared functions and tables, by name
+	tables   map[string]string // the names of variables, by their literals
 	errs     []error
 }
 
 func newFile(pkg *front.Package) *file {
-	return &file{pkg: pkg, imports: map[string]bool{}, declared: map[string]bool{}, support: map[string]string{}}
+	return &file{pkg: pkg, imports: map[string]bool{}, declared: map[string]bool{}, support: map[string]string{}, tables: map[string]string{}}
 }
 
 func (f *file) line(format string, args ...any) { fmt.Fprintf(&f.body, format+"\n", args...) }
@@ -62,7 +63,7 @@ func (f *file) use(importPath string) string {
 	return path.Base(importPath)
 }
 
-// need adds a shared function and returns its name.
+// need adds a shared declaration and returns its name.
 func (f *file) need(name, definition string) string {
 	if f.support[name] == "" {
 		f.support[f.reserve(name)] = definition

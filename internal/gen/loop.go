@@ -115,7 +115,11 @@ func (r *row) write(name string, body []ir.Stmt) {
 	r.setUp, r.starts, r.varying = map[string]bool{}, map[string]string{}, ir.Assigned(body)
 	r.declare(r.varying)
 	for _, a := range ir.Locals(body) {
-		r.setup = append(r.setup, fmt.Sprintf("var %s [%d]%s\n", a.Ident(), a.Len, a.T))
+		if a.Table != nil {
+			r.local(a.Ident(), "&%s", r.table(a))
+		} else {
+			r.setup = append(r.setup, fmt.Sprintf("var %s [%d]%s\n", a.Ident(), a.Len, a.T))
+		}
 	}
 	index, read := "item", ir.Read(body)
 	for d, v := range r.kernel.Indices {
@@ -133,6 +137,15 @@ func (r *row) write(name string, body []ir.Stmt) {
 	r.stmts(body)
 	r.file.line("func %s(l *devices.Launch, outer [2]int, from, to int) error {", name)
 	r.file.line("%sfor %[2]s := from; %[2]s < to; %[2]s++ {\n%s}\nreturn nil\n}\n", strings.Join(r.setup, ""), index, &r.text)
+}
+
+// table returns the package's variable that holds a table. Equal tables share one.
+func (r *row) table(a *ir.Param) string {
+	literal := fmt.Sprintf("[%d]%s{\n%s}", a.Len, a.T, a.Initializer(func(c *ir.Const) string { return r.untyped(c) }))
+	if r.tables[literal] == "" {
+		r.tables[literal] = fmt.Sprint("tandemTable", len(r.tables))
+	}
+	return r.need(r.tables[literal], "var "+r.tables[literal]+" = "+literal)
 }
 
 func (r *row) scalar(p *ir.Param) {

@@ -51,6 +51,8 @@ type Kernel struct {
 	OpenEnded bool
 	// Atomic is set if work-items may rightly update one element.
 	Atomic bool
+	// Relaxed is set if its results may differ from those of its Go source.
+	Relaxed bool
 	// Types names the type arguments of a generic kernel, as in "float32, int".
 	Types string
 
@@ -88,7 +90,7 @@ func (p *Package) Kernels(name string) (instances []*Kernel, err error) {
 	for _, code := range source.Instances {
 		k := &Kernel{
 			Name: name, Rank: len(code.Indices), Hash: source.Hash, Types: code.Types, Atomic: ir.Contains[*ir.Update](code.Body),
-			code: code, analyzer: infer.New(code), broadcast: findBroadcast(code), programs: map[string]*devices.Program{},
+			Relaxed: code.Relaxed, code: code, analyzer: infer.New(code), broadcast: findBroadcast(code), programs: map[string]*devices.Program{},
 		}
 		k.OpenEnded = k.analyzer.OpenEnded()
 		for _, index := range code.Indices {

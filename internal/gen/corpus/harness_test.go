@@ -20,7 +20,7 @@ import (
 	"github.com/tandemrt/tandem/kernel"
 )
 
-//go:embed control.go numbers.go records.go together.go workloads.go
+//go:embed control.go numbers.go records.go tables.go together.go workloads.go
 var sources embed.FS
 
 var load = sync.OnceValues(func() (*translate.Package, error) {
@@ -85,7 +85,7 @@ func (s sample) copyOfArgs() []any {
 func (s sample) box() region.Box { return region.Whole(region.Pad(s.over)) }
 
 func (s sample) group() []int {
-	return map[string][]int{"tiled": {side, side}, "dot": {32}, "census": {2, 3, 4}, "prefix": {16}, "groupFault": {8}}[s.name]
+	return map[string][]int{"tiled": {side, side}, "dot": {32}, "census": {2, 3, 4}, "prefix": {16}, "groupFault": {8}, "groupTable": {8}}[s.name]
 }
 
 // flatArgs puts the fields of a struct in its place.

@@ -36,6 +36,10 @@ func languageSamples() []sample {
 	return []sample{
 		exact("particles", particles, particlesLoop, all, shaped(ps), shaped(make([]vec[float32], n)), vec[float32]{1, 2, 3}),
 		exact("fixedArrays", fixedArrays, fixedArraysLoop, all, shaped(make([][4]int32, n)), ints(0, 99, n)),
+		exact("lattice", lattice, latticeLoop, all, output[float32](n), whole(0, 9, n+26)),
+		exact("lookups", lookups, lookupsLoop, all, output[float64](6, n), ints(0, 999, n)),
+		exact("groupTable", groupTable, groupTableLoop, []int{32}, ints(0, 99, 32)),
+		exact("largeValues", largeValues, largeValuesLoop, []int{40}, shaped(make([]ledger, 40)), ints(0, 999, 40), output[int32](40)),
 		exact("slicing", slicing, slicingLoop, all, output[float32](n, 3), whole(0, 9, 4*n), shaped(starts), 4),
 		exact("generic float32", generic[float32], genericLoopFloat32, all, whole(0, 9, n), whole(0, 19, n), float32(-2)),
 		exact("generic float64", generic[float64], genericLoopFloat64, all, output[float64](n), uniform[float64](0, 99, n), -50.0),

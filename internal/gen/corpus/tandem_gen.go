@@ -205,9 +205,9 @@ func loopsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	out_1_at := l.Args[0].Offset
 	out_1_s0 := l.Args[0].Stride[0]
 	for i_0 := from; i_0 < to; i_0++ {
-		var sum_4, a_5, a_6, b_7, limit_8, count_9, k_10, k_12 int
-		var v_11, x_13 int32
-		var b_14 uint8
+		var sum_4, a_5, a_6, b_7, count_8, k_9, k_11 int
+		var v_10, x_12 int32
+		var b_13 uint8
 		sum_4 = 0
 		for a_5 = 0; a_5 < n_3; a_5 += 1 {
 			a_6 = a_5
@@ -231,32 +231,30 @@ func loopsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		end3:
 		}
 	end2:
-		limit_8 = 3
-		for count_9 = 0; count_9 < 3; count_9 += 1 {
-			limit_8 = limit_8 + 1
+		for count_8 = 0; count_8 < 3; count_8 += 1 {
 			sum_4 = sum_4 + 1
 		}
-		k_10 = 0
-		v_11 = 0
-		for k_12 = 0; k_12 < x_2_n0; k_12 += 1 {
-			if uint(k_12) >= uint(x_2_n0) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: k_12}
+		k_9 = 0
+		v_10 = 0
+		for k_11 = 0; k_11 < x_2_n0; k_11 += 1 {
+			if uint(k_11) >= uint(x_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: k_11}
 			}
-			x_13 = x_2[x_2_at+k_12*x_2_s0]
-			k_10 = k_12
-			v_11 = x_13
-			if (int(x_13) % 5) == (i_0 % 5) {
+			x_12 = x_2[x_2_at+k_11*x_2_s0]
+			k_9 = k_11
+			v_10 = x_12
+			if (int(x_12) % 5) == (i_0 % 5) {
 				goto end9
 			}
 		}
 	end9:
-		b_14 = 250
+		b_13 = 250
 		for {
-			if !(b_14 > 3) {
+			if !(b_13 > 3) {
 				goto end11
 			}
-			sum_4 = sum_4 + int(b_14)
-			b_14 = b_14 + 3
+			sum_4 = sum_4 + int(b_13)
+			b_13 = b_13 + 3
 		}
 	end11:
 		for {
@@ -264,13 +262,13 @@ func loopsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 			if sum_4 < 100 {
 				goto end13
 			}
-			k_10 = k_10 + 1
+			k_9 = k_9 + 1
 		}
 	end13:
 		if uint(i_0) >= uint(out_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
-		out_1[out_1_at+i_0*out_1_s0] = ((sum_4 * 1000) + k_10) + int(v_11)
+		out_1[out_1_at+i_0*out_1_s0] = ((sum_4 * 1000) + k_9) + int(v_10)
 	}
 	return nil
 }
@@ -283,9 +281,9 @@ func loopsLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	out_1 := devices.Elements[int](&l.Args[0])
 	out_1_at := l.Args[0].Offset
 	for i_0 := from; i_0 < to; i_0++ {
-		var sum_4, a_5, a_6, b_7, limit_8, count_9, k_10, k_12 int
-		var v_11, x_13 int32
-		var b_14 uint8
+		var sum_4, a_5, a_6, b_7, count_8, k_9, k_11 int
+		var v_10, x_12 int32
+		var b_13 uint8
 		sum_4 = 0
 		for a_5 = 0; a_5 < n_3; a_5 += 1 {
 			a_6 = a_5
@@ -309,29 +307,27 @@ func loopsLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		end3:
 		}
 	end2:
-		limit_8 = 3
-		for count_9 = 0; count_9 < 3; count_9 += 1 {
-			limit_8 = limit_8 + 1
+		for count_8 = 0; count_8 < 3; count_8 += 1 {
 			sum_4 = sum_4 + 1
 		}
-		k_10 = 0
-		v_11 = 0
-		for k_12 = 0; k_12 < x_2_n0; k_12 += 1 {
-			x_13 = x_2[x_2_at+k_12]
-			k_10 = k_12
-			v_11 = x_13
-			if (int(x_13) % 5) == (i_0 % 5) {
+		k_9 = 0
+		v_10 = 0
+		for k_11 = 0; k_11 < x_2_n0; k_11 += 1 {
+			x_12 = x_2[x_2_at+k_11]
+			k_9 = k_11
+			v_10 = x_12
+			if (int(x_12) % 5) == (i_0 % 5) {
 				goto end9
 			}
 		}
 	end9:
-		b_14 = 250
+		b_13 = 250
 		for {
-			if !(b_14 > 3) {
+			if !(b_13 > 3) {
 				goto end11
 			}
-			sum_4 = sum_4 + int(b_14)
-			b_14 = b_14 + 3
+			sum_4 = sum_4 + int(b_13)
+			b_13 = b_13 + 3
 		}
 	end11:
 		for {
@@ -339,10 +335,10 @@ func loopsLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 			if sum_4 < 100 {
 				goto end13
 			}
-			k_10 = k_10 + 1
+			k_9 = k_9 + 1
 		}
 	end13:
-		out_1[out_1_at+i_0] = ((sum_4 * 1000) + k_10) + int(v_11)
+		out_1[out_1_at+i_0] = ((sum_4 * 1000) + k_9) + int(v_10)
 	}
 	return nil
 }
@@ -2770,7 +2766,8 @@ func fixedArraysLoop(l *devices.Launch) error {
 func fixedArraysLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	var a_3 [8]float32
 	var grid_5 [120]int32
-	var table_6 [5]int32
+	table_10 := &tandemTable0
+	table_25 := &tandemTable1
 	x_2_n0 := l.Args[1].Shape[0]
 	x_2 := devices.Elements[int32](&l.Args[1])
 	x_2_at := l.Args[1].Offset
@@ -2780,9 +2777,9 @@ func fixedArraysLoopChecked(l *devices.Launch, outer [2]int, from, to int) error
 	out_1_at := l.Args[0].Offset
 	out_1_s0 := l.Args[0].Stride[0]
 	for i_0 := from; i_0 < to; i_0++ {
-		var k_4, index_8, index_10, index_12, index_14, index_27, count_29, index_31, index_34, index_36 int
-		var x_7, table_11, x_13, table_15, table_16, table_17, table_18, table_19, table_20, table_21, table_22, table_23, table_24, table_25, table_26, sum_28, grid_30, grid_35, table_37 int32
-		var a_9, a_32, a_33 float32
+		var k_4, index_7, index_9, index_12, index_14, index_15, count_17, index_19, index_22, index_24 int
+		var x_6, table_11, x_13, sum_16, grid_18, grid_23, table_26 int32
+		var a_8, a_20, a_21 float32
 		a_3[0] = 0
 		a_3[1] = 0
 		a_3[2] = 0
@@ -2794,26 +2791,21 @@ func fixedArraysLoopChecked(l *devices.Launch, outer [2]int, from, to int) error
 		for k_4 = 0; k_4 < 120; k_4 += 1 {
 			grid_5[k_4] = 0
 		}
-		table_6[0] = 5
-		table_6[1] = 0
-		table_6[2] = 0
-		table_6[3] = 7
-		table_6[4] = 9
 		if uint(i_0) >= uint(x_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
 		}
-		x_7 = x_2[x_2_at+i_0*x_2_s0]
-		index_8 = int(x_7 & 7)
-		if uint(index_8) >= 8 {
-			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 8, Index: index_8}
+		x_6 = x_2[x_2_at+i_0*x_2_s0]
+		index_7 = int(x_6 & 7)
+		if uint(index_7) >= 8 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 8, Index: index_7}
 		}
-		a_9 = a_3[index_8]
-		a_3[index_8] = a_9 + 1
-		index_10 = i_0 % 5
-		if uint(index_10) >= 5 {
-			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 5, Index: index_10}
+		a_8 = a_3[index_7]
+		a_3[index_7] = a_8 + 1
+		index_9 = i_0 % 5
+		if uint(index_9) >= 5 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 5, Index: index_9}
 		}
-		table_11 = table_6[index_10]
+		table_11 = table_10[index_9]
 		index_12 = i_0 % 3
 		if uint(index_12) >= 3 {
 			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 3, Index: index_12}
@@ -2827,67 +2819,41 @@ func fixedArraysLoopChecked(l *devices.Launch, outer [2]int, from, to int) error
 			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 40, Index: index_14}
 		}
 		grid_5[(index_12*40)+index_14] = table_11
-		table_15 = table_6[0]
-		table_16 = table_6[1]
-		table_17 = table_6[2]
-		table_18 = table_6[3]
-		table_19 = table_6[4]
-		table_20 = table_6[4]
-		table_6[4] = table_20 + table_15
-		table_20 = table_6[3]
-		table_6[3] = table_20 + table_16
-		table_20 = table_6[2]
-		table_6[2] = table_20 + table_17
-		table_20 = table_6[1]
-		table_6[1] = table_20 + table_18
-		table_20 = table_6[0]
-		table_6[0] = table_20 + table_19
-		table_21 = table_6[4]
-		table_22 = table_6[1]
-		table_23 = table_6[2]
-		table_24 = table_6[3]
-		table_25 = table_6[4]
-		table_26 = table_6[0]
-		table_6[0] = table_22
-		table_6[1] = table_23
-		table_6[2] = table_24
-		table_6[3] = table_25
-		table_6[4] = table_26
-		index_27 = i_0 % 3
-		if uint(index_27) >= 3 {
-			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 3, Index: index_27}
+		index_15 = i_0 % 3
+		if uint(index_15) >= 3 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 3, Index: index_15}
 		}
-		sum_28 = 0
-		for count_29 = 0; count_29 < 32; count_29 += 1 {
-			if uint(count_29) >= 32 {
-				return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 32, Index: count_29}
+		sum_16 = 0
+		for count_17 = 0; count_17 < 32; count_17 += 1 {
+			if uint(count_17) >= 32 {
+				return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 32, Index: count_17}
 			}
-			grid_30 = grid_5[(index_27*40)+count_29]
-			sum_28 = sum_28 + grid_30
+			grid_18 = grid_5[(index_15*40)+count_17]
+			sum_16 = sum_16 + grid_18
 		}
-		index_31 = i_0 & 7
-		if uint(index_31) >= 8 {
-			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 8, Index: index_31}
+		index_19 = i_0 & 7
+		if uint(index_19) >= 8 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 8, Index: index_19}
 		}
-		a_32 = a_3[index_31]
-		a_33 = a_3[0]
-		index_34 = i_0 % 40
-		if uint(index_34) >= 40 {
-			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 40, Index: index_34}
+		a_20 = a_3[index_19]
+		a_21 = a_3[0]
+		index_22 = i_0 % 40
+		if uint(index_22) >= 40 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 40, Index: index_22}
 		}
-		grid_35 = grid_5[40+index_34]
-		index_36 = i_0 % 5
-		if uint(index_36) >= 5 {
-			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 5, Index: index_36}
+		grid_23 = grid_5[40+index_22]
+		index_24 = i_0 % 5
+		if uint(index_24) >= 5 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 5, Index: index_24}
 		}
-		table_37 = table_6[index_36]
+		table_26 = table_25[index_24]
 		if uint(i_0) >= uint(out_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
-		out_1[out_1_at+i_0*out_1_s0][0] = tandemSaturate[int32](a_32+a_33, -2147483648, 2147483647)
-		out_1[out_1_at+i_0*out_1_s0][1] = grid_35 + sum_28
-		out_1[out_1_at+i_0*out_1_s0][2] = table_37
-		out_1[out_1_at+i_0*out_1_s0][3] = table_21
+		out_1[out_1_at+i_0*out_1_s0][0] = tandemSaturate[int32](a_20+a_21, -2147483648, 2147483647)
+		out_1[out_1_at+i_0*out_1_s0][1] = grid_23 + sum_16
+		out_1[out_1_at+i_0*out_1_s0][2] = table_26
+		out_1[out_1_at+i_0*out_1_s0][3] = 14
 	}
 	return nil
 }
@@ -2895,15 +2861,16 @@ func fixedArraysLoopChecked(l *devices.Launch, outer [2]int, from, to int) error
 func fixedArraysLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	var a_3 [8]float32
 	var grid_5 [120]int32
-	var table_6 [5]int32
+	table_10 := &tandemTable0
+	table_25 := &tandemTable1
 	x_2 := devices.Elements[int32](&l.Args[1])
 	x_2_at := l.Args[1].Offset
 	out_1 := devices.Elements[[4]int32](&l.Args[0])
 	out_1_at := l.Args[0].Offset
 	for i_0 := from; i_0 < to; i_0++ {
-		var k_4, index_8, index_10, index_12, index_14, index_27, count_29, index_31, index_34, index_36 int
-		var x_7, table_11, x_13, table_15, table_16, table_17, table_18, table_19, table_20, table_21, table_22, table_23, table_24, table_25, table_26, sum_28, grid_30, grid_35, table_37 int32
-		var a_9, a_32, a_33 float32
+		var k_4, index_7, index_9, index_12, index_14, index_15, count_17, index_19, index_22, index_24 int
+		var x_6, table_11, x_13, sum_16, grid_18, grid_23, table_26 int32
+		var a_8, a_20, a_21 float32
 		a_3[0] = 0
 		a_3[1] = 0
 		a_3[2] = 0
@@ -2915,64 +2882,33 @@ func fixedArraysLoopInterior(l *devices.Launch, outer [2]int, from, to int) erro
 		for k_4 = 0; k_4 < 120; k_4 += 1 {
 			grid_5[k_4] = 0
 		}
-		table_6[0] = 5
-		table_6[1] = 0
-		table_6[2] = 0
-		table_6[3] = 7
-		table_6[4] = 9
-		x_7 = x_2[x_2_at+i_0]
-		index_8 = int(x_7 & 7)
-		a_9 = a_3[index_8]
-		a_3[index_8] = a_9 + 1
-		index_10 = i_0 % 5
-		table_11 = table_6[index_10]
+		x_6 = x_2[x_2_at+i_0]
+		index_7 = int(x_6 & 7)
+		a_8 = a_3[index_7]
+		a_3[index_7] = a_8 + 1
+		index_9 = i_0 % 5
+		table_11 = table_10[index_9]
 		index_12 = i_0 % 3
 		x_13 = x_2[x_2_at+i_0]
 		index_14 = int(x_13 & 31)
 		grid_5[(index_12*40)+index_14] = table_11
-		table_15 = table_6[0]
-		table_16 = table_6[1]
-		table_17 = table_6[2]
-		table_18 = table_6[3]
-		table_19 = table_6[4]
-		table_20 = table_6[4]
-		table_6[4] = table_20 + table_15
-		table_20 = table_6[3]
-		table_6[3] = table_20 + table_16
-		table_20 = table_6[2]
-		table_6[2] = table_20 + table_17
-		table_20 = table_6[1]
-		table_6[1] = table_20 + table_18
-		table_20 = table_6[0]
-		table_6[0] = table_20 + table_19
-		table_21 = table_6[4]
-		table_22 = table_6[1]
-		table_23 = table_6[2]
-		table_24 = table_6[3]
-		table_25 = table_6[4]
-		table_26 = table_6[0]
-		table_6[0] = table_22
-		table_6[1] = table_23
-		table_6[2] = table_24
-		table_6[3] = table_25
-		table_6[4] = table_26
-		index_27 = i_0 % 3
-		sum_28 = 0
-		for count_29 = 0; count_29 < 32; count_29 += 1 {
-			grid_30 = grid_5[(index_27*40)+count_29]
-			sum_28 = sum_28 + grid_30
+		index_15 = i_0 % 3
+		sum_16 = 0
+		for count_17 = 0; count_17 < 32; count_17 += 1 {
+			grid_18 = grid_5[(index_15*40)+count_17]
+			sum_16 = sum_16 + grid_18
 		}
-		index_31 = i_0 & 7
-		a_32 = a_3[index_31]
-		a_33 = a_3[0]
-		index_34 = i_0 % 40
-		grid_35 = grid_5[40+index_34]
-		index_36 = i_0 % 5
-		table_37 = table_6[index_36]
-		out_1[out_1_at+i_0][0] = tandemSaturate[int32](a_32+a_33, -2147483648, 2147483647)
-		out_1[out_1_at+i_0][1] = grid_35 + sum_28
-		out_1[out_1_at+i_0][2] = table_37
-		out_1[out_1_at+i_0][3] = table_21
+		index_19 = i_0 & 7
+		a_20 = a_3[index_19]
+		a_21 = a_3[0]
+		index_22 = i_0 % 40
+		grid_23 = grid_5[40+index_22]
+		index_24 = i_0 % 5
+		table_26 = table_25[index_24]
+		out_1[out_1_at+i_0][0] = tandemSaturate[int32](a_20+a_21, -2147483648, 2147483647)
+		out_1[out_1_at+i_0][1] = grid_23 + sum_16
+		out_1[out_1_at+i_0][2] = table_26
+		out_1[out_1_at+i_0][3] = 14
 	}
 	return nil
 }
@@ -4631,6 +4567,1177 @@ func positionsLoopInterior(l *devices.Launch, outer [2]int, from, to int) error 
 	return nil
 }
 
+// Lattice returns a step that calls the kernel lattice.
+func Lattice(y, x *array.Array[float32]) tandem.Step {
+	return latticeKernel.Call(tandem.ArrayArg(y), tandem.ArrayArg(x))
+}
+
+var latticeKernel = tandem.Generated(tandem.Definition{
+	Name: "lattice",
+	Hash: "149433a0f5004e81c7143423cffab9a5",
+	Files: []tandem.SourceFile{
+		{Name: "tables.go", Text: tandemSource4},
+	},
+	Loop: latticeLoop,
+})
+
+func latticeLoop(l *devices.Launch) error {
+	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1
+	return tandemRows(l, 0, adjacent, latticeLoopChecked, latticeLoopInterior)
+}
+
+func latticeLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
+	x_2_n0 := l.Args[1].Shape[0]
+	x_2 := devices.Elements[float32](&l.Args[1])
+	x_2_at := l.Args[1].Offset
+	x_2_s0 := l.Args[1].Stride[0]
+	y_1_n0 := l.Args[0].Shape[0]
+	y_1 := devices.Elements[float32](&l.Args[0])
+	y_1_at := l.Args[0].Offset
+	y_1_s0 := l.Args[0].Stride[0]
+	for i_0 := from; i_0 < to; i_0++ {
+		var sum_3, x_4 float32
+		sum_3 = 0
+		if uint((((i_0+13)+(-9))+(-3))+(-1)) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: (((i_0 + 13) + (-9)) + (-3)) + (-1)}
+		}
+		x_4 = x_2[x_2_at+((((i_0+13)+(-9))+(-3))+(-1))*x_2_s0]
+		sum_3 = 0 + float32(1*x_4)
+		if uint(((i_0+13)+(-9))+(-3)) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: ((i_0 + 13) + (-9)) + (-3)}
+		}
+		x_4 = x_2[x_2_at+(((i_0+13)+(-9))+(-3))*x_2_s0]
+		sum_3 = sum_3 + float32(2*x_4)
+		if uint((((i_0+13)+(-9))+(-3))+1) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: (((i_0 + 13) + (-9)) + (-3)) + 1}
+		}
+		x_4 = x_2[x_2_at+((((i_0+13)+(-9))+(-3))+1)*x_2_s0]
+		sum_3 = sum_3 + float32(3*x_4)
+		if uint(((i_0+13)+(-9))+(-1)) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: ((i_0 + 13) + (-9)) + (-1)}
+		}
+		x_4 = x_2[x_2_at+(((i_0+13)+(-9))+(-1))*x_2_s0]
+		sum_3 = sum_3 + float32(4*x_4)
+		if uint((i_0+13)+(-9)) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: (i_0 + 13) + (-9)}
+		}
+		x_4 = x_2[x_2_at+((i_0+13)+(-9))*x_2_s0]
+		sum_3 = sum_3 + float32(1*x_4)
+		if uint(((i_0+13)+(-9))+1) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: ((i_0 + 13) + (-9)) + 1}
+		}
+		x_4 = x_2[x_2_at+(((i_0+13)+(-9))+1)*x_2_s0]
+		sum_3 = sum_3 + float32(2*x_4)
+		if uint((((i_0+13)+(-9))+3)+(-1)) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: (((i_0 + 13) + (-9)) + 3) + (-1)}
+		}
+		x_4 = x_2[x_2_at+((((i_0+13)+(-9))+3)+(-1))*x_2_s0]
+		sum_3 = sum_3 + float32(3*x_4)
+		if uint(((i_0+13)+(-9))+3) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: ((i_0 + 13) + (-9)) + 3}
+		}
+		x_4 = x_2[x_2_at+(((i_0+13)+(-9))+3)*x_2_s0]
+		sum_3 = sum_3 + float32(4*x_4)
+		if uint((((i_0+13)+(-9))+3)+1) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: (((i_0 + 13) + (-9)) + 3) + 1}
+		}
+		x_4 = x_2[x_2_at+((((i_0+13)+(-9))+3)+1)*x_2_s0]
+		sum_3 = sum_3 + float32(1*x_4)
+		if uint(((i_0+13)+(-3))+(-1)) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: ((i_0 + 13) + (-3)) + (-1)}
+		}
+		x_4 = x_2[x_2_at+(((i_0+13)+(-3))+(-1))*x_2_s0]
+		sum_3 = sum_3 + float32(2*x_4)
+		if uint((i_0+13)+(-3)) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: (i_0 + 13) + (-3)}
+		}
+		x_4 = x_2[x_2_at+((i_0+13)+(-3))*x_2_s0]
+		sum_3 = sum_3 + float32(3*x_4)
+		if uint(((i_0+13)+(-3))+1) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: ((i_0 + 13) + (-3)) + 1}
+		}
+		x_4 = x_2[x_2_at+(((i_0+13)+(-3))+1)*x_2_s0]
+		sum_3 = sum_3 + float32(4*x_4)
+		if uint((i_0+13)+(-1)) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: (i_0 + 13) + (-1)}
+		}
+		x_4 = x_2[x_2_at+((i_0+13)+(-1))*x_2_s0]
+		sum_3 = sum_3 + float32(1*x_4)
+		if uint(i_0+13) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0 + 13}
+		}
+		x_4 = x_2[x_2_at+(i_0+13)*x_2_s0]
+		sum_3 = sum_3 + float32(2*x_4)
+		if uint((i_0+13)+1) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: (i_0 + 13) + 1}
+		}
+		x_4 = x_2[x_2_at+((i_0+13)+1)*x_2_s0]
+		sum_3 = sum_3 + float32(3*x_4)
+		if uint(((i_0+13)+3)+(-1)) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: ((i_0 + 13) + 3) + (-1)}
+		}
+		x_4 = x_2[x_2_at+(((i_0+13)+3)+(-1))*x_2_s0]
+		sum_3 = sum_3 + float32(4*x_4)
+		if uint((i_0+13)+3) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: (i_0 + 13) + 3}
+		}
+		x_4 = x_2[x_2_at+((i_0+13)+3)*x_2_s0]
+		sum_3 = sum_3 + float32(1*x_4)
+		if uint(((i_0+13)+3)+1) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: ((i_0 + 13) + 3) + 1}
+		}
+		x_4 = x_2[x_2_at+(((i_0+13)+3)+1)*x_2_s0]
+		sum_3 = sum_3 + float32(2*x_4)
+		if uint((((i_0+13)+9)+(-3))+(-1)) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: (((i_0 + 13) + 9) + (-3)) + (-1)}
+		}
+		x_4 = x_2[x_2_at+((((i_0+13)+9)+(-3))+(-1))*x_2_s0]
+		sum_3 = sum_3 + float32(3*x_4)
+		if uint(((i_0+13)+9)+(-3)) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: ((i_0 + 13) + 9) + (-3)}
+		}
+		x_4 = x_2[x_2_at+(((i_0+13)+9)+(-3))*x_2_s0]
+		sum_3 = sum_3 + float32(4*x_4)
+		if uint((((i_0+13)+9)+(-3))+1) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: (((i_0 + 13) + 9) + (-3)) + 1}
+		}
+		x_4 = x_2[x_2_at+((((i_0+13)+9)+(-3))+1)*x_2_s0]
+		sum_3 = sum_3 + float32(1*x_4)
+		if uint(((i_0+13)+9)+(-1)) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: ((i_0 + 13) + 9) + (-1)}
+		}
+		x_4 = x_2[x_2_at+(((i_0+13)+9)+(-1))*x_2_s0]
+		sum_3 = sum_3 + float32(2*x_4)
+		if uint((i_0+13)+9) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: (i_0 + 13) + 9}
+		}
+		x_4 = x_2[x_2_at+((i_0+13)+9)*x_2_s0]
+		sum_3 = sum_3 + float32(3*x_4)
+		if uint(((i_0+13)+9)+1) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: ((i_0 + 13) + 9) + 1}
+		}
+		x_4 = x_2[x_2_at+(((i_0+13)+9)+1)*x_2_s0]
+		sum_3 = sum_3 + float32(4*x_4)
+		if uint((((i_0+13)+9)+3)+(-1)) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: (((i_0 + 13) + 9) + 3) + (-1)}
+		}
+		x_4 = x_2[x_2_at+((((i_0+13)+9)+3)+(-1))*x_2_s0]
+		sum_3 = sum_3 + float32(1*x_4)
+		if uint(((i_0+13)+9)+3) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: ((i_0 + 13) + 9) + 3}
+		}
+		x_4 = x_2[x_2_at+(((i_0+13)+9)+3)*x_2_s0]
+		sum_3 = sum_3 + float32(2*x_4)
+		if uint((((i_0+13)+9)+3)+1) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: (((i_0 + 13) + 9) + 3) + 1}
+		}
+		x_4 = x_2[x_2_at+((((i_0+13)+9)+3)+1)*x_2_s0]
+		sum_3 = sum_3 + float32(3*x_4)
+		if uint(i_0) >= uint(y_1_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
+		}
+		y_1[y_1_at+i_0*y_1_s0] = sum_3
+	}
+	return nil
+}
+
+func latticeLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
+	x_2 := devices.Elements[float32](&l.Args[1])
+	x_2_at := l.Args[1].Offset
+	y_1 := devices.Elements[float32](&l.Args[0])
+	y_1_at := l.Args[0].Offset
+	for i_0 := from; i_0 < to; i_0++ {
+		var sum_3, x_4 float32
+		sum_3 = 0
+		x_4 = x_2[x_2_at+((((i_0+13)+(-9))+(-3))+(-1))]
+		sum_3 = 0 + float32(1*x_4)
+		x_4 = x_2[x_2_at+(((i_0+13)+(-9))+(-3))]
+		sum_3 = sum_3 + float32(2*x_4)
+		x_4 = x_2[x_2_at+((((i_0+13)+(-9))+(-3))+1)]
+		sum_3 = sum_3 + float32(3*x_4)
+		x_4 = x_2[x_2_at+(((i_0+13)+(-9))+(-1))]
+		sum_3 = sum_3 + float32(4*x_4)
+		x_4 = x_2[x_2_at+((i_0+13)+(-9))]
+		sum_3 = sum_3 + float32(1*x_4)
+		x_4 = x_2[x_2_at+(((i_0+13)+(-9))+1)]
+		sum_3 = sum_3 + float32(2*x_4)
+		x_4 = x_2[x_2_at+((((i_0+13)+(-9))+3)+(-1))]
+		sum_3 = sum_3 + float32(3*x_4)
+		x_4 = x_2[x_2_at+(((i_0+13)+(-9))+3)]
+		sum_3 = sum_3 + float32(4*x_4)
+		x_4 = x_2[x_2_at+((((i_0+13)+(-9))+3)+1)]
+		sum_3 = sum_3 + float32(1*x_4)
+		x_4 = x_2[x_2_at+(((i_0+13)+(-3))+(-1))]
+		sum_3 = sum_3 + float32(2*x_4)
+		x_4 = x_2[x_2_at+((i_0+13)+(-3))]
+		sum_3 = sum_3 + float32(3*x_4)
+		x_4 = x_2[x_2_at+(((i_0+13)+(-3))+1)]
+		sum_3 = sum_3 + float32(4*x_4)
+		x_4 = x_2[x_2_at+((i_0+13)+(-1))]
+		sum_3 = sum_3 + float32(1*x_4)
+		x_4 = x_2[x_2_at+(i_0+13)]
+		sum_3 = sum_3 + float32(2*x_4)
+		x_4 = x_2[x_2_at+((i_0+13)+1)]
+		sum_3 = sum_3 + float32(3*x_4)
+		x_4 = x_2[x_2_at+(((i_0+13)+3)+(-1))]
+		sum_3 = sum_3 + float32(4*x_4)
+		x_4 = x_2[x_2_at+((i_0+13)+3)]
+		sum_3 = sum_3 + float32(1*x_4)
+		x_4 = x_2[x_2_at+(((i_0+13)+3)+1)]
+		sum_3 = sum_3 + float32(2*x_4)
+		x_4 = x_2[x_2_at+((((i_0+13)+9)+(-3))+(-1))]
+		sum_3 = sum_3 + float32(3*x_4)
+		x_4 = x_2[x_2_at+(((i_0+13)+9)+(-3))]
+		sum_3 = sum_3 + float32(4*x_4)
+		x_4 = x_2[x_2_at+((((i_0+13)+9)+(-3))+1)]
+		sum_3 = sum_3 + float32(1*x_4)
+		x_4 = x_2[x_2_at+(((i_0+13)+9)+(-1))]
+		sum_3 = sum_3 + float32(2*x_4)
+		x_4 = x_2[x_2_at+((i_0+13)+9)]
+		sum_3 = sum_3 + float32(3*x_4)
+		x_4 = x_2[x_2_at+(((i_0+13)+9)+1)]
+		sum_3 = sum_3 + float32(4*x_4)
+		x_4 = x_2[x_2_at+((((i_0+13)+9)+3)+(-1))]
+		sum_3 = sum_3 + float32(1*x_4)
+		x_4 = x_2[x_2_at+(((i_0+13)+9)+3)]
+		sum_3 = sum_3 + float32(2*x_4)
+		x_4 = x_2[x_2_at+((((i_0+13)+9)+3)+1)]
+		sum_3 = sum_3 + float32(3*x_4)
+		y_1[y_1_at+i_0] = sum_3
+	}
+	return nil
+}
+
+// Lookups returns a step that calls the kernel lookups.
+//
+// lookups indexes tables by data. Only the last array is no table.
+func Lookups(out *array.Array[float64], x *array.Array[int32]) tandem.Step {
+	return lookupsKernel.Call(tandem.ArrayArg(out), tandem.ArrayArg(x))
+}
+
+var lookupsKernel = tandem.Generated(tandem.Definition{
+	Name: "lookups",
+	Hash: "68aecfd198d1161c381a11d604e03897",
+	Files: []tandem.SourceFile{
+		{Name: "tables.go", Text: tandemSource4},
+	},
+	Loop: lookupsLoop,
+})
+
+func lookupsLoop(l *devices.Launch) error {
+	adjacent := l.Args[0].Stride[1] == 1 && l.Args[1].Stride[0] == 1
+	return tandemRows(l, 0, adjacent, lookupsLoopChecked, lookupsLoopInterior)
+}
+
+func lookupsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
+	primes_6 := &tandemTable2
+	table_12 := &tandemTable3
+	table_17 := &tandemTable4
+	literalodd_21 := &tandemTable5
+	literalv_23 := &tandemTable6
+	crc_27 := &tandemTable7
+	var primes_31 [70]uint16
+	x_2_n0 := l.Args[1].Shape[0]
+	x_2 := devices.Elements[int32](&l.Args[1])
+	x_2_at := l.Args[1].Offset
+	x_2_s0 := l.Args[1].Stride[0]
+	out_1_n0 := l.Args[0].Shape[0]
+	out_1_n1 := l.Args[0].Shape[1]
+	out_1 := devices.Elements[float64](&l.Args[0])
+	out_1_at := l.Args[0].Offset
+	out_1_s0 := l.Args[0].Stride[0]
+	out_1_row0 := out_1_at + 0*out_1_s0
+	out_1_s1 := l.Args[0].Stride[1]
+	out_1_row1 := out_1_at + 1*out_1_s0
+	out_1_row2 := out_1_at + 2*out_1_s0
+	out_1_row3 := out_1_at + 3*out_1_s0
+	out_1_row4 := out_1_at + 4*out_1_s0
+	out_1_row5 := out_1_at + 5*out_1_s0
+	for i_0 := from; i_0 < to; i_0++ {
+		var x_3, x_10, x_15 int32
+		var k_4, literalv_24, crc_28 uint32
+		var index_5, index_8, index_11, index_16, index_19, index_20, index_26, k_29, index_32, index_33 int
+		var primes_7, copied_9, literal_30, primes_34 uint16
+		var table_13 uint64
+		var table_14 float64
+		var table_18 int64
+		var literalodd_22 bool
+		var literalv_25 float32
+		if uint(i_0) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
+		}
+		x_3 = x_2[x_2_at+i_0*x_2_s0]
+		k_4 = uint32(x_3)
+		index_5 = int(k_4 % 70)
+		if uint(index_5) >= 70 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 70, Index: index_5}
+		}
+		primes_7 = primes_6[index_5]
+		index_8 = int((k_4 / 7) % 70)
+		if uint(index_8) >= 70 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 70, Index: index_8}
+		}
+		copied_9 = primes_6[index_8]
+		if 0 >= uint(out_1_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange}
+		}
+		if uint(i_0) >= uint(out_1_n1) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Dim: 1, Index: i_0}
+		}
+		out_1[out_1_row0+i_0*out_1_s1] = float64(primes_7) + float64(copied_9)
+		if uint(i_0) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
+		}
+		x_10 = x_2[x_2_at+i_0*x_2_s0]
+		index_11 = int(x_10 & 3)
+		if uint(index_11) >= 4 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 4, Index: index_11}
+		}
+		table_13 = table_12[index_11]
+		table_14 = math.Float64frombits(table_13)
+		if 1 >= uint(out_1_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: 1}
+		}
+		if uint(i_0) >= uint(out_1_n1) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Dim: 1, Index: i_0}
+		}
+		out_1[out_1_row1+i_0*out_1_s1] = table_14
+		if uint(i_0) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
+		}
+		x_15 = x_2[x_2_at+i_0*x_2_s0]
+		index_16 = int(x_15 & 3)
+		if uint(index_16) >= 4 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 4, Index: index_16}
+		}
+		table_18 = table_17[index_16]
+		if 2 >= uint(out_1_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: 2}
+		}
+		if uint(i_0) >= uint(out_1_n1) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Dim: 1, Index: i_0}
+		}
+		out_1[out_1_row2+i_0*out_1_s1] = float64(table_18)
+		index_19 = int(k_4 % 40)
+		if uint(index_19) >= 40 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 40, Index: index_19}
+		}
+		index_20 = int((k_4 >> 6) & 1)
+		if uint(index_20) >= 2 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 2, Index: index_20}
+		}
+		literalodd_22 = literalodd_21[(index_19*2)+index_20]
+		literalv_24 = literalv_23[(index_19*2)+index_20]
+		literalv_25 = math.Float32frombits(literalv_24)
+		if literalodd_22 || ((k_4 & 1) == 0) {
+			if 3 >= uint(out_1_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Index: 3}
+			}
+			if uint(i_0) >= uint(out_1_n1) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Dim: 1, Index: i_0}
+			}
+			out_1[out_1_row3+i_0*out_1_s1] = float64(literalv_25)
+		}
+		index_26 = int(k_4 & 255)
+		if uint(index_26) >= 256 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 256, Index: index_26}
+		}
+		crc_28 = crc_27[index_26]
+		if 4 >= uint(out_1_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: 4}
+		}
+		if uint(i_0) >= uint(out_1_n1) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Dim: 1, Index: i_0}
+		}
+		out_1[out_1_row4+i_0*out_1_s1] = float64(crc_28)
+		for k_29 = 0; k_29 < 70; k_29 += 1 {
+			literal_30 = primes_6[k_29]
+			primes_31[k_29] = literal_30
+		}
+		index_32 = int(k_4 % 70)
+		if uint(index_32) >= 70 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 70, Index: index_32}
+		}
+		primes_31[index_32] = 0
+		index_33 = i_0 % 70
+		if uint(index_33) >= 70 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 70, Index: index_33}
+		}
+		primes_34 = primes_31[index_33]
+		if 5 >= uint(out_1_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: 5}
+		}
+		if uint(i_0) >= uint(out_1_n1) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Dim: 1, Index: i_0}
+		}
+		out_1[out_1_row5+i_0*out_1_s1] = float64(primes_34)
+	}
+	return nil
+}
+
+func lookupsLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
+	primes_6 := &tandemTable2
+	table_12 := &tandemTable3
+	table_17 := &tandemTable4
+	literalodd_21 := &tandemTable5
+	literalv_23 := &tandemTable6
+	crc_27 := &tandemTable7
+	var primes_31 [70]uint16
+	x_2 := devices.Elements[int32](&l.Args[1])
+	x_2_at := l.Args[1].Offset
+	out_1 := devices.Elements[float64](&l.Args[0])
+	out_1_at := l.Args[0].Offset
+	out_1_s0 := l.Args[0].Stride[0]
+	out_1_row0 := out_1_at + 0*out_1_s0
+	out_1_row1 := out_1_at + 1*out_1_s0
+	out_1_row2 := out_1_at + 2*out_1_s0
+	out_1_row3 := out_1_at + 3*out_1_s0
+	out_1_row4 := out_1_at + 4*out_1_s0
+	out_1_row5 := out_1_at + 5*out_1_s0
+	for i_0 := from; i_0 < to; i_0++ {
+		var x_3, x_10, x_15 int32
+		var k_4, literalv_24, crc_28 uint32
+		var index_5, index_8, index_11, index_16, index_19, index_20, index_26, k_29, index_32, index_33 int
+		var primes_7, copied_9, literal_30, primes_34 uint16
+		var table_13 uint64
+		var table_14 float64
+		var table_18 int64
+		var literalodd_22 bool
+		var literalv_25 float32
+		x_3 = x_2[x_2_at+i_0]
+		k_4 = uint32(x_3)
+		index_5 = int(k_4 % 70)
+		primes_7 = primes_6[index_5]
+		index_8 = int((k_4 / 7) % 70)
+		copied_9 = primes_6[index_8]
+		out_1[out_1_row0+i_0] = float64(primes_7) + float64(copied_9)
+		x_10 = x_2[x_2_at+i_0]
+		index_11 = int(x_10 & 3)
+		table_13 = table_12[index_11]
+		table_14 = math.Float64frombits(table_13)
+		out_1[out_1_row1+i_0] = table_14
+		x_15 = x_2[x_2_at+i_0]
+		index_16 = int(x_15 & 3)
+		table_18 = table_17[index_16]
+		out_1[out_1_row2+i_0] = float64(table_18)
+		index_19 = int(k_4 % 40)
+		index_20 = int((k_4 >> 6) & 1)
+		literalodd_22 = literalodd_21[(index_19*2)+index_20]
+		literalv_24 = literalv_23[(index_19*2)+index_20]
+		literalv_25 = math.Float32frombits(literalv_24)
+		if literalodd_22 || ((k_4 & 1) == 0) {
+			out_1[out_1_row3+i_0] = float64(literalv_25)
+		}
+		index_26 = int(k_4 & 255)
+		crc_28 = crc_27[index_26]
+		out_1[out_1_row4+i_0] = float64(crc_28)
+		for k_29 = 0; k_29 < 70; k_29 += 1 {
+			literal_30 = primes_6[k_29]
+			primes_31[k_29] = literal_30
+		}
+		index_32 = int(k_4 % 70)
+		primes_31[index_32] = 0
+		index_33 = i_0 % 70
+		primes_34 = primes_31[index_33]
+		out_1[out_1_row5+i_0] = float64(primes_34)
+	}
+	return nil
+}
+
+// GroupTable returns a step that calls the kernel groupTable.
+func GroupTable(x *array.Array[int32]) tandem.Step {
+	return groupTableKernel.Call(tandem.ArrayArg(x))
+}
+
+var groupTableKernel = tandem.Generated(tandem.Definition{
+	Name: "groupTable",
+	Hash: "59564b891d1dc41557ab59c5d1dafbeb",
+	Files: []tandem.SourceFile{
+		{Name: "tables.go", Text: tandemSource4},
+	},
+	Loop: groupTableLoop,
+})
+
+func groupTableLoop(l *devices.Launch) error {
+	adjacent := l.Args[0].Stride[0] == 1
+	return tandemRows(tandemGroups(l, [3]int{8, 1, 1}), 0, adjacent, groupTableLoopChecked, groupTableLoopInterior)
+}
+
+func groupTableLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
+	primes_6 := &tandemTable2
+	x_1_n0 := l.Args[0].Shape[0]
+	x_1 := devices.Elements[int32](&l.Args[0])
+	x_1_at := l.Args[0].Offset
+	x_1_s0 := l.Args[0].Stride[0]
+	for group_0 := from; group_0 < to; group_0++ {
+		var local_2, itglobal_3, index_5 int
+		var x_4, x_8 int32
+		var primes_7 uint16
+		for local_2 = 0; local_2 < 8; local_2 += 1 {
+			itglobal_3 = (group_0 * 8) + local_2
+			if uint(itglobal_3) >= uint(x_1_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Index: itglobal_3}
+			}
+			if uint(itglobal_3) >= uint(x_1_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Index: itglobal_3}
+			}
+			x_4 = x_1[x_1_at+itglobal_3*x_1_s0]
+			index_5 = int(uint32(x_4) % 70)
+			if uint(index_5) >= 70 {
+				return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 70, Index: index_5}
+			}
+			primes_7 = primes_6[index_5]
+			x_8 = x_1[x_1_at+itglobal_3*x_1_s0]
+			x_1[x_1_at+itglobal_3*x_1_s0] = x_8 + int32(primes_7)
+		}
+	}
+	return nil
+}
+
+func groupTableLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
+	primes_6 := &tandemTable2
+	x_1 := devices.Elements[int32](&l.Args[0])
+	x_1_at := l.Args[0].Offset
+	for group_0 := from; group_0 < to; group_0++ {
+		var local_2, itglobal_3, index_5 int
+		var x_4, x_8 int32
+		var primes_7 uint16
+		for local_2 = 0; local_2 < 8; local_2 += 1 {
+			itglobal_3 = (group_0 * 8) + local_2
+			x_4 = x_1[x_1_at+itglobal_3]
+			index_5 = int(uint32(x_4) % 70)
+			primes_7 = primes_6[index_5]
+			x_8 = x_1[x_1_at+itglobal_3]
+			x_1[x_1_at+itglobal_3] = x_8 + int32(primes_7)
+		}
+	}
+	return nil
+}
+
+// LargeValues returns a step that calls the kernel largeValues.
+//
+// largeValues copies, compares, passes and returns values that are handled by loops.
+func LargeValues(out *array.Array[ledger], x, flags *array.Array[int32]) tandem.Step {
+	return largeValuesKernel.Call(tandem.ArrayArg(out), tandem.ArrayArg(x), tandem.ArrayArg(flags))
+}
+
+var largeValuesKernel = tandem.Generated(tandem.Definition{
+	Name: "largeValues",
+	Hash: "1db4500fa705d522405016e9bff62d0d",
+	Files: []tandem.SourceFile{
+		{Name: "tables.go", Text: tandemSource4},
+	},
+	Loop: largeValuesLoop,
+})
+
+func largeValuesLoop(l *devices.Launch) error {
+	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1
+	return tandemRows(l, 0, adjacent, largeValuesLoopChecked, largeValuesLoopInterior)
+}
+
+func largeValuesLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
+	literalentries_8 := &tandemTable8
+	var literalentries_10 [130]int32
+	literalpairs_12 := &tandemTable9
+	var literalpairs_14 [66]int8
+	var tentries_17 [130]int32
+	var tpairs_21 [66]int8
+	var shiftedentries_28 [130]int32
+	var shiftedpairs_32 [66]int8
+	var literalat_33 [2]int32
+	var literalentries_35 [260]int32
+	var literalpairs_37 [132]int8
+	var advance_52 [130]int32
+	var advance_57 [130]int32
+	var c_59 [130]int32
+	var d_61 [130]int32
+	var t_64 [130]int32
+	var t_67 [130]int32
+	var t_74 [130]int32
+	var t_77 [130]int32
+	var t_86 [130]int32
+	var t_89 [130]int32
+	var tag_125 [130]int32
+	x_2_n0 := l.Args[1].Shape[0]
+	x_2 := devices.Elements[int32](&l.Args[1])
+	x_2_at := l.Args[1].Offset
+	x_2_s0 := l.Args[1].Stride[0]
+	flags_3_n0 := l.Args[2].Shape[0]
+	flags_3 := devices.Elements[int32](&l.Args[2])
+	flags_3_at := l.Args[2].Offset
+	flags_3_s0 := l.Args[2].Stride[0]
+	out_1_n0 := l.Args[0].Shape[0]
+	out_1 := devices.Elements[struct {
+		at_0      int32
+		entries_1 [130]int32
+		pairs_2   [33][2]int8
+	}](&l.Args[0])
+	out_1_at := l.Args[0].Offset
+	out_1_s0 := l.Args[0].Stride[0]
+	for i_0 := from; i_0 < to; i_0++ {
+		var x_4, x_5, literalat_6, literalentries_9, literalentries_16, x_22, by_23, tentries_25, tentries_27, shiftedentries_39, literalentries_44, literalentries_49, literalentries_51, literalentries_54, literalentries_56, advance_63, advance_66, t_69, t_71, d_73, c_76, t_79, t_81, c_85, literalentries_88, t_91, t_93, literalat_95, literalentries_97, c_102, d_104, d_106, literalat_108, literalentries_110, literalentries_111, flags_117, c_120, literalentries_121, flags_122, c_124, tag_128, d_129, tag_133, literalentries_134, flags_135, literalentries_137 int32
+		var k_7, k_11, k_15, k_18, index_24, k_26, k_29, k_34, k_36, k_38, k_40, k_43, k_45, index_48, k_50, index_53, k_55, k_58, k_60, k_62, k_65, k_68, k_70, k_72, k_75, k_78, k_80, k_82, k_83, k_84, k_87, k_90, k_92, index_94, k_96, k_98, index_101, index_103, index_105, k_109, k_112, k_119, k_123, k_127, k_132, k_136, k_138 int
+		var literalpairs_13, literalpairs_19, literalpairs_20, tpairs_30, tpairs_31, shiftedpairs_41, shiftedpairs_42, literalpairs_46, literalpairs_47, literalpairs_99, literalpairs_100, literalpairs_113, literalpairs_114, literalpairs_115, literalpairs_116, literalpairs_139, literalpairs_140 int8
+		var same_107, same_118, same_126, ok_130, same_131 bool
+		if uint(i_0) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
+		}
+		x_4 = x_2[x_2_at+i_0*x_2_s0]
+		if uint(i_0) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
+		}
+		x_5 = x_2[x_2_at+i_0*x_2_s0]
+		literalat_6 = 0
+		for k_7 = 0; k_7 < 130; k_7 += 1 {
+			literalentries_9 = literalentries_8[k_7]
+			literalentries_10[k_7] = literalentries_9
+		}
+		for k_11 = 0; k_11 < 66; k_11 += 1 {
+			literalpairs_13 = literalpairs_12[k_11]
+			literalpairs_14[k_11] = literalpairs_13
+		}
+		literalat_6 = x_4 & 63
+		literalentries_10[1] = x_5
+		literalpairs_14[65] = int8(i_0)
+		for k_15 = 0; k_15 < 130; k_15 += 1 {
+			literalentries_16 = literalentries_10[k_15]
+			tentries_17[k_15] = literalentries_16
+		}
+		for k_18 = 0; k_18 < 33; k_18 += 1 {
+			literalpairs_19 = literalpairs_14[k_18*2]
+			literalpairs_20 = literalpairs_14[(k_18*2)+1]
+			tpairs_21[k_18*2] = literalpairs_19
+			tpairs_21[(k_18*2)+1] = literalpairs_20
+		}
+		if uint(i_0) >= uint(x_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
+		}
+		x_22 = x_2[x_2_at+i_0*x_2_s0]
+		by_23 = x_22 & 1
+		index_24 = int(literalat_6)
+		if uint(index_24) >= 130 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 130, Index: index_24}
+		}
+		tentries_25 = tentries_17[index_24]
+		tentries_17[index_24] = tentries_25 + by_23
+		for k_26 = 0; k_26 < 130; k_26 += 1 {
+			tentries_27 = tentries_17[k_26]
+			shiftedentries_28[k_26] = tentries_27
+		}
+		for k_29 = 0; k_29 < 33; k_29 += 1 {
+			tpairs_30 = tpairs_21[k_29*2]
+			tpairs_31 = tpairs_21[(k_29*2)+1]
+			shiftedpairs_32[k_29*2] = tpairs_30
+			shiftedpairs_32[(k_29*2)+1] = tpairs_31
+		}
+		literalat_33[0] = 0
+		literalat_33[1] = 0
+		for k_34 = 0; k_34 < 260; k_34 += 1 {
+			literalentries_35[k_34] = 0
+		}
+		for k_36 = 0; k_36 < 132; k_36 += 1 {
+			literalpairs_37[k_36] = 0
+		}
+		literalat_33[0] = literalat_6
+		for k_38 = 0; k_38 < 130; k_38 += 1 {
+			shiftedentries_39 = shiftedentries_28[k_38]
+			literalentries_35[k_38] = shiftedentries_39
+		}
+		for k_40 = 0; k_40 < 33; k_40 += 1 {
+			shiftedpairs_41 = shiftedpairs_32[k_40*2]
+			shiftedpairs_42 = shiftedpairs_32[(k_40*2)+1]
+			literalpairs_37[k_40*2] = shiftedpairs_41
+			literalpairs_37[(k_40*2)+1] = shiftedpairs_42
+		}
+		literalat_33[1] = literalat_6
+		for k_43 = 0; k_43 < 130; k_43 += 1 {
+			literalentries_44 = literalentries_10[k_43]
+			literalentries_35[130+k_43] = literalentries_44
+		}
+		for k_45 = 0; k_45 < 33; k_45 += 1 {
+			literalpairs_46 = literalpairs_14[k_45*2]
+			literalpairs_47 = literalpairs_14[(k_45*2)+1]
+			literalpairs_37[(33+k_45)*2] = literalpairs_46
+			literalpairs_37[((33+k_45)*2)+1] = literalpairs_47
+		}
+		literalat_6 = literalat_6 + 1
+		index_48 = int(literalat_6)
+		if uint(index_48) >= 130 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 130, Index: index_48}
+		}
+		literalentries_49 = literalentries_10[index_48]
+		literalentries_10[index_48] = literalentries_49 - 1
+		for k_50 = 0; k_50 < 130; k_50 += 1 {
+			literalentries_51 = literalentries_10[k_50]
+			advance_52[k_50] = literalentries_51
+		}
+		literalat_6 = literalat_6 + 1
+		index_53 = int(literalat_6)
+		if uint(index_53) >= 130 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 130, Index: index_53}
+		}
+		literalentries_54 = literalentries_10[index_53]
+		literalentries_10[index_53] = literalentries_54 - 1
+		for k_55 = 0; k_55 < 130; k_55 += 1 {
+			literalentries_56 = literalentries_10[k_55]
+			advance_57[k_55] = literalentries_56
+		}
+		for k_58 = 0; k_58 < 130; k_58 += 1 {
+			c_59[k_58] = 0
+		}
+		for k_60 = 0; k_60 < 130; k_60 += 1 {
+			d_61[k_60] = 0
+		}
+		for k_62 = 0; k_62 < 130; k_62 += 1 {
+			advance_63 = advance_52[k_62]
+			t_64[k_62] = advance_63
+		}
+		for k_65 = 0; k_65 < 130; k_65 += 1 {
+			advance_66 = advance_57[k_65]
+			t_67[k_65] = advance_66
+		}
+		for k_68 = 0; k_68 < 130; k_68 += 1 {
+			t_69 = t_64[k_68]
+			c_59[k_68] = t_69
+		}
+		for k_70 = 0; k_70 < 130; k_70 += 1 {
+			t_71 = t_67[k_70]
+			d_61[k_70] = t_71
+		}
+		for k_72 = 0; k_72 < 130; k_72 += 1 {
+			d_73 = d_61[k_72]
+			t_74[k_72] = d_73
+		}
+		for k_75 = 0; k_75 < 130; k_75 += 1 {
+			c_76 = c_59[k_75]
+			t_77[k_75] = c_76
+		}
+		for k_78 = 0; k_78 < 130; k_78 += 1 {
+			t_79 = t_74[k_78]
+			c_59[k_78] = t_79
+		}
+		for k_80 = 0; k_80 < 130; k_80 += 1 {
+			t_81 = t_77[k_80]
+			d_61[k_80] = t_81
+		}
+		k_82 = i_0 & 1
+		if uint(k_82) >= 2 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 2, Index: k_82}
+		}
+		if uint(k_82) >= 2 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 2, Index: k_82}
+		}
+		k_83 = k_82
+		for k_84 = 0; k_84 < 130; k_84 += 1 {
+			c_85 = c_59[k_84]
+			t_86[k_84] = c_85
+		}
+		for k_87 = 0; k_87 < 130; k_87 += 1 {
+			literalentries_88 = literalentries_35[(k_82*130)+k_87]
+			t_89[k_87] = literalentries_88
+		}
+		k_82 = 1 - k_82
+		for k_90 = 0; k_90 < 130; k_90 += 1 {
+			t_91 = t_86[k_90]
+			literalentries_35[(k_83*130)+k_90] = t_91
+		}
+		for k_92 = 0; k_92 < 130; k_92 += 1 {
+			t_93 = t_89[k_92]
+			c_59[k_92] = t_93
+		}
+		index_94 = int(literalat_6 & 1)
+		if uint(index_94) >= 2 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 2, Index: index_94}
+		}
+		literalat_95 = literalat_33[index_94]
+		literalat_6 = literalat_95
+		for k_96 = 0; k_96 < 130; k_96 += 1 {
+			literalentries_97 = literalentries_35[(index_94*130)+k_96]
+			literalentries_10[k_96] = literalentries_97
+		}
+		for k_98 = 0; k_98 < 33; k_98 += 1 {
+			literalpairs_99 = literalpairs_37[((index_94*33)+k_98)*2]
+			literalpairs_100 = literalpairs_37[(((index_94*33)+k_98)*2)+1]
+			literalpairs_14[k_98*2] = literalpairs_99
+			literalpairs_14[(k_98*2)+1] = literalpairs_100
+		}
+		index_101 = int(literalat_95)
+		if uint(index_101) >= 130 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 130, Index: index_101}
+		}
+		c_102 = c_59[index_101]
+		index_103 = int(literalat_95 + 1)
+		if uint(index_103) >= 130 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 130, Index: index_103}
+		}
+		d_104 = d_61[index_103]
+		index_105 = int(literalat_95 + 2)
+		if uint(index_105) >= 130 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 130, Index: index_105}
+		}
+		d_106 = d_61[index_105]
+		if uint(i_0) >= uint(flags_3_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: i_0}
+		}
+		flags_3[flags_3_at+i_0*flags_3_s0] = (c_102 + (3 * d_104)) + (9 * d_106)
+		if uint(k_82) >= 2 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 2, Index: k_82}
+		}
+		same_107 = true
+		literalat_108 = literalat_33[k_82]
+		same_107 = literalat_95 == literalat_108
+		for k_109 = 0; k_109 < 130; k_109 += 1 {
+			literalentries_110 = literalentries_10[k_109]
+			literalentries_111 = literalentries_35[(k_82*130)+k_109]
+			same_107 = same_107 && (literalentries_110 == literalentries_111)
+		}
+		for k_112 = 0; k_112 < 33; k_112 += 1 {
+			literalpairs_113 = literalpairs_14[k_112*2]
+			literalpairs_114 = literalpairs_14[(k_112*2)+1]
+			literalpairs_115 = literalpairs_37[((k_82*33)+k_112)*2]
+			literalpairs_116 = literalpairs_37[(((k_82*33)+k_112)*2)+1]
+			same_107 = same_107 && ((literalpairs_113 == literalpairs_115) && (literalpairs_114 == literalpairs_116))
+		}
+		if same_107 {
+			if uint(i_0) >= uint(flags_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: i_0}
+			}
+			flags_117 = flags_3[flags_3_at+i_0*flags_3_s0]
+			flags_3[flags_3_at+i_0*flags_3_s0] = flags_117 + 100
+		}
+		same_118 = true
+		for k_119 = 0; k_119 < 130; k_119 += 1 {
+			c_120 = c_59[k_119]
+			literalentries_121 = literalentries_10[k_119]
+			same_118 = same_118 && (c_120 == literalentries_121)
+		}
+		if !same_118 {
+			if uint(i_0) >= uint(flags_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: i_0}
+			}
+			flags_122 = flags_3[flags_3_at+i_0*flags_3_s0]
+			flags_3[flags_3_at+i_0*flags_3_s0] = flags_122 + 1000
+		}
+		for k_123 = 0; k_123 < 130; k_123 += 1 {
+			c_124 = c_59[k_123]
+			tag_125[k_123] = c_124
+		}
+		same_126 = true
+		for k_127 = 0; k_127 < 130; k_127 += 1 {
+			tag_128 = tag_125[k_127]
+			d_129 = d_61[k_127]
+			same_126 = same_126 && (tag_128 == d_129)
+		}
+		if same_126 {
+			ok_130 = true
+		} else {
+			if uint(k_82) >= 2 {
+				return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 2, Index: k_82}
+			}
+			same_131 = true
+			for k_132 = 0; k_132 < 130; k_132 += 1 {
+				tag_133 = tag_125[k_132]
+				literalentries_134 = literalentries_35[(k_82*130)+k_132]
+				same_131 = same_131 && (tag_133 == literalentries_134)
+			}
+			ok_130 = same_131
+		}
+		if ok_130 {
+			if uint(i_0) >= uint(flags_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: i_0}
+			}
+			flags_135 = flags_3[flags_3_at+i_0*flags_3_s0]
+			flags_3[flags_3_at+i_0*flags_3_s0] = flags_135 + 10000
+		}
+		if uint(i_0) >= uint(out_1_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
+		}
+		out_1[out_1_at+i_0*out_1_s0].at_0 = literalat_95
+		for k_136 = 0; k_136 < 130; k_136 += 1 {
+			literalentries_137 = literalentries_10[k_136]
+			out_1[out_1_at+i_0*out_1_s0].entries_1[k_136] = literalentries_137
+		}
+		for k_138 = 0; k_138 < 33; k_138 += 1 {
+			literalpairs_139 = literalpairs_14[k_138*2]
+			literalpairs_140 = literalpairs_14[(k_138*2)+1]
+			out_1[out_1_at+i_0*out_1_s0].pairs_2[k_138][0] = literalpairs_139
+			out_1[out_1_at+i_0*out_1_s0].pairs_2[k_138][1] = literalpairs_140
+		}
+		out_1[out_1_at+i_0*out_1_s0].at_0 = literalat_95
+	}
+	return nil
+}
+
+func largeValuesLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
+	literalentries_8 := &tandemTable8
+	var literalentries_10 [130]int32
+	literalpairs_12 := &tandemTable9
+	var literalpairs_14 [66]int8
+	var tentries_17 [130]int32
+	var tpairs_21 [66]int8
+	var shiftedentries_28 [130]int32
+	var shiftedpairs_32 [66]int8
+	var literalat_33 [2]int32
+	var literalentries_35 [260]int32
+	var literalpairs_37 [132]int8
+	var advance_52 [130]int32
+	var advance_57 [130]int32
+	var c_59 [130]int32
+	var d_61 [130]int32
+	var t_64 [130]int32
+	var t_67 [130]int32
+	var t_74 [130]int32
+	var t_77 [130]int32
+	var t_86 [130]int32
+	var t_89 [130]int32
+	var tag_125 [130]int32
+	x_2 := devices.Elements[int32](&l.Args[1])
+	x_2_at := l.Args[1].Offset
+	flags_3 := devices.Elements[int32](&l.Args[2])
+	flags_3_at := l.Args[2].Offset
+	out_1 := devices.Elements[struct {
+		at_0      int32
+		entries_1 [130]int32
+		pairs_2   [33][2]int8
+	}](&l.Args[0])
+	out_1_at := l.Args[0].Offset
+	for i_0 := from; i_0 < to; i_0++ {
+		var x_4, x_5, literalat_6, literalentries_9, literalentries_16, x_22, by_23, tentries_25, tentries_27, shiftedentries_39, literalentries_44, literalentries_49, literalentries_51, literalentries_54, literalentries_56, advance_63, advance_66, t_69, t_71, d_73, c_76, t_79, t_81, c_85, literalentries_88, t_91, t_93, literalat_95, literalentries_97, c_102, d_104, d_106, literalat_108, literalentries_110, literalentries_111, flags_117, c_120, literalentries_121, flags_122, c_124, tag_128, d_129, tag_133, literalentries_134, flags_135, literalentries_137 int32
+		var k_7, k_11, k_15, k_18, index_24, k_26, k_29, k_34, k_36, k_38, k_40, k_43, k_45, index_48, k_50, index_53, k_55, k_58, k_60, k_62, k_65, k_68, k_70, k_72, k_75, k_78, k_80, k_82, k_83, k_84, k_87, k_90, k_92, index_94, k_96, k_98, index_101, index_103, index_105, k_109, k_112, k_119, k_123, k_127, k_132, k_136, k_138 int
+		var literalpairs_13, literalpairs_19, literalpairs_20, tpairs_30, tpairs_31, shiftedpairs_41, shiftedpairs_42, literalpairs_46, literalpairs_47, literalpairs_99, literalpairs_100, literalpairs_113, literalpairs_114, literalpairs_115, literalpairs_116, literalpairs_139, literalpairs_140 int8
+		var same_107, same_118, same_126, ok_130, same_131 bool
+		x_4 = x_2[x_2_at+i_0]
+		x_5 = x_2[x_2_at+i_0]
+		literalat_6 = 0
+		for k_7 = 0; k_7 < 130; k_7 += 1 {
+			literalentries_9 = literalentries_8[k_7]
+			literalentries_10[k_7] = literalentries_9
+		}
+		for k_11 = 0; k_11 < 66; k_11 += 1 {
+			literalpairs_13 = literalpairs_12[k_11]
+			literalpairs_14[k_11] = literalpairs_13
+		}
+		literalat_6 = x_4 & 63
+		literalentries_10[1] = x_5
+		literalpairs_14[65] = int8(i_0)
+		for k_15 = 0; k_15 < 130; k_15 += 1 {
+			literalentries_16 = literalentries_10[k_15]
+			tentries_17[k_15] = literalentries_16
+		}
+		for k_18 = 0; k_18 < 33; k_18 += 1 {
+			literalpairs_19 = literalpairs_14[k_18*2]
+			literalpairs_20 = literalpairs_14[(k_18*2)+1]
+			tpairs_21[k_18*2] = literalpairs_19
+			tpairs_21[(k_18*2)+1] = literalpairs_20
+		}
+		x_22 = x_2[x_2_at+i_0]
+		by_23 = x_22 & 1
+		index_24 = int(literalat_6)
+		tentries_25 = tentries_17[index_24]
+		tentries_17[index_24] = tentries_25 + by_23
+		for k_26 = 0; k_26 < 130; k_26 += 1 {
+			tentries_27 = tentries_17[k_26]
+			shiftedentries_28[k_26] = tentries_27
+		}
+		for k_29 = 0; k_29 < 33; k_29 += 1 {
+			tpairs_30 = tpairs_21[k_29*2]
+			tpairs_31 = tpairs_21[(k_29*2)+1]
+			shiftedpairs_32[k_29*2] = tpairs_30
+			shiftedpairs_32[(k_29*2)+1] = tpairs_31
+		}
+		literalat_33[0] = 0
+		literalat_33[1] = 0
+		for k_34 = 0; k_34 < 260; k_34 += 1 {
+			literalentries_35[k_34] = 0
+		}
+		for k_36 = 0; k_36 < 132; k_36 += 1 {
+			literalpairs_37[k_36] = 0
+		}
+		literalat_33[0] = literalat_6
+		for k_38 = 0; k_38 < 130; k_38 += 1 {
+			shiftedentries_39 = shiftedentries_28[k_38]
+			literalentries_35[k_38] = shiftedentries_39
+		}
+		for k_40 = 0; k_40 < 33; k_40 += 1 {
+			shiftedpairs_41 = shiftedpairs_32[k_40*2]
+			shiftedpairs_42 = shiftedpairs_32[(k_40*2)+1]
+			literalpairs_37[k_40*2] = shiftedpairs_41
+			literalpairs_37[(k_40*2)+1] = shiftedpairs_42
+		}
+		literalat_33[1] = literalat_6
+		for k_43 = 0; k_43 < 130; k_43 += 1 {
+			literalentries_44 = literalentries_10[k_43]
+			literalentries_35[130+k_43] = literalentries_44
+		}
+		for k_45 = 0; k_45 < 33; k_45 += 1 {
+			literalpairs_46 = literalpairs_14[k_45*2]
+			literalpairs_47 = literalpairs_14[(k_45*2)+1]
+			literalpairs_37[(33+k_45)*2] = literalpairs_46
+			literalpairs_37[((33+k_45)*2)+1] = literalpairs_47
+		}
+		literalat_6 = literalat_6 + 1
+		index_48 = int(literalat_6)
+		literalentries_49 = literalentries_10[index_48]
+		literalentries_10[index_48] = literalentries_49 - 1
+		for k_50 = 0; k_50 < 130; k_50 += 1 {
+			literalentries_51 = literalentries_10[k_50]
+			advance_52[k_50] = literalentries_51
+		}
+		literalat_6 = literalat_6 + 1
+		index_53 = int(literalat_6)
+		literalentries_54 = literalentries_10[index_53]
+		literalentries_10[index_53] = literalentries_54 - 1
+		for k_55 = 0; k_55 < 130; k_55 += 1 {
+			literalentries_56 = literalentries_10[k_55]
+			advance_57[k_55] = literalentries_56
+		}
+		for k_58 = 0; k_58 < 130; k_58 += 1 {
+			c_59[k_58] = 0
+		}
+		for k_60 = 0; k_60 < 130; k_60 += 1 {
+			d_61[k_60] = 0
+		}
+		for k_62 = 0; k_62 < 130; k_62 += 1 {
+			advance_63 = advance_52[k_62]
+			t_64[k_62] = advance_63
+		}
+		for k_65 = 0; k_65 < 130; k_65 += 1 {
+			advance_66 = advance_57[k_65]
+			t_67[k_65] = advance_66
+		}
+		for k_68 = 0; k_68 < 130; k_68 += 1 {
+			t_69 = t_64[k_68]
+			c_59[k_68] = t_69
+		}
+		for k_70 = 0; k_70 < 130; k_70 += 1 {
+			t_71 = t_67[k_70]
+			d_61[k_70] = t_71
+		}
+		for k_72 = 0; k_72 < 130; k_72 += 1 {
+			d_73 = d_61[k_72]
+			t_74[k_72] = d_73
+		}
+		for k_75 = 0; k_75 < 130; k_75 += 1 {
+			c_76 = c_59[k_75]
+			t_77[k_75] = c_76
+		}
+		for k_78 = 0; k_78 < 130; k_78 += 1 {
+			t_79 = t_74[k_78]
+			c_59[k_78] = t_79
+		}
+		for k_80 = 0; k_80 < 130; k_80 += 1 {
+			t_81 = t_77[k_80]
+			d_61[k_80] = t_81
+		}
+		k_82 = i_0 & 1
+		k_83 = k_82
+		for k_84 = 0; k_84 < 130; k_84 += 1 {
+			c_85 = c_59[k_84]
+			t_86[k_84] = c_85
+		}
+		for k_87 = 0; k_87 < 130; k_87 += 1 {
+			literalentries_88 = literalentries_35[(k_82*130)+k_87]
+			t_89[k_87] = literalentries_88
+		}
+		k_82 = 1 - k_82
+		for k_90 = 0; k_90 < 130; k_90 += 1 {
+			t_91 = t_86[k_90]
+			literalentries_35[(k_83*130)+k_90] = t_91
+		}
+		for k_92 = 0; k_92 < 130; k_92 += 1 {
+			t_93 = t_89[k_92]
+			c_59[k_92] = t_93
+		}
+		index_94 = int(literalat_6 & 1)
+		literalat_95 = literalat_33[index_94]
+		literalat_6 = literalat_95
+		for k_96 = 0; k_96 < 130; k_96 += 1 {
+			literalentries_97 = literalentries_35[(index_94*130)+k_96]
+			literalentries_10[k_96] = literalentries_97
+		}
+		for k_98 = 0; k_98 < 33; k_98 += 1 {
+			literalpairs_99 = literalpairs_37[((index_94*33)+k_98)*2]
+			literalpairs_100 = literalpairs_37[(((index_94*33)+k_98)*2)+1]
+			literalpairs_14[k_98*2] = literalpairs_99
+			literalpairs_14[(k_98*2)+1] = literalpairs_100
+		}
+		index_101 = int(literalat_95)
+		c_102 = c_59[index_101]
+		index_103 = int(literalat_95 + 1)
+		d_104 = d_61[index_103]
+		index_105 = int(literalat_95 + 2)
+		d_106 = d_61[index_105]
+		flags_3[flags_3_at+i_0] = (c_102 + (3 * d_104)) + (9 * d_106)
+		same_107 = true
+		literalat_108 = literalat_33[k_82]
+		same_107 = literalat_95 == literalat_108
+		for k_109 = 0; k_109 < 130; k_109 += 1 {
+			literalentries_110 = literalentries_10[k_109]
+			literalentries_111 = literalentries_35[(k_82*130)+k_109]
+			same_107 = same_107 && (literalentries_110 == literalentries_111)
+		}
+		for k_112 = 0; k_112 < 33; k_112 += 1 {
+			literalpairs_113 = literalpairs_14[k_112*2]
+			literalpairs_114 = literalpairs_14[(k_112*2)+1]
+			literalpairs_115 = literalpairs_37[((k_82*33)+k_112)*2]
+			literalpairs_116 = literalpairs_37[(((k_82*33)+k_112)*2)+1]
+			same_107 = same_107 && ((literalpairs_113 == literalpairs_115) && (literalpairs_114 == literalpairs_116))
+		}
+		if same_107 {
+			flags_117 = flags_3[flags_3_at+i_0]
+			flags_3[flags_3_at+i_0] = flags_117 + 100
+		}
+		same_118 = true
+		for k_119 = 0; k_119 < 130; k_119 += 1 {
+			c_120 = c_59[k_119]
+			literalentries_121 = literalentries_10[k_119]
+			same_118 = same_118 && (c_120 == literalentries_121)
+		}
+		if !same_118 {
+			flags_122 = flags_3[flags_3_at+i_0]
+			flags_3[flags_3_at+i_0] = flags_122 + 1000
+		}
+		for k_123 = 0; k_123 < 130; k_123 += 1 {
+			c_124 = c_59[k_123]
+			tag_125[k_123] = c_124
+		}
+		same_126 = true
+		for k_127 = 0; k_127 < 130; k_127 += 1 {
+			tag_128 = tag_125[k_127]
+			d_129 = d_61[k_127]
+			same_126 = same_126 && (tag_128 == d_129)
+		}
+		if same_126 {
+			ok_130 = true
+		} else {
+			same_131 = true
+			for k_132 = 0; k_132 < 130; k_132 += 1 {
+				tag_133 = tag_125[k_132]
+				literalentries_134 = literalentries_35[(k_82*130)+k_132]
+				same_131 = same_131 && (tag_133 == literalentries_134)
+			}
+			ok_130 = same_131
+		}
+		if ok_130 {
+			flags_135 = flags_3[flags_3_at+i_0]
+			flags_3[flags_3_at+i_0] = flags_135 + 10000
+		}
+		out_1[out_1_at+i_0].at_0 = literalat_95
+		for k_136 = 0; k_136 < 130; k_136 += 1 {
+			literalentries_137 = literalentries_10[k_136]
+			out_1[out_1_at+i_0].entries_1[k_136] = literalentries_137
+		}
+		for k_138 = 0; k_138 < 33; k_138 += 1 {
+			literalpairs_139 = literalpairs_14[k_138*2]
+			literalpairs_140 = literalpairs_14[(k_138*2)+1]
+			out_1[out_1_at+i_0].pairs_2[k_138][0] = literalpairs_139
+			out_1[out_1_at+i_0].pairs_2[k_138][1] = literalpairs_140
+		}
+		out_1[out_1_at+i_0].at_0 = literalat_95
+	}
+	return nil
+}
+
 // Statistics returns a step that calls the kernel statistics.
 func Statistics(x, total, least *array.Array[float32], most *array.Array[int32], count *array.Array[int]) tandem.Step {
 	return statisticsKernel.Call(tandem.ArrayArg(x), tandem.ArrayArg(total), tandem.ArrayArg(least), tandem.ArrayArg(most), tandem.ArrayArg(count))
@@ -4640,7 +5747,7 @@ var statisticsKernel = tandem.Generated(tandem.Definition{
 	Name: "statistics",
 	Hash: "18cbee5c87938f9974c4bc30762976b8",
 	Files: []tandem.SourceFile{
-		{Name: "together.go", Text: tandemSource4},
+		{Name: "together.go", Text: tandemSource5},
 	},
 	Loop: statisticsLoop,
 })
@@ -4793,7 +5900,7 @@ var marginalsKernel = tandem.Generated(tandem.Definition{
 	Name: "marginals",
 	Hash: "9fbd0ecc0ec0eb20dad89fa5353f52ff",
 	Files: []tandem.SourceFile{
-		{Name: "together.go", Text: tandemSource4},
+		{Name: "together.go", Text: tandemSource5},
 	},
 	Loop: marginalsLoop,
 })
@@ -4901,7 +6008,7 @@ var nearestKernel = tandem.Generated(tandem.Definition{
 	Name: "nearest",
 	Hash: "f966879d9404c0cf776f68569e83fa8b",
 	Files: []tandem.SourceFile{
-		{Name: "together.go", Text: tandemSource4},
+		{Name: "together.go", Text: tandemSource5},
 	},
 	Loop: nearestLoop,
 })
@@ -5029,7 +6136,7 @@ var atomicsKernel = tandem.Generated(tandem.Definition{
 	Name: "atomics",
 	Hash: "462a997d41bbd0196661b99268e76975",
 	Files: []tandem.SourceFile{
-		{Name: "together.go", Text: tandemSource4},
+		{Name: "together.go", Text: tandemSource5},
 	},
 	Loop: atomicsLoop,
 })
@@ -5209,7 +6316,7 @@ var tiledKernel = tandem.Generated(tandem.Definition{
 	Name: "tiled",
 	Hash: "0b7eae3e326bc09740b62ee6b8ef5213",
 	Files: []tandem.SourceFile{
-		{Name: "together.go", Text: tandemSource4},
+		{Name: "together.go", Text: tandemSource5},
 	},
 	Loop: tiledLoop,
 })
@@ -5441,7 +6548,7 @@ var dotKernel = tandem.Generated(tandem.Definition{
 	Name: "dot",
 	Hash: "a404f4fff9599be6ef532ba0c46a2f3c",
 	Files: []tandem.SourceFile{
-		{Name: "together.go", Text: tandemSource4},
+		{Name: "together.go", Text: tandemSource5},
 	},
 	Loop: dotLoop,
 })
@@ -5641,7 +6748,7 @@ var censusKernel = tandem.Generated(tandem.Definition{
 	Name: "census",
 	Hash: "bcbbbd806ded11a0b16e1c1d3fa23172",
 	Files: []tandem.SourceFile{
-		{Name: "together.go", Text: tandemSource4},
+		{Name: "together.go", Text: tandemSource5},
 	},
 	Loop: censusLoop,
 })
@@ -5844,7 +6951,7 @@ var prefixKernel = tandem.Generated(tandem.Definition{
 	Name: "prefix",
 	Hash: "5f4d5c26a19563a23856decd8e0eb5dc",
 	Files: []tandem.SourceFile{
-		{Name: "together.go", Text: tandemSource4},
+		{Name: "together.go", Text: tandemSource5},
 	},
 	Loop: prefixLoop,
 })
@@ -5924,7 +7031,7 @@ var groupFaultKernel = tandem.Generated(tandem.Definition{
 	Name: "groupFault",
 	Hash: "c4bfe32ece7adb7ad418daeb786c4138",
 	Files: []tandem.SourceFile{
-		{Name: "together.go", Text: tandemSource4},
+		{Name: "together.go", Text: tandemSource5},
 	},
 	Loop: groupFaultLoop,
 })
@@ -7139,6 +8246,10 @@ var tandemKernels = []*tandem.Kernel{
 	divergentKernel,
 	lookupKernel,
 	positionsKernel,
+	latticeKernel,
+	lookupsKernel,
+	groupTableKernel,
+	largeValuesKernel,
 	statisticsKernel,
 	marginalsKernel,
 	nearestKernel,
@@ -7195,6 +8306,10 @@ var (
 	_ = divergent
 	_ = lookup
 	_ = positions
+	_ = lattice
+	_ = lookups
+	_ = groupTable
+	_ = largeValues
 	_ = statistics
 	_ = marginals
 	_ = nearest
@@ -7233,8 +8348,11 @@ var tandemSource2 string
 //go:embed records.go
 var tandemSource3 string
 
-//go:embed together.go
+//go:embed tables.go
 var tandemSource4 string
+
+//go:embed together.go
+var tandemSource5 string
 
 // tandemExchange stores v if *p holds old, and returns what *p held.
 func tandemExchange[T comparable](p *T, old, v T, load func(*T) T, swap func(*T, T, T) bool) T {
@@ -7353,4 +8471,117 @@ func tandemSaturate[I int | int8 | int16 | int32 | int64 | uint | uint8 | uint16
 		return least
 	}
 	return 0
+}
+
+var tandemTable0 = [5]int32{
+	5, 0, 0, 7, 9,
+}
+
+var tandemTable1 = [5]int32{
+	7, 0, 7, 14, 14,
+}
+
+var tandemTable2 = [70]uint16{
+	2, 3, 5, 7, 11, 13, 17, 19,
+	23, 29, 31, 37, 41, 43, 47, 53,
+	59, 61, 67, 71, 73, 79, 83, 89,
+	97, 101, 103, 107, 109, 113, 127, 131,
+	137, 139, 149, 151, 157, 163, 167, 173,
+	179, 181, 191, 193, 197, 199, 211, 223,
+	227, 229, 233, 239, 241, 251, 257, 263,
+	269, 271, 277, 281, 283, 293, 307, 0,
+	0, 0, 0, 0, 0, 349,
+}
+
+var tandemTable3 = [4]uint64{
+	18442240474082181120, 4591870180066957722, 9223372036854775808, 9221120237041090561,
+}
+
+var tandemTable4 = [4]int64{
+	-9223372036854775808, -1, 0, 9223372036854775807,
+}
+
+var tandemTable5 = [80]bool{
+	true, false, false, false, false, false, false, false,
+	false, false, false, false, false, false, false, true,
+}
+
+var tandemTable6 = [80]uint32{
+	1069547520, 3221225472, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 2139095040,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 981668463,
+}
+
+var tandemTable7 = [256]uint32{
+	0, 1996959894, 3993919788, 2567524794, 124634137, 1886057615, 3915621685, 2657392035,
+	249268274, 2044508324, 3772115230, 2547177864, 162941995, 2125561021, 3887607047, 2428444049,
+	498536548, 1789927666, 4089016648, 2227061214, 450548861, 1843258603, 4107580753, 2211677639,
+	325883990, 1684777152, 4251122042, 2321926636, 335633487, 1661365465, 4195302755, 2366115317,
+	997073096, 1281953886, 3579855332, 2724688242, 1006888145, 1258607687, 3524101629, 2768942443,
+	901097722, 1119000684, 3686517206, 2898065728, 853044451, 1172266101, 3705015759, 2882616665,
+	651767980, 1373503546, 3369554304, 3218104598, 565507253, 1454621731, 3485111705, 3099436303,
+	671266974, 1594198024, 3322730930, 2970347812, 795835527, 1483230225, 3244367275, 3060149565,
+	1994146192, 31158534, 2563907772, 4023717930, 1907459465, 112637215, 2680153253, 3904427059,
+	2013776290, 251722036, 2517215374, 3775830040, 2137656763, 141376813, 2439277719, 3865271297,
+	1802195444, 476864866, 2238001368, 4066508878, 1812370925, 453092731, 2181625025, 4111451223,
+	1706088902, 314042704, 2344532202, 4240017532, 1658658271, 366619977, 2362670323, 4224994405,
+	1303535960, 984961486, 2747007092, 3569037538, 1256170817, 1037604311, 2765210733, 3554079995,
+	1131014506, 879679996, 2909243462, 3663771856, 1141124467, 855842277, 2852801631, 3708648649,
+	1342533948, 654459306, 3188396048, 3373015174, 1466479909, 544179635, 3110523913, 3462522015,
+	1591671054, 702138776, 2966460450, 3352799412, 1504918807, 783551873, 3082640443, 3233442989,
+	3988292384, 2596254646, 62317068, 1957810842, 3939845945, 2647816111, 81470997, 1943803523,
+	3814918930, 2489596804, 225274430, 2053790376, 3826175755, 2466906013, 167816743, 2097651377,
+	4027552580, 2265490386, 503444072, 1762050814, 4150417245, 2154129355, 426522225, 1852507879,
+	4275313526, 2312317920, 282753626, 1742555852, 4189708143, 2394877945, 397917763, 1622183637,
+	3604390888, 2714866558, 953729732, 1340076626, 3518719985, 2797360999, 1068828381, 1219638859,
+	3624741850, 2936675148, 906185462, 1090812512, 3747672003, 2825379669, 829329135, 1181335161,
+	3412177804, 3160834842, 628085408, 1382605366, 3423369109, 3138078467, 570562233, 1426400815,
+	3317316542, 2998733608, 733239954, 1555261956, 3268935591, 3050360625, 752459403, 1541320221,
+	2607071920, 3965973030, 1969922972, 40735498, 2617837225, 3943577151, 1913087877, 83908371,
+	2512341634, 3803740692, 2075208622, 213261112, 2463272603, 3855990285, 2094854071, 198958881,
+	2262029012, 4057260610, 1759359992, 534414190, 2176718541, 4139329115, 1873836001, 414664567,
+	2282248934, 4279200368, 1711684554, 285281116, 2405801727, 4167216745, 1634467795, 376229701,
+	2685067896, 3608007406, 1308918612, 956543938, 2808555105, 3495958263, 1231636301, 1047427035,
+	2932959818, 3654703836, 1088359270, 936918000, 2847714899, 3736837829, 1202900863, 817233897,
+	3183342108, 3401237130, 1404277552, 615818150, 3134207493, 3453421203, 1423857449, 601450431,
+	3009837614, 3294710456, 1567103746, 711928724, 3020668471, 3272380065, 1510334235, 755167117,
+}
+
+var tandemTable8 = [130]int32{
+	3, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 5,
+}
+
+var tandemTable9 = [66]int8{
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	0, 0, 0, 0, 0, 0, 0, 0,
+	1,
 }

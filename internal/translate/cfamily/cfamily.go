@@ -25,6 +25,8 @@ type dialect struct {
 	// shared declares a work-group's array, and constant qualifies a pointer to an
 	// array that is broadcast.
 	shared, constant string
+	// table declares constant data outside any function, if "static const " does not.
+	table string
 	// thread spells a thread's position in the launch, inGroup that in its group, and
 	// group that of the group, along dimension 0, 1 or 2.
 	thread, inGroup, group func(dim int) string

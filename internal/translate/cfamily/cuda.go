@@ -21,6 +21,7 @@ typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; type
 	inGroup:       func(dim int) string { return fmt.Sprintf("(i64)threadIdx.%c", "xyz"[dim]) },
 	group:         func(dim int) string { return fmt.Sprintf("(i64)blockIdx.%c", "xyz"[dim]) },
 	shared:        "__shared__ ",
+	table:         "static __device__ const ", // __constant__ would serve one address at a time
 	barrier:       "__syncthreads()",
 	globalBarrier: "__syncthreads()",
 	fence:         "__threadfence()",

@@ -26,6 +26,7 @@ typedef uchar u8; typedef ushort u16; typedef uint u32; typedef ulong u64;
 	group:         func(dim int) string { return fmt.Sprintf("(i64)get_group_id(%d)", dim) },
 	shared:        "__local ",
 	constant:      "CONSTANT ",
+	table:         "__constant ",
 	barrier:       "barrier(CLK_LOCAL_MEM_FENCE)",
 	globalBarrier: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
 	fence:         "mem_fence(CLK_GLOBAL_MEM_FENCE)",

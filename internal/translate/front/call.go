@@ -77,7 +77,7 @@ func (l *lowerer) builtin(name string, e *ast.CallExpr) ir.Expr {
 		l.callsFirst(e.Args...)
 		return l.sequence(e.Args[0]).size()
 	}
-	return l.extreme(name, leavesOf(l.values(e.Args...)))
+	return l.extreme(name, l.leaves(l.values(e.Args...)...))
 }
 
 // extreme returns the min or the max of some operands.
@@ -108,8 +108,7 @@ func (l *lowerer) method(e *ast.CallExpr, receiver ast.Expr, obj *types.Func) []
 	case isPointer(wanted):
 		self.target = l.pinned(l.follow(receiver, path[:len(path)-1]))
 	default:
-		self = l.read(receiver, l.follow(receiver, path[:len(path)-1]))
-		self.leaves = l.allFrozen(self.leaves)
+		self = l.snapshot(l.read(receiver, l.follow(receiver, path[:len(path)-1])))
 	}
 	named, ok := types.Unalias(pointee(wanted)).(*types.Named)
 	if !ok || types.IsInterface(named) {
@@ -175,7 +174,9 @@ func (l *lowerer) inline(call ast.Node, obj *types.Func, typeArgs *types.TypeLis
 	l.block(l.end, func() { l.stmts(fn.Body.List) })
 	var results []value
 	for _, p := range l.results {
-		results = append(results, l.read(call, p))
+		result := l.read(call, p)
+		result.temporary = result.large != nil
+		results = append(results, result)
 	}
 	l.frame = l.caller
 	return results

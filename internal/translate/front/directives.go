@@ -26,6 +26,7 @@ type marked struct {
 	// expression of a directive, so that those are checked in its scope.
 	own         []ast.Stmt
 	independent bool
+	relaxed     bool
 	group       []ast.Expr
 	constants   []*ast.Ident
 	reductions  []reduceClause
@@ -86,6 +87,7 @@ var directives = map[string]struct {
 }{
 	kernelDirective:                 {func(*directiveReader, snippet) {}, ""},
 	directivePrefix + "independent": {func(r *directiveReader, _ snippet) { r.independent = true }, ""},
+	directivePrefix + "relaxed":     {(*directiveReader).readRelaxed, ""},
 	directivePrefix + "group":       {(*directiveReader).readGroup, "16, 16"},
 	directivePrefix + "constant":    {func(r *directiveReader, s snippet) { r.constants = append(r.constants, r.names(s)...) }, "radius, mode"},
 	directivePrefix + "reduce":      {(*directiveReader).readReduce, "total: sum (or min, max, or OPERATOR from IDENTITY)"},
@@ -118,7 +120,7 @@ func (p *Package) findKernels(f *ast.File) error {
 				return p.errorf(c, "%s marks no kernel: put it directly above a function that has the line %s", word, kernelDirective)
 			}
 			text, _, _ := strings.Cut(c.Text[len(word):], "//")
-			r := directiveReader{Package: p, marked: kernels[group], example: word + " " + d.example}
+			r := directiveReader{Package: p, marked: kernels[group], example: strings.TrimSpace(word + " " + d.example)}
 			if d.read(&r, snippet{text, c.Pos() + token.Pos(len(word))}.slice(0, len(text))); r.err != nil {
 				return r.err
 			}
@@ -177,6 +179,13 @@ func (r *directiveReader) expr(s snippet) ast.Expr {
 		r.Body.List = slices.Concat([]ast.Stmt{use}, r.Body.List)
 	}
 	return e
+}
+
+func (r *directiveReader) readRelaxed(s snippet) {
+	if s.text != "" {
+		r.fail(s, "the directive has no arguments")
+	}
+	r.relaxed, r.words = true, append(r.words, r.example)
 }
 
 func (r *directiveReader) readGroup(s snippet) {

@@ -5,6 +5,7 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
+	"iter"
 	"slices"
 	"strings"
 
@@ -30,13 +31,6 @@ func (l *lowerer) operands(list []ast.Expr) []value {
 		values = append(values, l.eval(e))
 	}
 	return values
-}
-
-func leavesOf(values []value) (leaves []ir.Expr) {
-	for _, v := range values {
-		leaves = append(leaves, v.leaves...)
-	}
-	return leaves
 }
 
 // isTuple reports whether e is a call with no result or several.
@@ -68,9 +62,7 @@ func (l *lowerer) callsFirst(list ...ast.Expr) {
 			}
 			if e := n.(ast.Expr); !l.isTuple(e) && l.info.Types[e].Value == nil {
 				if _, done := l.early[e]; !done {
-					v := l.eval(e)
-					v.leaves = l.allFrozen(v.leaves) // a later call may have a pointer to a variable
-					l.early[e] = v
+					l.early[e] = l.snapshot(l.eval(e)) // a later call may have a pointer to a variable
 				}
 			}
 			return false
@@ -132,7 +124,7 @@ func (l *lowerer) eval(e ast.Expr) value {
 		case token.LAND, token.LOR:
 			return scalar(l.shortCircuit(e.Op, l.scalar(e.X), func() ir.Expr { return l.scalar(e.Y) }))
 		case token.EQL, token.NEQ:
-			return scalar(compare(e.Op, l.layoutOf(e.X), l.eval(e.X), l.eval(e.Y)))
+			return scalar(l.compare(e.Op, l.layoutOf(e.X), l.eval(e.X), l.eval(e.Y)))
 		}
 		return scalar(l.binary(e.Op, l.expr(e.X), l.expr(e.Y)))
 	case *ast.CallExpr:
@@ -142,7 +134,10 @@ func (l *lowerer) eval(e ast.Expr) value {
 }
 
 // compare applies == or != to two values of any type.
-func compare(op token.Token, layout *ir.Layout, x, y value) ir.Expr {
+func (l *lowerer) compare(op token.Token, layout *ir.Layout, x, y value) ir.Expr {
+	if isLarge(layout) {
+		return l.compareLarge(op, *x.large, *y.large)
+	}
 	join := map[token.Token]token.Token{token.EQL: token.LAND, token.NEQ: token.LOR}[op]
 	var result ir.Expr = ir.BoolConst(op == token.EQL)
 	for i, leaf := range layout.Leaves() {
@@ -155,23 +150,37 @@ func compare(op token.Token, layout *ir.Layout, x, y value) ir.Expr {
 
 func (l *lowerer) composite(e *ast.CompositeLit) value {
 	layout := l.layoutOf(e)
-	var v value
-	leaves := layout.Leaves()
-	for _, leaf := range leaves {
-		v.leaves = append(v.leaves, &ir.Const{T: leaf.T})
+	if isLarge(layout) {
+		return l.largeComposite(e, layout)
 	}
-	next := 0
-	for _, part := range e.Elts {
-		if pair, keyed := part.(*ast.KeyValueExpr); keyed && layout.T == ir.Struct {
-			next, part = slices.IndexFunc(layout.Fields, func(f ir.Field) bool { return f.Name == pair.Key.(*ast.Ident).Name }), pair.Value
-		} else if keyed {
-			next, part = int(constantOf(ir.Int, l.info.Types[pair.Key].Value).Bits), pair.Value
-		}
-		first := slices.IndexFunc(leaves, func(leaf ir.Leaf) bool { return ir.Equal(leaf.Path[0], ir.IntConst(next)) })
-		copy(v.leaves[first:], l.eval(part).leaves)
-		next++
+	var v value
+	first := map[uint64]int{} // the leaf at which each part starts
+	for i, leaf := range slices.Backward(layout.Leaves()) {
+		v.leaves, first[leaf.Path[0].(*ir.Const).Bits] = append(v.leaves, &ir.Const{T: leaf.T}), i
+	}
+	slices.Reverse(v.leaves)
+	for i, part := range l.elements(e, layout) {
+		copy(v.leaves[first[uint64(i)]:], l.eval(part).leaves)
 	}
 	return v
+}
+
+// elements yields the parts that a literal lists, each with its index or its field's number.
+func (l *lowerer) elements(e *ast.CompositeLit, layout *ir.Layout) iter.Seq2[int, ast.Expr] {
+	return func(yield func(int, ast.Expr) bool) {
+		next := 0
+		for _, part := range e.Elts {
+			if pair, keyed := part.(*ast.KeyValueExpr); keyed && layout.T == ir.Struct {
+				next, part = slices.IndexFunc(layout.Fields, func(f ir.Field) bool { return f.Name == pair.Key.(*ast.Ident).Name }), pair.Value
+			} else if keyed {
+				next, part = int(constantOf(ir.Int, l.info.Types[pair.Key].Value).Bits), pair.Value
+			}
+			if !yield(next, part) {
+				return
+			}
+			next++
+		}
+	}
 }
 
 func constantOf(t ir.Type, value constant.Value) *ir.Const {

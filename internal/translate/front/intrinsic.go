@@ -20,7 +20,7 @@ var atomics = map[string]ir.Op{
 func (l *lowerer) intrinsic(e *ast.CallExpr, obj *types.Func, args []value) (results []value, ok bool) {
 	path := obj.Pkg().Path()
 	if f := ir.Lookup(path, obj.Name()); f != nil {
-		call := &ir.Call{T: f.Result, Func: f, Args: leavesOf(args)}
+		call := &ir.Call{T: f.Result, Func: f, Args: l.leaves(args...)}
 		if f.Result == ir.Bool {
 			call = narrow(call, ir.Bool) // widening changes no answer, and would need a device with float64
 		}
@@ -28,7 +28,7 @@ func (l *lowerer) intrinsic(e *ast.CallExpr, obj *types.Func, args []value) (res
 	}
 	stem := strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(obj.Name(), "2346"), "Int"), "Uint")
 	if op, known := atomics[stem]; known && (path == atomicPath || path == kernelPath) {
-		operands := l.allFrozen(leavesOf(args[1:]))
+		operands := l.allFrozen(l.leaves(args[1:]...))
 		result := l.atomic(e, op, *args[0].target, operands)
 		if stem == "Add" {
 			result = op.Combine(result, operands[0])
@@ -69,22 +69,22 @@ func (l *lowerer) arrayMethod(e *ast.CallExpr, s sequence, name string) []value 
 	}
 	text := strings.Join(texts, ", ")
 	if name == "Set" && isReduced(s.array) && len(e.Args) > rank {
-		p := l.index(s, leavesOf(l.values(e.Args[:rank]...)), text)
+		p := l.index(s, l.leaves(l.values(e.Args[:rank]...)...), text)
 		l.reduce(p, &ast.CallExpr{Fun: e.Fun, Args: e.Args[:rank]}, e.Args[rank])
 		return nil
 	}
-	args := leavesOf(l.values(e.Args...))
+	args := l.values(e.Args...)
 	if name == "Row" {
-		s.row = []ir.Expr{l.frozen(l.checkedIndex(s.array, 0, args[0], true))}
+		s.row = []ir.Expr{l.frozen(l.checkedIndex(s.array, 0, args[0].leaves[0], true))}
 		return []value{{sequence: &s}}
 	}
-	switch p := l.index(s, args[:rank], text); name {
+	switch p := l.index(s, l.leaves(args[:rank]...), text); name {
 	case "At":
 		return []value{l.read(e, p)}
 	case "Ref":
 		return []value{{target: l.pinned(p)}}
 	default:
-		l.write(e, []place{p}, args[rank:])
+		l.store(e, []place{p}, args[rank])
 		return nil
 	}
 }

@@ -78,7 +78,7 @@ func (l *lowerer) rangeStmt(s *ast.RangeStmt, label string) {
 		loop := l.nested(func() { l.rangeOver(s, label, over.size(), over) })
 		// Go ranges over a copy of a fixed array, which shows only if the body may change it.
 		if s.Value != nil && !isReference(t) && mayChange(loop, *over.fixed) {
-			over.fixed = new(l.kept("copy", over.fixed.layout, l.read(s.X, *over.fixed).leaves))
+			over.fixed = new(l.kept("copy", over.fixed.layout, l.read(s.X, *over.fixed)))
 			loop = l.nested(func() { l.rangeOver(s, label, over.size(), over) })
 		}
 		l.out = append(l.out, loop...)

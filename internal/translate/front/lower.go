@@ -56,7 +56,7 @@ func (p *Package) instantiate(fn *marked, k *Kernel) error {
 	}
 	choices, err := p.typeChoices(params)
 	for _, typeArgs := range choices {
-		l := &lowerer{kernel: &ir.Kernel{Name: k.Name, Independent: fn.independent}, typeArgs: typeArgs, regions: map[*ir.Param][]limits{}}
+		l := &lowerer{kernel: &ir.Kernel{Name: k.Name, Independent: fn.independent, Relaxed: fn.relaxed}, typeArgs: typeArgs, regions: map[*ir.Param][]limits{}}
 		var names []string
 		for param := range params.TypeParams() {
 			names = append(names, typeArgs[param].String())
@@ -119,7 +119,7 @@ func at(obj types.Object) ast.Node { return &ast.Ident{NamePos: obj.Pos()} }
 
 func (l *lowerer) emit(s ir.Stmt) {
 	if l.statements++; l.statements > maxStatements {
-		panic(l.refuse(l.fn.Name, "kernel %s has over %d statements once its helpers are inlined: replace repeated calls with a loop, and pass large values by pointer", l.kernel.Name, maxStatements))
+		panic(l.refuse(l.fn.Name, "kernel %s has over %d statements once its helpers are inlined: replace repeated calls with a loop", l.kernel.Name, maxStatements))
 	}
 	l.out = append(l.out, s)
 }

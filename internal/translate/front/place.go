@@ -13,7 +13,12 @@ import (
 
 // value is what an expression yields: data, a pointer or an array. A group is none of them.
 type value struct {
-	leaves   []ir.Expr
+	leaves []ir.Expr
+	// large stands for the leaves of a large value, and is where they are. If that is
+	// temporary, nothing else refers to it.
+	large     *place
+	temporary bool
+
 	target   *place
 	sequence *sequence
 }
@@ -74,29 +79,36 @@ func (l *lowerer) declare(name string, layout *ir.Layout) place {
 func (l *lowerer) zeroed(name string, layout *ir.Layout) place {
 	p := l.declare(name, layout)
 	for _, c := range p.cells {
-		if c.array == nil {
-			l.emit(&ir.Assign{Var: c.variable, Value: &ir.Const{T: c.variable.T}})
-			continue
-		}
-		k := l.kernel.NewVar("k", ir.Int)
-		l.emit(ir.Range(k, ir.IntConst(c.array.Len), ir.Clearing, &ir.Store{Element: c.array.At(k), Value: &ir.Const{T: c.array.T}}))
+		l.zero(c)
 	}
 	return p
 }
 
-// kept returns a new variable that holds some leaves.
-func (l *lowerer) kept(name string, layout *ir.Layout, leaves []ir.Expr) place {
+func (l *lowerer) zero(c cell) {
+	if c.array == nil {
+		l.emit(&ir.Assign{Var: c.variable, Value: &ir.Const{T: c.variable.T}})
+		return
+	}
+	k := l.kernel.NewVar("k", ir.Int)
+	l.emit(ir.Range(k, ir.IntConst(c.array.Len), ir.Clearing, &ir.Store{Element: c.array.At(k), Value: &ir.Const{T: c.array.T}}))
+}
+
+// kept returns a variable of its own that holds a value.
+func (l *lowerer) kept(name string, layout *ir.Layout, v value) place {
+	if v.temporary {
+		return *v.large
+	}
 	p := l.declare(name, layout)
-	l.write(nil, []place{p}, leaves)
+	l.store(nil, []place{p}, v)
 	return p
 }
 
 // bind gives a newly declared name its value.
 func (l *lowerer) bind(obj types.Object, v value) {
-	if v.leaves == nil {
+	if v.leaves == nil && v.large == nil {
 		l.references[obj] = v
 	} else {
-		l.variables[obj] = l.kept(obj.Name(), l.layout(at(obj), obj.Type()), v.leaves)
+		l.variables[obj] = l.kept(obj.Name(), l.layout(at(obj), obj.Type()), v)
 	}
 }
 
@@ -151,8 +163,15 @@ func (l *lowerer) pinned(p place) *place {
 	return &p
 }
 
-func (l *lowerer) read(at ast.Node, p place) (v value) {
-	l.refuseReduced(at, p)
+func (l *lowerer) read(at ast.Node, p place) value {
+	if l.refuseReduced(at, p); isLarge(p.layout) {
+		return value{large: l.pinned(p)}
+	}
+	return l.load(p)
+}
+
+// load returns the leaves that a place holds.
+func (l *lowerer) load(p place) (v value) {
 	for _, leaf := range p.leaves() {
 		variable, element := leaf.storage()
 		if variable == nil {
@@ -162,6 +181,27 @@ func (l *lowerer) read(at ast.Node, p place) (v value) {
 		v.leaves = append(v.leaves, variable)
 	}
 	return v
+}
+
+// store is write for any values, of which there is one for each place.
+func (l *lowerer) store(at ast.Node, places []place, values ...value) {
+	if !slices.ContainsFunc(values, func(v value) bool { return v.large != nil }) {
+		l.write(at, places, l.leaves(values...))
+		return
+	}
+	if len(places) > 1 {
+		places, values = slices.Clone(places), slices.Clone(values)
+		for i := range places {
+			places[i], values[i] = *l.pinned(places[i]), l.snapshot(values[i])
+		}
+	}
+	for i, p := range places {
+		if l.refuseReduced(at, p); values[i].large != nil {
+			l.copyLarge(at, p, *values[i].large)
+		} else {
+			l.write(at, []place{p}, values[i].leaves)
+		}
+	}
 }
 
 // write assigns leaves to places from left to right. Each index and value is that
@@ -211,7 +251,7 @@ func (l *lowerer) locate(e ast.Expr) place {
 		return l.index(l.sequence(e.X), []ir.Expr{l.expr(e.Index)}, types.ExprString(e.Index))
 	}
 	layout := l.layoutOf(e)
-	return l.kept("t", layout, l.eval(e).leaves)
+	return l.kept("t", layout, l.eval(e))
 }
 
 // follow returns the place of e, or of what it points to, and goes into some fields.

@@ -82,7 +82,7 @@ func (l *lowerer) pure(array *ir.Param, name *ast.Ident, results []*ir.Var, args
 		}
 	}
 	code := l.nested(func() {
-		for i, leaf := range l.allFrozen(l.applyNamed(name, elem, args).leaves) {
+		for i, leaf := range l.allFrozen(l.leaves(l.applyNamed(name, elem, args))) {
 			l.emit(&ir.Assign{Var: results[i], Value: leaf})
 		}
 	})
@@ -155,7 +155,7 @@ func (l *lowerer) reduce(p place, lhs, rhs ast.Expr) {
 		l.refuseReduced(rhs, p)
 	}
 	p, terms = *l.pinned(p), slices.Concat(terms[:self], terms[self+1:])
-	values := leavesOf(l.values(slices.Concat(terms, subtracted)...))
+	values := l.leaves(l.values(slices.Concat(terms, subtracted)...)...)
 	switch r.Op {
 	case ir.Own:
 		l.emit(&ir.Update{Element: p.element, Op: r.Op, Values: values})

@@ -139,25 +139,27 @@ func (l *lowerer) targetsOf(lhs []ast.Expr) []place {
 
 func (l *lowerer) assignAll(at ast.Node, lhs []ast.Expr, values []value) {
 	var written []place
-	var leaves []ir.Expr
+	var assigned []value
 	for i, p := range l.targetsOf(lhs) {
 		id, _ := lhs[i].(*ast.Ident)
 		if obj := l.info.Defs[id]; obj != nil && isReference(l.concrete(obj.Type())) {
 			l.references[obj] = values[i]
+		} else if obj != nil && values[i].temporary {
+			l.variables[obj] = *values[i].large
 		} else if obj != nil {
 			p = l.declare(id.Name, l.layoutOf(id))
 			l.variables[obj] = p
 		}
 		if p.layout != nil {
-			written, leaves = append(written, p), append(leaves, values[i].leaves...)
+			written, assigned = append(written, p), append(assigned, values[i])
 		}
 	}
-	l.write(at, written, leaves)
+	l.store(at, written, assigned...)
 }
 
 func (l *lowerer) returnStmt(s *ast.ReturnStmt) {
 	if len(s.Results) > 0 {
-		l.write(s, l.results, leavesOf(l.values(s.Results...)))
+		l.store(s, l.results, l.values(s.Results...)...)
 	}
 	l.emit(&ir.Exit{Label: l.end})
 }
@@ -190,8 +192,8 @@ func (l *lowerer) switchStmt(s *ast.SwitchStmt, label string) {
 	test := l.scalar
 	if s.Tag != nil {
 		layout := l.layoutOf(s.Tag)
-		tag := l.read(s, l.kept("tag", layout, l.values(s.Tag)[0].leaves))
-		test = func(e ast.Expr) ir.Expr { return compare(token.EQL, layout, tag, l.values(e)[0]) }
+		tag := l.read(s, l.kept("tag", layout, l.values(s.Tag)[0]))
+		test = func(e ast.Expr) ir.Expr { return l.compare(token.EQL, layout, tag, l.values(e)[0]) }
 	}
 	clauses := s.Body.List
 	isDefault := func(clause ast.Stmt) bool { return clause.(*ast.CaseClause).List == nil }

@@ -239,28 +239,37 @@ func (vars Values) eval(e Expr) *Const {
 // Run executes a list that has no check and touches no array. It returns the
 // label by which the list is left, or 0.
 func (vars Values) Run(list []Stmt) (exit Label) {
+	return vars.RunWith(list, func(Stmt) bool { return true })
+}
+
+// RunWith is Run for any list. It calls step ahead of each statement, to do what Run
+// cannot. If that returns false, it leaves by Stop.
+func (vars Values) RunWith(list []Stmt, step func(Stmt) bool) (exit Label) {
 	for i := 0; i < len(list) && exit == 0; i++ {
+		if !step(list[i]) {
+			return Stop
+		}
 		switch s := list[i].(type) {
 		case *Assign:
 			vars[s.Var] = vars.eval(s.Value)
 		case *If:
 			if vars.eval(s.Cond).Bits != 0 {
-				exit = vars.Run(s.Then)
+				exit = vars.RunWith(s.Then, step)
 			} else {
-				exit = vars.Run(s.Else)
+				exit = vars.RunWith(s.Else, step)
 			}
 		case *Count:
 			for vars[s.Var] = vars.eval(s.From); vars.eval(s.Test()).Bits != 0; vars[s.Var] = vars.eval(s.Next()) {
-				if exit = vars.Run(s.Body); exit != 0 {
+				if exit = vars.RunWith(s.Body, step); exit != 0 {
 					break
 				}
 			}
 		case *Loop:
 			for exit == 0 {
-				exit = vars.Run(s.Body)
+				exit = vars.RunWith(s.Body, step)
 			}
 		case *Block:
-			if exit = vars.Run(s.Body); exit == s.Label {
+			if exit = vars.RunWith(s.Body, step); exit == s.Label {
 				exit = 0
 			}
 		case *Exit:

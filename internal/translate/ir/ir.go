@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"go/token"
 	"math/bits"
+	"slices"
 	"strings"
 )
 
@@ -54,6 +55,13 @@ func (n *Names) NewLocal(name string, t Type, length int) *Param {
 	return &Param{Var: n.NewVar(name, t), Position: -1, Rank: 1, Elem: Scalar(t), Len: length}
 }
 
+// NewTable returns a declared array with a fixed content, all of which has literals.
+func (n *Names) NewTable(name string, content []*Const) *Param {
+	table := n.NewLocal(name, content[0].T, len(content))
+	table.Table = content
+	return table
+}
+
 // NewLabel returns a label.
 func (n *Names) NewLabel() Label {
 	n.labels++
@@ -84,6 +92,23 @@ type Param struct {
 
 // Local reports whether the kernel itself declares the array.
 func (p *Param) Local() bool { return p.Len > 0 }
+
+// Initializer returns a table's elements as Go and C list them between braces: in
+// lines, and without the zeros at the end.
+func (p *Param) Initializer(literal func(*Const) string) string {
+	elems := p.Table
+	for len(elems) > 1 && elems[len(elems)-1].Bits == 0 {
+		elems = elems[:len(elems)-1]
+	}
+	var text strings.Builder
+	for line := range slices.Chunk(elems, 8) {
+		for i, c := range line {
+			text.WriteString(map[bool]string{true: "\t", false: " "}[i == 0] + literal(c) + ",")
+		}
+		text.WriteString("\n")
+	}
+	return text.String()
+}
 
 // Reduction is an associative and commutative way to combine two elements.
 type Reduction struct {

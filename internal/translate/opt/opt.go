@@ -10,28 +10,28 @@ import "github.com/tandemrt/tandem/internal/translate/ir"
 type Unrolling int
 
 const (
-	// Needed unrolls the loops that stand between a small array and registers, and
-	// those that set the pace of a work-group.
+	// Needed unrolls the loops that stand between a small array and registers, or a table
+	// and constants, and those that set the pace of a work-group.
 	Needed Unrolling = iota
 	// Short unrolls every short loop.
 	Short
 )
 
-// Optimize propagates constants and copies, unrolls loops, and turns the declared
-// arrays that have only constant indices into variables. The values of kept count
-// as results.
+// Optimize propagates constants and copies, and unrolls loops. It turns the declared
+// arrays that hold only constants into tables, and those that have only constant
+// indices into variables. The values of kept count as results.
 func Optimize(names *ir.Names, list []ir.Stmt, how Unrolling, kept ...*ir.Var) []ir.Stmt {
 	// A new variable may hold a constant, which may fix a loop's length or an index.
 	for again := true; again; {
-		p := propagator{names: names, how: how, budget: mostUnrolled}
-		list = Simplify(p.list(Simplify(list, kept...), known{}), kept...)
+		p := propagator{known: known{facts: facts{}}, names: names, how: how, budget: maxUnrolled}
+		list = Simplify(p.list(tabulate(names, Simplify(list, kept...))), kept...)
 		list, again = scalarize(names, list)
 	}
 	return list
 }
 
-// mostScalarized bounds the length of an array that becomes variables.
-const mostScalarized = 64
+// MaxScalarized bounds the length of an array that becomes variables.
+const MaxScalarized = 64
 
 // scalarize replaces the declared arrays whose indices are all constant.
 func scalarize(names *ir.Names, list []ir.Stmt) (_ []ir.Stmt, changed bool) {
@@ -40,7 +40,7 @@ func scalarize(names *ir.Names, list []ir.Stmt) (_ []ir.Stmt, changed bool) {
 		if e, _ := ir.Touched(s); e != nil {
 			_, constant := e.Index[0].(*ir.Const)
 			_, updates := s.(*ir.Update)
-			stays[e.Array] = stays[e.Array] || !constant || updates || !e.Array.Local() || e.Array.Len > mostScalarized
+			stays[e.Array] = stays[e.Array] || !constant || updates || !e.Array.Local() || e.Array.Table != nil || e.Array.Len > MaxScalarized
 		}
 		if ir.IsItems(s) {
 			ir.Walk([]ir.Stmt{s}, func(s ir.Stmt) {

@@ -1,109 +1,62 @@
 package opt
 
 import (
-	"maps"
+	"go/token"
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
-// known holds, for some variables, the constant or the other variable that they equal.
-type known map[*ir.Var]ir.Expr
-
-func (k known) forget(changed ir.VarSet) {
-	maps.DeleteFunc(k, func(v *ir.Var, value ir.Expr) bool {
-		source, _ := value.(*ir.Var)
-		return changed[v] || changed[source]
-	})
-}
-
-func (k known) become(other known) {
-	clear(k)
-	maps.Copy(k, other)
-}
-
-// value folds e. An operand that must fault stays a variable: Go would refuse to
-// compile the constant, and C would be free to do anything.
-func (k known) value(e ir.Expr) ir.Expr {
-	switch e := e.(type) {
-	case *ir.Var:
-		if value := k[e]; value != nil {
-			return value
-		}
-	case *ir.Unary:
-		return ir.Fold(&ir.Unary{Op: e.Op, X: k.value(e.X)})
-	case *ir.Convert:
-		return ir.As(e.T, k.value(e.X))
-	case *ir.Binary:
-		y := k.value(e.Y)
-		if c, ok := y.(*ir.Const); ok && ir.Undefined(e.Op, c) {
-			y = e.Y
-		}
-		return ir.Apply(k.value(e.X), e.Op, y)
-	case *ir.Call:
-		call := *e
-		call.Args = slices.Clone(e.Args)
-		for i, arg := range call.Args {
-			call.Args[i] = k.value(arg)
-		}
-		return ir.Fold(&call)
-	}
-	return e
-}
-
 // propagator makes one pass over a kernel.
 type propagator struct {
+	known
 	names  *ir.Names
 	how    Unrolling
 	budget int // of statements that unrolling may yet try
 }
 
-// list returns the new statements, and leaves in k what is known at their end.
-func (p *propagator) list(list []ir.Stmt, k known) (out []ir.Stmt) {
+// list returns the new statements, and leaves in p what is known at their end.
+func (p *propagator) list(list []ir.Stmt) (out []ir.Stmt) {
 	for _, s := range list {
-		if out = append(out, p.stmt(s, k)...); terminates(out) {
+		if out = append(out, p.stmt(s)...); terminates(out) {
 			break
 		}
 	}
 	return out
 }
 
-func (p *propagator) stmt(s ir.Stmt, k known) []ir.Stmt {
+func (p *propagator) stmt(s ir.Stmt) []ir.Stmt {
 	switch s := s.(type) {
 	case *ir.If:
-		return p.branch(s, k)
+		return p.branch(s)
 	case *ir.Block:
-		body := p.list(s.Body, k)
+		body := p.list(s.Body)
 		if !exits(body, s.Label) {
 			return body
 		}
-		k.forget(ir.Assigned(body)) // what it learnt on the way may not hold at its exits
+		p.forget(ir.Assigned(body)) // what it learnt on the way may not hold at its exits
 		return []ir.Stmt{&ir.Block{Label: s.Label, Body: body}}
 	case *ir.Count, *ir.Loop:
-		if unrolled, ok := p.unroll(s, k); ok {
+		if unrolled, ok := p.unroll(s); ok {
 			return unrolled
 		}
-		return []ir.Stmt{p.loop(s, k)}
+		return []ir.Stmt{p.loop(s)}
 	}
-	simple := ir.MapOperands(s, k.value)
+	simple := ir.MapOperands(s, p.value)
 	if check, ok := simple.(*ir.Check); ok && ir.Equal(check.Fails(), ir.BoolConst(false)) {
 		return nil
 	}
 	if e, _ := ir.Touched(simple); e != nil && outOfRange(e) {
 		simple = s
-	}
-	if v := ir.Target(s); v != nil {
-		k.forget(ir.VarSet{v: true})
+	} else if e != nil && e.Array.Table != nil {
+		if index, ok := e.Index[0].(*ir.Const); ok {
+			simple = &ir.Assign{Var: ir.Target(s), Value: e.Array.Table[index.Bits]}
+		}
 	}
 	if assign, ok := simple.(*ir.Assign); ok {
-		switch value := assign.Value.(type) {
-		case *ir.Const, *ir.Len:
-			k[assign.Var] = value
-		case *ir.Var:
-			if value != assign.Var {
-				k[assign.Var] = value
-			}
-		}
+		p.assign(assign.Var, assign.Value)
+	} else if v := ir.Target(s); v != nil {
+		p.assign(v, nil)
 	}
 	return []ir.Stmt{simple}
 }
@@ -125,69 +78,83 @@ func outOfRange(e *ir.Element) bool {
 	return e.Array.Local() && misses(e.Index[0], e.Array.Len)
 }
 
-func (p *propagator) branch(s *ir.If, k known) []ir.Stmt {
-	cond := k.value(s.Cond)
+func (p *propagator) branch(s *ir.If) []ir.Stmt {
+	cond := p.value(s.Cond)
 	if c, ok := cond.(*ir.Const); ok && c.Bits != 0 {
-		return p.list(s.Then, k)
+		return p.list(s.Then)
 	} else if ok {
-		return p.list(s.Else, k)
+		return p.list(s.Else)
 	}
-	other := maps.Clone(k)
-	then, otherwise := p.list(s.Then, k), p.list(s.Else, other)
-	if terminates(then) {
-		k.become(other)
-	} else if !terminates(otherwise) {
-		maps.DeleteFunc(k, func(v *ir.Var, value ir.Expr) bool { return !ir.Equal(value, other[v]) })
+	out := &ir.If{Site: s.Site, Cond: cond}
+	then, otherwise := p.try(func() { out.Then = p.list(s.Then) }), p.try(func() { out.Else = p.list(s.Else) })
+	switch {
+	case terminates(out.Then):
+		p.apply(otherwise)
+	case terminates(out.Else):
+		p.apply(then)
+	default:
+		p.merge(then, otherwise)
 	}
-	return []ir.Stmt{&ir.If{Site: s.Site, Cond: cond, Then: then, Else: otherwise}}
+	return []ir.Stmt{out}
 }
 
-func (p *propagator) loop(s ir.Stmt, k known) ir.Stmt {
+func (p *propagator) loop(s ir.Stmt) ir.Stmt {
 	var from ir.Expr
 	if count, ok := s.(*ir.Count); ok {
-		from = k.value(count.From)
+		from = p.value(count.From)
 	}
-	k.forget(ir.Assigned([]ir.Stmt{s}))
-	s = ir.MapLists(ir.MapOperands(s, k.value), func(body []ir.Stmt) []ir.Stmt { return p.list(body, maps.Clone(k)) })
+	p.forget(ir.Assigned([]ir.Stmt{s}))
+	p.try(func() { s = ir.MapLists(ir.MapOperands(s, p.value), p.list) })
 	if count, ok := s.(*ir.Count); ok {
 		count.From = from
 	}
 	return s
 }
 
-const (
-	// mostRounds and mostStatements bound one unrolled loop.
-	mostRounds, mostStatements = 16, 400
-	// mostUnrolled bounds the time that nested loops take, each of which may be
-	// tried again in every round of the next.
-	mostUnrolled = 20000
+// limits bounds one unrolled loop. The zero value allows none.
+type limits struct{ rounds, statements int }
+
+var (
+	shortLoop    = limits{16, 400}
+	clearingLoop = limits{MaxScalarized, 400}
+	// indexingLoop allows the 27 directions of a lattice, with 100 statements for each.
+	indexingLoop = limits{32, 3200}
 )
 
+// maxUnrolled bounds the time that nested loops take, each of which may be
+// tried again in every round of the next.
+const maxUnrolled = 20000
+
 // unroll writes a loop out, if every round decides by constants whether another follows.
-func (p *propagator) unroll(s ir.Stmt, k known) (out []ir.Stmt, ok bool) {
-	end, rounds := p.names.NewLabel(), mostRounds
-	var first, round []ir.Stmt
+func (p *propagator) unroll(s ir.Stmt) (out []ir.Stmt, ok bool) {
+	limit := p.limits(s)
+	if limit.rounds == 0 {
+		return nil, false
+	}
+	changes := p.try(func() { out, ok = p.rounds(s, limit) })
+	if ok {
+		p.apply(changes)
+	}
+	return out, ok
+}
+
+func (p *propagator) rounds(s ir.Stmt, limit limits) (out []ir.Stmt, ok bool) {
+	end := p.names.NewLabel()
+	var round []ir.Stmt
 	switch s := s.(type) {
 	case *ir.Loop:
 		round = s.Body
 	case *ir.Count:
-		if s.Role == ir.Clearing {
-			rounds = mostScalarized
-		} else if s.Role != ir.Plain {
+		out = p.stmt(&ir.Assign{Var: s.Var, Value: s.From})
+		if _, decided := p.value(s.Test()).(*ir.Const); !decided {
 			return nil, false
 		}
-		first = []ir.Stmt{&ir.Assign{Var: s.Var, Value: s.From}}
 		round = slices.Concat([]ir.Stmt{ir.When(ir.Not(s.Test()), &ir.Exit{Label: end})}, s.Body, []ir.Stmt{&ir.Assign{Var: s.Var, Value: s.Next()}})
 	}
-	if !p.wants(s) {
-		return nil, false
-	}
-	trial := maps.Clone(k)
-	out = p.list(first, trial)
-	for range rounds + 1 {
-		code := p.list(p.names.Relabel(round), trial)
+	for range limit.rounds + 1 {
+		code := p.list(p.names.Relabel(round))
 		out, p.budget = append(out, code...), p.budget-ir.Size(code)
-		if terminates(code) && exits(out[:len(out)-1], end) || p.budget < 0 || ir.Size(out) > mostStatements {
+		if terminates(code) && exits(out[:len(out)-1], end) || p.budget < 0 || ir.Size(out) > limit.statements {
 			break
 		}
 		if !terminates(code) {
@@ -197,26 +164,58 @@ func (p *propagator) unroll(s ir.Stmt, k known) (out []ir.Stmt, ok bool) {
 			continue
 		}
 		if exit, isExit := out[len(out)-1].(*ir.Exit); isExit && exit.Label == end {
-			out = out[:len(out)-1]
-		} else if exits(out, end) {
-			break
+			return out[:len(out)-1], true
 		}
-		k.become(trial)
-		return out, true
+		return out, !exits(out, end)
 	}
 	return nil, false
 }
 
-func (p *propagator) wants(s ir.Stmt) bool {
+// limits returns how far a loop is worth unrolling.
+func (p *propagator) limits(s ir.Stmt) limits {
 	count, counts := s.(*ir.Count)
 	whole := []ir.Stmt{s}
 	switch {
-	case counts && count.Role == ir.Clearing:
-		return !ir.Locals(whole)[0].Shared
+	case counts && count.Role == ir.Clearing && !ir.Locals(whole)[0].Shared:
+		return clearingLoop
+	case counts && (count.Role != ir.Plain || ir.Has(whole, ir.IsItems)):
 	case ir.Has(whole, ir.IsItems):
-		return !counts // such as the halving of a tree, which inference cannot follow
+		return shortLoop // such as the halving of a tree, which inference cannot follow
+	case counts && p.indexes(count):
+		return indexingLoop
+	case p.how == Short || ir.Touches(whole, func(e *ir.Element, _ bool) bool { return isSmall(e.Array) }):
+		return shortLoop
 	}
-	return p.how == Short || ir.Touches(whole, func(e *ir.Element, _ bool) bool {
-		return e.Array.Local() && !e.Array.Shared && e.Array.Len <= mostScalarized
+	return limits{}
+}
+
+// isSmall reports whether an array may become variables.
+func isSmall(array *ir.Param) bool {
+	return array.Local() && !array.Shared && array.Table == nil && array.Len <= MaxScalarized
+}
+
+// indexes reports whether a loop has few rounds, and unrolling it would make a constant
+// of an index into a table or a small array. It is a guess, which ignores branches.
+func (p *propagator) indexes(loop *ir.Count) (found bool) {
+	// A loop that is too long should not spend the budget of the others.
+	if span, ok := p.value(ir.Apply(loop.Limit, token.SUB, loop.From)).(*ir.Const); !ok ||
+		ir.Equal(loop.Step, ir.IntConst(1)) && int64(span.Bits) > int64(indexingLoop.rounds) {
+		return false
+	}
+	counted, fixed := ir.VarSet{loop.Var: true}, ir.VarSet{loop.Var: true}
+	isFixed := func(v *ir.Var) bool {
+		if is, assigned := fixed[v]; assigned {
+			return is
+		}
+		_, is := p.lookup(v, nil).(*ir.Const)
+		return is
+	}
+	ir.Walk(loop.Body, func(s ir.Stmt) {
+		e, _ := ir.Touched(s)
+		if e != nil && (e.Array.Table != nil || isSmall(e.Array)) {
+			found = found || counted.In(e.Index[0]) && readsOnly(&ir.Load{Element: *e}, isFixed)
+		}
+		fixed[ir.Target(s)], counted[ir.Target(s)] = readsOnly(s, isFixed) && (e == nil || e.Array.Table != nil), counted.ReadBy(s)
 	})
+	return found
 }

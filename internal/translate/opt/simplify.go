@@ -1,6 +1,7 @@
 package opt
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/translate/ir"
@@ -11,48 +12,111 @@ import (
 // Compilers vectorise that form more readily, and Go refuses the other.
 func Simplify(list []ir.Stmt, kept ...*ir.Var) []ir.Stmt {
 	list = restructure(list, nil)
-	for {
-		read, loaded, size := ir.Read(list), map[*ir.Param]bool{}, ir.Size(list)
-		for _, v := range kept {
-			read[v] = true
+	needed := findNeeded(list, kept)
+	return ir.Rewrite(list, func(s ir.Stmt) []ir.Stmt {
+		if u, ok := s.(*ir.Update); ok && !needed[u.Old] {
+			s = &ir.Update{Element: u.Element, Op: u.Op, Values: u.Values}
 		}
-		ir.Walk(list, func(s ir.Stmt) {
-			e, _ := ir.Touched(s)
-			if _, stores := s.(*ir.Store); e != nil && !stores {
-				loaded[e.Array] = true
-			}
-		})
-		list = ir.Rewrite(list, func(s ir.Stmt) []ir.Stmt {
-			if u, ok := s.(*ir.Update); ok && !read[u.Old] {
-				s = &ir.Update{Element: u.Element, Op: u.Op, Values: u.Values}
-			}
-			if isIdle(s, read, loaded) {
-				return nil
-			}
-			return []ir.Stmt{s}
-		})
-		if ir.Size(list) == size {
-			return list
+		if isIdle(s, needed) {
+			return nil
 		}
-	}
+		return []ir.Stmt{s}
+	})
 }
 
-func isIdle(s ir.Stmt, read ir.VarSet, loaded map[*ir.Param]bool) bool {
+// product returns the variable, or that of a declared array, without which s is of no
+// use. It is nil if s has another effect, or only steers.
+func product(s ir.Stmt) *ir.Var {
 	switch s := s.(type) {
-	case *ir.Assign:
-		return !read[s.Var] || s.Value == ir.Expr(s.Var)
-	case *ir.Load:
-		return !read[s.Var]
+	case *ir.Assign, *ir.Load:
+		return ir.Target(s)
 	case *ir.Store:
-		return s.Array.Local() && !s.Array.Shared && !loaded[s.Array] // the list may be one of a group's loops
+		if s.Array.Local() && !s.Array.Shared { // the list may be one of a group's loops
+			return s.Array.Var
+		}
 	case *ir.Update:
-		return s.Op == ir.Get && s.Old == nil
+		if s.Op == ir.Get {
+			return s.Old
+		}
+	}
+	return nil
+}
+
+// doesNothing reports whether s is a copy of a variable to itself, or a read without a result.
+func doesNothing(s ir.Stmt) bool {
+	assign, assigns := s.(*ir.Assign)
+	update, updates := s.(*ir.Update)
+	return assigns && assign.Value == ir.Expr(assign.Var) || updates && update.Op == ir.Get && update.Old == nil
+}
+
+// mayGoIfEmpty reports whether s only steers the statements in it, and surely ends.
+func mayGoIfEmpty(s ir.Stmt) bool {
+	loop, counts := s.(*ir.Count)
+	_, branches := s.(*ir.If)
+	return branches || counts && (loop.Role != ir.Plain || loop.Strict() && ir.Equal(loop.Step, &ir.Const{T: loop.Var.T, Bits: 1}))
+}
+
+// findNeeded returns the variables, and those of the arrays, on which an effect depends.
+func findNeeded(list []ir.Stmt, kept []*ir.Var) ir.VarSet {
+	type node struct {
+		stmt   ir.Stmt
+		parent *node
+		marked bool
+	}
+	var work []*node
+	producers, needed := map[*ir.Var][]*node{}, ir.VarSet{}
+	var collect func(list []ir.Stmt, parent *node)
+	collect = func(list []ir.Stmt, parent *node) {
+		for _, s := range list {
+			if doesNothing(s) {
+				continue
+			}
+			n := &node{stmt: s, parent: parent}
+			if v := cmp.Or(product(s), ir.Target(s)); v != nil {
+				producers[v] = append(producers[v], n)
+			}
+			if product(s) == nil && !mayGoIfEmpty(s) {
+				work = append(work, n)
+			}
+			ir.MapLists(s, func(inner []ir.Stmt) []ir.Stmt {
+				collect(inner, n)
+				return nil
+			})
+		}
+	}
+	collect(list, nil)
+	need := func(e ir.Expr) {
+		if v, ok := e.(*ir.Var); ok && !needed[v] {
+			needed[v], work = true, append(work, producers[v]...)
+		}
+	}
+	for _, v := range kept {
+		need(v)
+	}
+	for len(work) > 0 {
+		n := work[len(work)-1]
+		if work = work[:len(work)-1]; n == nil || n.marked {
+			continue
+		}
+		n.marked, work = true, append(work, n.parent)
+		ir.WalkOperands(n.stmt, need)
+		if e, _ := ir.Touched(n.stmt); e != nil {
+			need(e.Array.Var)
+		} else if loop, ok := n.stmt.(*ir.Count); ok && loop.Any != nil {
+			need(loop.Any)
+		}
+	}
+	return needed
+}
+
+func isIdle(s ir.Stmt, needed ir.VarSet) bool {
+	switch s := s.(type) {
 	case *ir.If:
 		return len(s.Then)+len(s.Else) == 0
 	case *ir.Count:
-		return s.Role != ir.Plain && len(s.Body) == 0
+		return len(s.Body) == 0 && mayGoIfEmpty(s) && (s.Role != ir.Plain || !needed[s.Var])
 	}
-	return false
+	return doesNothing(s) || product(s) != nil && !needed[product(s)]
 }
 
 // terminates reports whether control never reaches the end of a simplified list.
