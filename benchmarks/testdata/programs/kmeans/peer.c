@@ -1,14 +1,19 @@
 #include "../peer.h"
 
+static inline float squared_distance(int dims, const float *a, const float *b) {
+	float sum = 0;
+#pragma omp simd reduction(+ : sum)
+	for (int d = 0; d < dims; d++) sum += (a[d] - b[d]) * (a[d] - b[d]);
+	return sum;
+}
+
 void assign(int n, int dims, int clusters, int32_t *restrict label, float points[restrict n][dims], float centres[restrict clusters][dims]) {
 #pragma omp parallel for
 	for (int i = 0; i < n; i++) {
 		float best = INFINITY;
 		int nearest = 0;
 		for (int c = 0; c < clusters; c++) {
-			float sum = 0;
-#pragma omp simd reduction(+ : sum)
-			for (int d = 0; d < dims; d++) sum += (points[i][d] - centres[c][d]) * (points[i][d] - centres[c][d]);
+			float sum = squared_distance(dims, points[i], centres[c]);
 			if (sum < best) best = sum, nearest = c;
 		}
 		label[i] = nearest;

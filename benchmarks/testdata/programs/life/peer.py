@@ -17,11 +17,11 @@ def with_numba() -> Work:
     def evolve(after: Array, board: Array) -> None:
         n = len(board)
         for i in prange(n):
-            a, b, c, out = board[(i + n - 1) % n], board[i], board[(i + 1) % n], after[i]
-            out[0] = rule(a, b, c, n - 1, 0, 1)
+            a, b, c = board[(i + n - 1) % n], board[i], board[(i + 1) % n]
+            after[i, 0] = rule(a, b, c, n - 1, 0, 1)
             for j in range(n - 2):
-                out[j + 1] = rule(a, b, c, j, j + 1, j + 2)
-            out[n - 1] = rule(a, b, c, n - 2, n - 1, 0)
+                after[i, j + 1] = rule(a, b, c, j, j + 1, j + 2)
+            after[i, n - 1] = rule(a, b, c, n - 2, n - 1, 0)
 
     def work(board: Array, after: Array) -> Array:
         for _ in range(STEPS):

@@ -1,18 +1,20 @@
 #include "../peer.h"
 
+static inline double dot(int n, const double *x, const double *y) {
+	double sum = 0;
+#pragma omp simd reduction(+ : sum)
+	for (int k = 0; k < n; k++) sum += x[k] * y[k];
+	return sum;
+}
+
 void update(int n, int depth, double c[restrict n][n], double a[restrict n][depth], double alpha, double beta) {
 #pragma omp parallel for schedule(dynamic, 8)
 	for (int i = 0; i < n; i++)
-		for (int j = 0; j <= i; j++) {
-			double sum = 0;
-#pragma omp simd reduction(+ : sum)
-			for (int k = 0; k < depth; k++) sum += a[i][k] * a[j][k];
-			c[i][j] = alpha * sum + beta * c[i][j];
-		}
+		for (int j = 0; j <= i; j++) c[i][j] = alpha * dot(depth, a[i], a[j]) + beta * c[i][j];
 }
 
 int main(int argc, char **argv) {
-	int n = 700, depth = 500, steps = 2;
+	int n = 700, depth = 500, steps = 6;
 	double (*c)[n] = zeros(sizeof(double[n][n])), (*a)[depth] = zeros(sizeof(double[n][depth]));
 	for (int i = 0; i < n; i++) {
 		for (int j = 0; j < n; j++) c[i][j] = (i * 11 + j * 5) % 103 / 103.0;

@@ -2,7 +2,7 @@ import numpy as np
 import peerlib
 from peerlib import Array, Work
 
-N, DEPTH, STEPS = 700, 500, 2
+N, DEPTH, STEPS = 700, 500, 6
 
 
 def with_numba() -> Work:

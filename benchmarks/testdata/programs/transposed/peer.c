@@ -1,13 +1,19 @@
+#include <omp.h>
+
 #include "../peer.h"
 
-// A static schedule gives a thread the same columns of every row, so no thread waits.
+// Each thread takes a band of columns, and walks it row by row.
 void multiply(int n, float *restrict y, float a[restrict n][n], const float *restrict x) {
 	memset(y, 0, sizeof(float[n]));
 #pragma omp parallel
-	for (int i = 0; i < n; i++) {
-		const float *row = a[i], factor = x[i];
-#pragma omp for simd schedule(static) nowait
-		for (int j = 0; j < n; j++) y[j] += row[j] * factor;
+	{
+		int thread = omp_get_thread_num(), threads = omp_get_num_threads();
+		int from = n * thread / threads, to = n * (thread + 1) / threads;
+		for (int i = 0; i < n; i++) {
+			const float *row = a[i], factor = x[i];
+#pragma omp simd
+			for (int j = from; j < to; j++) y[j] += row[j] * factor;
+		}
 	}
 }
 
