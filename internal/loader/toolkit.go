@@ -3,6 +3,7 @@ package loader
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -40,18 +41,36 @@ func Toolkit(variable string, names ...string) (*Library, error) {
 // toolkitFolders returns patterns for where NVIDIA's installer, conda and pip put libraries.
 func toolkitFolders() []string {
 	roots := []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), os.Getenv("CONDA_PREFIX"), os.Getenv("VIRTUAL_ENV")}
-	inside := []string{"bin", "bin/x64", "Library/bin"}
-	if runtime.GOOS != "windows" {
-		roots = append(roots, "/usr/local/cuda", "/opt/cuda")
-		inside = []string{"lib64", "lib", "lib/python3*/site-packages/nvidia/*/lib"}
-	}
 	var folders []string
-	for _, root := range roots {
-		for _, folder := range inside {
-			if filepath.IsAbs(root) {
-				folders = append(folders, filepath.Join(root, folder))
+	add := func(roots []string, inside ...string) {
+		for _, root := range roots {
+			for _, folder := range inside {
+				if filepath.IsAbs(root) {
+					folders = append(folders, filepath.Join(root, folder))
+				}
 			}
 		}
 	}
+	if runtime.GOOS == "windows" {
+		const wheels = "Lib/site-packages/nvidia/*/bin"
+		add(roots, "bin", "bin/x64", "Library/bin", wheels, wheels+"/x86_64")
+		add(filepath.SplitList(os.Getenv("PATH")), ".", wheels, wheels+"/x86_64") // python.exe is in its prefix
+		return folders
+	}
+	const wheels = "lib*/python3*/*-packages/nvidia/*/lib" // Debian has dist-packages, and Fedora lib64
+	add(append(roots, "/usr/local/cuda", "/opt/cuda"), "lib64", "lib", wheels)
+	add(pipPrefixes(), wheels)
 	return folders
+}
+
+// pipPrefixes returns where pip installs when no environment is activated: beside the
+// python3 on the PATH, for the user, and for the system.
+func pipPrefixes() (prefixes []string) {
+	if python, err := exec.LookPath("python3"); err == nil {
+		prefixes = append(prefixes, filepath.Dir(filepath.Dir(python)))
+	}
+	if home, err := os.UserHomeDir(); err == nil {
+		prefixes = append(prefixes, filepath.Join(home, ".local"))
+	}
+	return append(prefixes, "/usr/local", "/usr")
 }

@@ -3,6 +3,7 @@
 package loader_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,5 +38,26 @@ func TestToolkitIsFoundWherePipPutsIt(t *testing.T) {
 	t.Setenv(variable, "none")
 	if _, err := loader.Toolkit(variable, "libsound.so.12"); err == nil {
 		t.Error("a library that is turned off was loaded")
+	}
+}
+
+func TestToolkitIsFoundWithoutAnActivatedEnvironment(t *testing.T) {
+	testenv.NVRTC(t)
+	prefix, home := t.TempDir(), t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("PATH", filepath.Join(prefix, "bin"))
+	if err := errors.Join(os.Mkdir(filepath.Join(prefix, "bin"), 0o700), os.WriteFile(filepath.Join(prefix, "bin", "python3"), nil, 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range []string{
+		prefix + "/lib/python3.11/dist-packages/nvidia/cuda_nvrtc/lib/libbeside.so.12",
+		home + "/.local/lib/python3.12/site-packages/nvidia/cu13/lib/libuser.so.13",
+	} {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.Symlink(os.Getenv("TANDEM_NVRTC"), path)); err != nil {
+			t.Fatal(err)
+		}
+		if l, err := loader.Toolkit("TANDEM_TEST_LIBRARY", filepath.Base(path)); err != nil || l.Name() != path {
+			t.Errorf("got %v, %v for %s", l, err, path)
+		}
 	}
 }
