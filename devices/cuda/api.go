@@ -128,6 +128,7 @@ var remedies = map[status]string{
 	cudaErrorDeviceUnavailable:          "another process has the card to itself; see the compute mode in nvidia-smi",
 	cudaErrorNoDevice:                   "see that nvidia-smi lists a card; start a container with --gpus all",
 	cudaErrorUnsupportedPTXVersion:      "the driver is too old for this PTX; " + updateDriver + ", or compile with an older toolkit",
+	cudaErrorSystemNotReady:             "start the driver's daemons, such as nvidia-fabricmanager on a machine with NVSwitch",
 	cudaErrorSystemDriverMismatch:       "the driver was updated while its kernel module was loaded; restart the machine",
 	cudaErrorCompatNotSupportedOnDevice: updateDriver + ", or remove the cuda-compat package",
 }
@@ -155,9 +156,12 @@ func (s status) Error() string {
 var (
 	crashes = []status{
 		cudaErrorIllegalAddress, cudaErrorLaunchTimeout, cudaErrorAssert, cudaErrorHardwareStackError, cudaErrorIllegalInstruction,
-		cudaErrorMisalignedAddress, cudaErrorInvalidAddressSpace, cudaErrorInvalidPC, cudaErrorLaunchFailed,
+		cudaErrorMisalignedAddress, cudaErrorInvalidAddressSpace, cudaErrorInvalidPC, cudaErrorLaunchFailed, cudaErrorTensorMemoryLeak,
 	}
-	breakdowns = []status{cudaErrorECCUncorrectable, cudaErrorNVLinkUncorrectable, cudaErrorContained, cudaErrorContextIsDestroyed, cudaErrorMPSClientTerminated}
+	breakdowns = []status{
+		cudaErrorECCUncorrectable, cudaErrorNVLinkUncorrectable, cudaErrorContained, cudaErrorContextIsDestroyed, cudaErrorMPSClientTerminated,
+		cudaErrorExternalDevice,
+	}
 )
 
 func (s status) Is(target error) bool {

@@ -65,3 +65,10 @@ func TestConformanceWithNarrowPitches(t *testing.T) {
 		devicetest.Conformance(t, func(t *testing.T) devices.Device { return open(t, "cuda:1", cuda.Config{}) })
 	}
 }
+
+func TestConformanceWhereBoxesAreRefused(t *testing.T) {
+	t.Parallel()
+	if testenv.StandIn(t, "STANDIN_WHOLE_PITCHES=1", "STANDIN_MEMORY=0x400000") {
+		devicetest.Conformance(t, func(t *testing.T) devices.Device { return open(t, "cuda:0", cuda.Config{}) })
+	}
+}

@@ -31,6 +31,7 @@ const (
 	cuJITErrorLogBuffer          = 5    // CU_JIT_ERROR_LOG_BUFFER
 	cuJITErrorLogBufferSizeBytes = 6    // CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES
 
+	cudaErrorInvalidValue               status = 1   // CUDA_ERROR_INVALID_VALUE
 	cudaErrorOutOfMemory                status = 2   // CUDA_ERROR_OUT_OF_MEMORY
 	cudaErrorStubLibrary                status = 34  // CUDA_ERROR_STUB_LIBRARY
 	cudaErrorDeviceUnavailable          status = 46  // CUDA_ERROR_DEVICE_UNAVAILABLE
@@ -51,8 +52,11 @@ const (
 	cudaErrorInvalidAddressSpace        status = 717 // CUDA_ERROR_INVALID_ADDRESS_SPACE
 	cudaErrorInvalidPC                  status = 718 // CUDA_ERROR_INVALID_PC
 	cudaErrorLaunchFailed               status = 719 // CUDA_ERROR_LAUNCH_FAILED
+	cudaErrorTensorMemoryLeak           status = 721 // CUDA_ERROR_TENSOR_MEMORY_LEAK
+	cudaErrorSystemNotReady             status = 802 // CUDA_ERROR_SYSTEM_NOT_READY
 	cudaErrorSystemDriverMismatch       status = 803 // CUDA_ERROR_SYSTEM_DRIVER_MISMATCH
 	cudaErrorCompatNotSupportedOnDevice status = 804 // CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE
 	cudaErrorMPSClientTerminated        status = 810 // CUDA_ERROR_MPS_CLIENT_TERMINATED
+	cudaErrorExternalDevice             status = 911 // CUDA_ERROR_EXTERNAL_DEVICE
 	cudaErrorUnknown                    status = 999 // CUDA_ERROR_UNKNOWN
 )

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"unsafe"
@@ -62,7 +63,17 @@ func (d *Device) enqueueCopy(c devices.Copy, source *Device, stream handle) erro
 		if across {
 			box.src.context, box.dst.context, f = source.context, d.context, cuMemcpy3DPeerAsync
 		}
-		return call(f, uintptr(unsafe.Pointer(box)), stream)
+		err := call(f, uintptr(unsafe.Pointer(box)), stream)
+		if !errors.Is(err, cudaErrorInvalidValue) {
+			return err
+		}
+		// The box lies in its buffers, yet NVIDIA's OpenCL refuses one whose last pitch ends
+		// outside. If CUDA does too, it has queued nothing, and halving ends in plain runs.
+		first, second := boxcopy.Halves(c)
+		if err := d.enqueueCopy(first, source, stream); err != nil {
+			return err
+		}
+		return d.enqueueCopy(second, source, stream)
 	}
 	switch {
 	case across:

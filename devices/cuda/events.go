@@ -68,9 +68,13 @@ func (d *Device) mark(stream handle, failure error) (event handle, err error) {
 	return 0, drain(stream, err)
 }
 
-// drain waits for a stream after a failure, which it returns.
+// drain waits for a stream after a failure, which it returns. A library has statuses of
+// its own, so only the stream may show that the card is lost.
 func drain(stream handle, failure error) error {
-	return cmp.Or(failure, call(cuStreamSynchronize, stream))
+	if err := call(cuStreamSynchronize, stream); errors.Is(err, devices.ErrLost) && !errors.Is(failure, devices.ErrLost) {
+		return errors.Join(failure, err)
+	}
+	return failure
 }
 
 // finish takes what mark returned, and waits for it.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,6 +26,9 @@ func TestFailuresGiveCauseAndRemedy(t *testing.T) {
 		"STANDIN_CARDS=0":            {cuda.ErrNoCard, "no card", "nvidia-smi"},
 		"STANDIN_VERSION=10020":      {nil, "it has CUDA 10.2, and 11.4 is needed", "update NVIDIA's driver"},
 		"STANDIN_INIT=803":           {nil, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", "restart the machine"},
+		"STANDIN_INIT=802":           {nil, "CUDA error 802", "nvidia-fabricmanager"},
+		"STANDIN_INIT=721":           {devices.ErrLost, "CUDA error 721", "a kernel has crashed"},
+		"STANDIN_INIT=911":           {devices.ErrLost, "CUDA error 911", "does not work"},
 		"STANDIN_TAKEN=0xFFFF000":    {devices.ErrOutOfMemory, "4096 of its 268435456 bytes are free", "end other programs"},
 		"STANDIN_VERSION=12020":      {devices.ErrUnsupported, "the driver, of CUDA 12.2, is too old for NVRTC 13", "install NVRTC 12"},
 		"STANDIN_CAPABILITY=61":      {devices.ErrUnsupported, "compute capability 6.1", "install an older one"},
@@ -44,6 +48,19 @@ func TestFailuresGiveCauseAndRemedy(t *testing.T) {
 				must(t, errors.Join(ptxErr, d.Close()))
 			}
 			wantError(t, err, c.kind, c.cause, c.remedy)
+		})
+	}
+}
+
+func TestTheToolkitSuitsTheDriverAndTheCard(t *testing.T) {
+	for setting, want := range map[string][]int{
+		"STANDIN_CAPABILITY=75": {13, 12, 11}, "STANDIN_CAPABILITY=70": {12, 11, 13}, "STANDIN_CAPABILITY=37": {11, 13, 12},
+		"STANDIN_VERSION=12020": {12, 11, 13}, "TANDEM_CUDA=none": {13, 12, 11},
+	} {
+		t.Run(setting, func(t *testing.T) {
+			if testenv.StandIn(t, setting) && !slices.Equal(cuda.ToolkitMajors(), want) {
+				t.Errorf("got %v, want %v", cuda.ToolkitMajors(), want)
+			}
 		})
 	}
 }
@@ -167,6 +184,8 @@ func TestCrash(t *testing.T) {
 	}
 	wantError(t, err, devices.ErrLost, "fuse", "cuda:0", "CUDA_ERROR_ILLEGAL_ADDRESS", "compute-sanitizer")
 	wantError(t, exercise(d), devices.ErrLost, "a kernel has crashed")
+	err = d.Native(nil, func(*cuda.Session, []cuda.Mem) error { return errors.New("the library failed") })
+	wantError(t, err, devices.ErrLost, "a kernel has crashed")
 }
 
 var nowhere *int

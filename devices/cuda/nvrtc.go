@@ -46,15 +46,24 @@ func Compiler() (string, error) {
 	return fmt.Sprintf("NVRTC %v", c.version), nil
 }
 
+// minCapability is that of the oldest card that a major version of CUDA's libraries supports.
+var minCapability = map[int]int{13: 75, 12: 50, 11: 35}
+
 // ToolkitMajors returns the major versions of CUDA's libraries, best first: those
-// that the driver can run, from the newest, and then those that it cannot.
+// that suit the driver and all cards, from the newest, and then those that do not.
 func ToolkitMajors() []int {
-	majors := []int{13, 12, 11}
-	if v, err := loadDriver(); err == nil {
-		newer := slices.IndexFunc(majors, func(major int) bool { return major <= v.major() })
-		return slices.Concat(majors[newer:], majors[:newer])
+	driver, err := loadDriver()
+	cards, _ := installed() // without any, only the driver counts
+	var suitable, others []int
+	for _, major := range []int{13, 12, 11} {
+		tooOld := func(h hardware) bool { return h.capability < minCapability[major] }
+		if err == nil && major > driver.major() || slices.ContainsFunc(cards, tooOld) {
+			others = append(others, major)
+		} else {
+			suitable = append(suitable, major)
+		}
 	}
-	return majors
+	return append(suitable, others...)
 }
 
 var loadCompiler = sync.OnceValues(func() (*compiler, error) {
@@ -80,7 +89,11 @@ var loadCompiler = sync.OnceValues(func() (*compiler, error) {
 	c, err := describeCompiler()
 	if err == nil && filepath.IsAbs(library.Name()) {
 		// NVRTC asks for this by name, in vain if the system does not search its folder.
-		_, _ = loader.Open(filepath.Join(filepath.Dir(library.Name()), fmt.Sprint("libnvrtc-builtins.so.", c.version))) // it will say if it misses it
+		builtins := fmt.Sprint("libnvrtc-builtins.so.", c.version)
+		if runtime.GOOS == "windows" {
+			builtins = "nvrtc-builtins64_" + strings.ReplaceAll(c.version.String(), ".", "") + ".dll"
+		}
+		_, _ = loader.Open(filepath.Join(filepath.Dir(library.Name()), builtins)) // it will say if it misses it
 	}
 	return c, err
 })
@@ -115,7 +128,7 @@ func (c *compiler) target(capability int) (string, error) {
 	case at > 0:
 		return fmt.Sprint("compute_", c.capabilities[at-1]), nil
 	}
-	return "", fmt.Errorf("NVRTC %v does not compile for a card of compute capability %d.%d; install an older one, and set TANDEM_NVRTC to its path",
+	return "", fmt.Errorf("NVRTC %v does not compile for a card of compute capability %d.%d; install an older one, and set TANDEM_NVRTC to its path if it is not found",
 		c.version, capability/10, capability%10)
 }
 

@@ -53,7 +53,7 @@ func (d *Device) queueOf(c devices.Copy) handle {
 func (d *Device) startCopy(c devices.Copy) (handle, error) {
 	for !wellFormed(c, c.Dst) || !wellFormed(c, c.Src) {
 		var first devices.Copy
-		first, c = halves(c)
+		first, c = boxcopy.Halves(c)
 		if err := d.finish(d.startCopy(first)); err != nil {
 			return 0, err
 		}
@@ -96,21 +96,6 @@ func wellFormed(c devices.Copy, l devices.Layout) bool {
 	inPlane := l.Offset % l.PlanePitch
 	return x+c.RowBytes <= l.RowPitch && inPlane-x+c.Rows*l.RowPitch <= l.PlanePitch &&
 		l.Offset-inPlane+c.Planes*l.PlanePitch <= size
-}
-
-// halves divides a copy between its planes, or else its rows.
-func halves(c devices.Copy) (first, second devices.Copy) {
-	first, second = c, c
-	if c.Planes > 1 {
-		first.Planes, second.Planes = c.Planes/2, c.Planes-c.Planes/2
-		second.Dst.Offset += first.Planes * c.Dst.PlanePitch
-		second.Src.Offset += first.Planes * c.Src.PlanePitch
-	} else {
-		first.Rows, second.Rows = c.Rows/2, c.Rows-c.Rows/2
-		second.Dst.Offset += first.Rows * c.Dst.RowPitch
-		second.Src.Offset += first.Rows * c.Src.RowPitch
-	}
-	return boxcopy.Flatten(first), boxcopy.Flatten(second)
 }
 
 // side is one side of a copy, in OpenCL's terms.

@@ -86,6 +86,7 @@ func StandIn(t *testing.T, env ...string) bool {
 //	STANDIN_VERSION, STANDIN_CAPABILITY, STANDIN_MAX_PITCH  as the driver reports them
 //	STANDIN_INIT   the error of cuInit
 //	STANDIN_PEERS  "none", or "lossy" for a link that drops data
+//	STANDIN_WHOLE_PITCHES  1 refuses a box unless its last row and plane, with their padding, are in the buffer
 //	STANDIN_LOG    where misuse is logged; a test that means it sets this to os.DevNull
 func StandInEnv(t *testing.T) []string {
 	t.Helper()

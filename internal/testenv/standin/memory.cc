@@ -51,6 +51,11 @@ template <class Box> void copy_box(const Box &b, CUcontext to, CUcontext from, C
 		require(pitch >= x + b.WidthInBytes && pitch <= setting("STANDIN_MAX_PITCH", INT32_MAX), CUDA_ERROR_INVALID_VALUE, "a pitch is wrong");
 		require(height >= y + b.Height || (!height && b.Depth == 1), CUDA_ERROR_INVALID_VALUE, "a height is wrong");
 		bool on_host = type == CU_MEMORYTYPE_HOST;
+		if (!on_host && setting("STANDIN_WHOLE_PITCHES", 0)) try {
+			on_card(context, device, b.Depth * height * pitch);
+		} catch (const Failure &) {
+			throw Failure{CUDA_ERROR_INVALID_VALUE, ""};
+		}
 		return Side{on_host ? nullptr : context, (on_host ? (u64)host : device) + (z * height + y) * pitch + x, pitch, height};
 	};
 	copy(side(to, b.dstMemoryType, b.dstHost, b.dstDevice, b.dstXInBytes, b.dstY, b.dstZ, b.dstPitch, b.dstHeight),
