@@ -1,108 +1,176 @@
 package benchmarks
 
 import (
-	"errors"
-	"fmt"
+	"math"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/apps"
-	"github.com/tandemrt/tandem/devices"
+	"github.com/tandemrt/tandem/benchmarks/internal/gpupeers"
 	"github.com/tandemrt/tandem/devices/devicetest"
 	"github.com/tandemrt/tandem/internal/testenv"
 )
 
-// firstGPU returns the ids that its drivers give the machine's first GPU, the preferred one first.
-func firstGPU(b *testing.B) (tandem.Inventory, []string) {
-	inventory, err := tandem.Survey(tandem.Home(testenv.CacheDir(b)))
-	must(b, err)
-	at := slices.IndexFunc(inventory.Devices, func(d tandem.Listed) bool { return d.Kind == devices.GPU })
-	if at < 0 {
-		b.Skip("there is no GPU")
+// Each benchmark here repeats its own work, so -benchtime 1x is enough.
+
+func throughEachDriver(b *testing.B, benchmark func(b *testing.B, id string)) {
+	for _, driver := range []string{"cuda", "opencl"} {
+		testenv.OnCard(b, driver, benchmark)
 	}
-	gpu := inventory.Devices[at]
-	fmt.Printf("gpu: %s (%s)\n", gpu.Name, gpu.Driver) // as go test names the CPU
-	return inventory, append([]string{gpu.ID}, gpu.Also...)
 }
 
-func driverOf(id string) string { return strings.Split(id, ":")[0] }
+func reportAll(b *testing.B, figures map[string]float64) {
+	b.ReportMetric(0, "ns/op")
+	for unit, value := range figures {
+		b.ReportMetric(value, unit)
+	}
+}
 
-// BenchmarkGPUDrivers has the drivers of one card take turns at the benchmark of tandem devices --test.
+// BenchmarkGPUDrivers is the benchmark of tandem devices --test.
 func BenchmarkGPUDrivers(b *testing.B) {
-	inventory, ids := firstGPU(b)
-	figures := map[string]rounds{}
-	var opened []devices.Device
-	for _, id := range ids {
+	throughEachDriver(b, func(b *testing.B, id string) {
+		inventory, err := tandem.Survey(tandem.Home(testenv.CacheDir(b)))
+		must(b, err)
 		d, err := inventory.Open(id, func(note string) { b.Log(note) })
 		must(b, err)
-		b.Cleanup(func() { must(b, d.Close()) })
-		opened = append(opened, d)
-	}
-	for b.Loop() {
-		for i, d := range opened {
-			s, err := devicetest.Measure(d)
+		defer func() { must(b, d.Close()) }()
+		var s devicetest.Speeds
+		for b.Loop() {
+			s, err = devicetest.Measure(d)
 			must(b, err)
-			figures[ids[i]] = append(figures[ids[i]], []float64{s.Launch.Seconds() * 1e6, s.ToDevice / 1e9, s.ToHost / 1e9, s.Memory / 1e9, s.Flops / 1e9})
 		}
-	}
-	b.ReportMetric(0, "ns/op")
-	for id, all := range figures {
-		for i, unit := range []string{"launch-us", "up-GB/s", "down-GB/s", "memory-GB/s", "GFlop/s"} {
-			all.report(b, driverOf(id)+"-"+unit, column(i))
-		}
-	}
-}
-
-// BenchmarkGPUApps runs each bundled app at its default size, from arrays on the host to outputs
-// on the host: on the CPU alone, and then as Tandem chooses with the card through each driver.
-func BenchmarkGPUApps(b *testing.B) {
-	_, ids := firstGPU(b)
-	names, runtimes := []string{"cpu"}, []*tandem.Runtime{openCompiled(b)}
-	for _, id := range ids {
-		names, runtimes = append(names, driverOf(id)), append(runtimes, openCompiled(b, tandem.Devices(id)))
-	}
-	for _, name := range apps.Names() {
-		b.Run(name, func(b *testing.B) {
-			var units []string
-			var contenders []contender
-			for i, rt := range runtimes {
-				units, contenders = append(units, names[i]), append(contenders, runningApp(b, rt, name, func(s tandem.Step) tandem.Step { return s }))
-				if alone := func(s tandem.Step) tandem.Step { return s.Strategy(tandem.OnlyGPU) }; i > 0 && runsApp(b, rt, name, alone) {
-					units, contenders = append(units, names[i]+"-alone"), append(contenders, runningApp(b, rt, name, alone))
-				}
-			}
-			all := inTurn(b, contenders...)
-			for i, unit := range units {
-				all.report(b, unit+"-ms", func(round []float64) float64 { return 1e3 * round[i] })
-			}
+		reportAll(b, map[string]float64{
+			"launch-us": 1e6 * s.Launch.Seconds(), "up-GB/s": s.ToDevice / 1e9, "down-GB/s": s.ToHost / 1e9, "memory-GB/s": s.Memory / 1e9, "GFlop/s": s.Flops / 1e9,
 		})
+	})
+}
+
+// BenchmarkGPULimits measures launches and copies in plain CUDA.
+func BenchmarkGPULimits(b *testing.B) {
+	testenv.OnCard(b, "cuda", func(b *testing.B, _ string) {
+		launches, bytes := 1000, 256<<20
+		if testenv.Rehearsing() {
+			launches, bytes = 10, 1<<20
+		}
+		var l gpupeers.Limits
+		for b.Loop() {
+			var err error
+			l, err = gpupeers.MeasureLimits(launches, bytes)
+			must(b, err)
+		}
+		reportAll(b, map[string]float64{"launch-us": 1e6 * l.Waited, "queued-us": 1e6 * l.Queued, "up-GB/s": l.ToDevice / 1e9, "down-GB/s": l.ToHost / 1e9})
+	})
+}
+
+func forEachWorkload(b *testing.B, benchmark func(b *testing.B, w gpupeers.Workload, params map[string]string)) {
+	for _, w := range gpupeers.Workloads {
+		params := w.Large
+		if testenv.Rehearsing() {
+			params = w.Small
+		}
+		b.Run(w.App, func(b *testing.B) { benchmark(b, w, params) })
 	}
 }
 
-func runApp(b *testing.B, rt *tandem.Runtime, name string, adjust func(tandem.Step) tandem.Step) (seconds float64, err error) {
-	app, err := apps.Load(b.Context(), name, apps.Options{})
+// BenchmarkGPUPlain holds the card alone against hand-written CUDA.
+func BenchmarkGPUPlain(b *testing.B) {
+	testenv.OnCard(b, "cuda", func(b *testing.B, id string) { besidePeer(b, id, gpupeers.PlainCUDA) })
+}
+
+// BenchmarkGPUCuPy holds the card alone against CuPy. A rehearsal takes NumPy.
+func BenchmarkGPUCuPy(b *testing.B) {
+	testenv.OnCard(b, "cuda", func(b *testing.B, id string) {
+		module := "cupy"
+		if testenv.Rehearsing() {
+			module = "numpy"
+		}
+		if err := gpupeers.HasModule(b.Context(), module); err != nil {
+			b.Skip(err)
+		}
+		dir := b.TempDir()
+		besidePeer(b, id, func(job gpupeers.Job) (gpupeers.Result, error) { return gpupeers.Python(b.Context(), module, job, dir) })
+	})
+}
+
+// besidePeer times each workload from inputs on the host to outputs on the host, and fails if the two disagree.
+func besidePeer(b *testing.B, id string, peer func(gpupeers.Job) (gpupeers.Result, error)) {
+	const runs = 3
+	forEachWorkload(b, func(b *testing.B, w gpupeers.Workload, params map[string]string) {
+		ctx, rt := b.Context(), open(b, tandem.Devices(id))
+		var theirs gpupeers.Result
+		var ours []float64
+		for b.Loop() {
+			for run := range 1 + runs {
+				app, err := w.Load(ctx, "..", params)
+				must(b, err)
+				if run == 0 {
+					job, err := gpupeers.NewJob(ctx, app, runs)
+					must(b, err)
+					theirs, err = peer(job)
+					must(b, err)
+				}
+				result, err := rt.Measure(ctx, app.Step().Strategy(tandem.OnlyGPU))
+				if must(b, err); run > 0 {
+					ours = append(ours, result.Time.Seconds())
+				} else {
+					must(b, w.Check(ctx, theirs, app))
+				}
+				app.Free()
+			}
+		}
+		seconds := gpupeers.Median(ours)
+		reportAll(b, map[string]float64{
+			"tandem-ms": 1e3 * seconds, "peer-ms": 1e3 * theirs.Seconds, "peer-kernels-ms": 1e3 * theirs.KernelSeconds, "tandem/peer": seconds / theirs.Seconds,
+		})
+	})
+}
+
+// BenchmarkGPUSplits is tandem compare on the workloads.
+func BenchmarkGPUSplits(b *testing.B) {
+	throughEachDriver(b, func(b *testing.B, id string) {
+		forEachWorkload(b, func(b *testing.B, w gpupeers.Workload, params map[string]string) { againstOracle(b, id, w.App, params) })
+	})
+}
+
+// BenchmarkGPUApps is tandem compare on each bundled app, at its default size.
+func BenchmarkGPUApps(b *testing.B) {
+	throughEachDriver(b, func(b *testing.B, id string) {
+		var params map[string]string
+		if testenv.Rehearsing() {
+			params = map[string]string{"n": "6"}
+		}
+		for _, name := range apps.Names() {
+			b.Run(name, func(b *testing.B) { againstOracle(b, id, name, params) })
+		}
+	})
+}
+
+func againstOracle(b *testing.B, id, name string, params map[string]string) {
+	rt := openCompiled(b, tandem.Devices(id))
+	app, err := apps.Load(b.Context(), name, apps.Options{Set: params})
 	must(b, err)
 	defer app.Free()
-	seconds = timed(func() { err = rt.Run(b.Context(), adjust(app.Step())) })()
-	return seconds, err
-}
-
-// runsApp is false for an app that cannot be run so, such as one that has tasks for the CPU alone.
-func runsApp(b *testing.B, rt *tandem.Runtime, name string, adjust func(tandem.Step) tandem.Step) bool {
-	_, err := runApp(b, rt, name, adjust)
-	if errors.Is(err, tandem.ErrInvalid) {
-		return false
-	}
-	must(b, err)
-	return true
-}
-
-func runningApp(b *testing.B, rt *tandem.Runtime, name string, adjust func(tandem.Step) tandem.Step) contender {
-	return func() float64 {
-		seconds, err := runApp(b, rt, name, adjust)
+	var c *tandem.Comparison
+	for b.Loop() {
+		c, err = rt.Compare(b.Context(), app.Step())
 		must(b, err)
-		return seconds
 	}
+	figures := map[string]float64{"chosen-ms": 1e3 * c.Chosen.Time.Seconds(), "chosen/best": c.Chosen.Time.Seconds() / c.Best.Time.Seconds()}
+	bestSplit := math.Inf(1)
+	for _, way := range slices.Concat([]tandem.Contender{c.Chosen}, c.Forced) {
+		b.Log(way.Strategy, way.Shares, way.Time, way.Failed)
+	}
+	for _, way := range c.Forced {
+		switch ms := 1e3 * way.Time.Seconds(); {
+		case way.Failed != "":
+		case way.Split != nil && ms < bestSplit:
+			bestSplit, figures["split-ms"], figures["split-%"] = ms, ms, 100*way.Split[0]
+		case way.Split == nil && way.Strategy == tandem.OnlyCPU:
+			figures["cpu-ms"], figures["cpu/chosen"] = ms, ms/figures["chosen-ms"]
+		case way.Split == nil && way.Strategy == tandem.OnlyGPU:
+			figures["card-ms"] = ms
+		}
+	}
+	reportAll(b, figures)
 }

@@ -263,10 +263,12 @@ func BenchmarkLaunch(b *testing.B) {
 	must(b, exercise(d, 1, b.N))
 }
 
-func BenchmarkCopy(b *testing.B) {
+func BenchmarkCopy(b *testing.B) { testenv.OnCard(b, "opencl", benchmarkCopies) }
+
+func benchmarkCopies(b *testing.B, id string) {
 	for _, size := range []int{256 << 10, 1 << 20, 8 << 20, 256 << 20} {
 		for _, path := range []string{"direct", "staged"} {
-			d := open(b, testenv.OpenCL(b), opencl.Config{})
+			d := open(b, id, opencl.Config{})
 			d.Stage(path == "staged")
 			buffer, err := d.Alloc(size)
 			must(b, err)
