@@ -2,7 +2,9 @@ package tandem
 
 import (
 	"context"
+	"slices"
 
+	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/analyze"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/program"
@@ -44,10 +46,7 @@ func (e *execution) divide(m *analyze.Machine, b *program.Bound, items region.Bo
 		return nil, err
 	}
 	l := &launcher{rt: e.rt, call: b, pinned: s.Pinned(), scale: m.Scale(b), on: make([]outlet, len(m.Devices)), accounts: e.accounts}
-	jobs := make([]*partJob, len(pieces))
 	for i := range pieces {
-		rooms.Widen(&pieces[i])
-		jobs[i] = &partJob{pieces[i], l}
 		for d := range l.on {
 			if on := &l.on[d]; pieces[i].Allowed.Has(d) && on.build == nil {
 				if on.build, err = e.rt.models.build(b, d); err != nil {
@@ -56,6 +55,13 @@ func (e *execution) divide(m *analyze.Machine, b *program.Bound, items region.Bo
 				on.tally = e.pilot.tallyOf(b, on.build, d)
 			}
 		}
+	}
+	onCPU := l.on[sched.CPU].build
+	pieces = m.InPlace(pieces, b, onCPU != nil && onCPU.kernel.Via() == "c")
+	jobs := make([]*partJob, len(pieces))
+	for i := range pieces {
+		rooms.Widen(&pieces[i])
+		jobs[i] = &partJob{pieces[i], l}
 	}
 	return jobs, nil
 }
@@ -87,7 +93,8 @@ func (j *partJob) Elsewhere(device int, cause error) taskrt.Job {
 		l.on = make([]outlet, d+1)
 		l.on[d].build = built
 		moved := &partJob{analyze.Piece{Items: j.Items, Uses: j.Piece.Uses, Allowed: 1 << d}, &l}
-		if chunks := j.rt.machine.Chunks(j.call, j.Items); d == sched.CPU && len(chunks) > 1 && !analyze.Reduces(j.Piece.Uses) {
+		// The piece's own uses do not show a reduction that it makes in place.
+		if chunks := j.rt.machine.Chunks(j.call, j.Items); d == sched.CPU && len(chunks) > 1 && !analyze.Reduces(j.call.Uses(j.Items)) {
 			moved.Shared = chunks
 		}
 		return moved
@@ -98,14 +105,26 @@ func (j *partJob) Elsewhere(device int, cause error) taskrt.Job {
 func (j *partJob) Run(a *taskrt.Activation) error {
 	if j.Shared == nil {
 		a.Unwritten = true
-		return j.launch(a, j.Items)
+		return j.launch(a.Device(), j.Items, a.Arg, 0)
 	}
-	return a.ForEach(len(j.Shared), func(_ context.Context, i int) error { return j.launch(a, j.Shared[i]) })
+	// A pool may have grown since the call was cut, so even one worker expects another.
+	others := max(1, min(len(j.Shared), j.rt.machine.Devices[sched.CPU].Units)-1)
+	// Each launch needs copies of its own of the reduced arrays that it cannot share.
+	scatters := j.call.Scatters()
+	own := func(use int) bool {
+		return !slices.ContainsFunc(scatters, func(s program.Scatter) bool { return s.Use == use && s.Logged })
+	}
+	return a.ForEach(len(j.Shared), func(_ context.Context, i int) error {
+		arg, giveBack := a.Borrow(own)
+		defer giveBack()
+		return j.launch(a.Device(), j.Shared[i], arg, others)
+	})
 }
 
-func (l *launcher) launch(a *taskrt.Activation, items region.Box) error {
-	device := a.Device()
-	on, launch := l.on[device], l.call.Launch(items, a.Arg)
+// launch runs some items, while so many other launches may work on the same arrays.
+func (l *launcher) launch(device int, items region.Box, arg func(use int) devices.Arg, others int) error {
+	on, launch := l.on[device], l.call.Launch(items, arg)
+	l.call.Share(launch, others)
 	timing := l.rt.models.sides.begin(device)
 	busy, err := on.kernel.Run(launch)
 	elapsed, crowded := l.rt.models.sides.end(timing)

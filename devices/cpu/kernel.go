@@ -36,6 +36,42 @@ type frame struct {
 	words []int64
 	fault [devices.FaultWords]int64
 	args  [2]uintptr
+	// sharing and log serve a launch that shares reduced arrays with others.
+	sharing sharing
+	log     []uint64
+}
+
+// sharing is the C type go_sharing, with which a launch logs its updates of the arrays
+// that it shares, and applies them in batches under locks.
+type sharing struct {
+	launches, lockCount, logBytes int64
+	locks, log                    uintptr
+}
+
+// locks guards the shards of all shared arrays, with a cache line for each. It is not
+// a program's own, since its variants are separate libraries and may run at once.
+var locks [256][16]uint32
+
+// logWords keeps a launch's logs in a core's own cache. It is no power of two, so that
+// their ends fall into different sets.
+const logWords = 15000
+
+// share tells the kernel if other launches update its arrays, whose Bits count those.
+func (f *frame) share(params []devices.Param, l *devices.Launch) {
+	others, words := uint64(0), logWords
+	for i, p := range params {
+		if p.Rank > 0 && l.Args[i].Bits != 0 {
+			others, words = max(others, l.Args[i].Bits), words+len(params)*(p.ElemBytes/8+2) // an entry at least
+		}
+	}
+	if others == 0 {
+		return
+	}
+	if len(f.log) < words {
+		f.log = make([]uint64, words)
+	}
+	f.sharing = sharing{int64(others + 1), int64(len(locks)), int64(8 * words), uintptr(unsafe.Pointer(&locks)), uintptr(unsafe.Pointer(&f.log[0]))}
+	f.fault[1] = int64(uintptr(unsafe.Pointer(&f.sharing)))
 }
 
 var frames = sync.Pool{New: func() any { return new(frame) }}
@@ -50,6 +86,7 @@ func (k *compiledKernel) Run(l *devices.Launch) (time.Duration, error) {
 	defer frames.Put(f)
 	f.words = appendWords(f.words[:0], k.program.Params, l)
 	clear(f.fault[:])
+	f.share(k.program.Params, l)
 	f.args = [2]uintptr{uintptr(unsafe.Pointer(&f.words[0])), uintptr(unsafe.Pointer(&f.fault))}
 
 	start := time.Now()

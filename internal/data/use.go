@@ -47,24 +47,36 @@ type Operator struct {
 	Name     string
 	Identity func(elems []byte)
 	Fold     func(into, from []byte)
+	// RecordBytes, if not 0, is the size of what they take as one, which may be several of an array's elements.
+	RecordBytes int
 }
 
 // NewOperator returns the operator that folds elements of type T by fold.
 func NewOperator[T any](name string, identity T, fold func(a, b T) T) *Operator {
 	return &Operator{
-		Name: name,
-		Identity: func(memory []byte) {
-			elems := Elements[T](memory)
-			for i := range elems {
-				elems[i] = identity
-			}
-		},
+		Name:     name,
+		Identity: func(memory []byte) { Fill(memory, Bytes([]T{identity})) },
 		Fold: func(into, from []byte) {
 			sums := Elements[T](into)
 			for i, x := range Elements[T](from) {
 				sums[i] = fold(sums[i], x)
 			}
 		},
+	}
+}
+
+// Fill sets packed elements to one value.
+func Fill(elems, value []byte) {
+	if !slices.ContainsFunc(value, func(b byte) bool { return b != 0 }) {
+		clear(elems)
+		return
+	}
+	const cachedBytes = 8 << 10
+	filled := copy(elems, value)
+	for pattern := elems[:filled]; filled < len(elems); {
+		if filled += copy(elems[filled:], pattern); filled <= cachedBytes {
+			pattern = elems[:filled]
+		}
 	}
 }
 

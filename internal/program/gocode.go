@@ -28,7 +28,7 @@ type goCode struct {
 
 // GoKernel returns a translated kernel, with its generated Go loop if that is not nil.
 func GoKernel(name string, code *translate.Kernel, loop func(*devices.Launch) error, builtin bool) *Kernel {
-	inner := &goCode{Kernel: code, loop: loop, builtin: builtin}
+	inner := &goCode{Kernel: code, loop: takingTurns(loop, code.Params), builtin: builtin}
 	k := &Kernel{Name: name, Rank: code.Rank, Indices: code.Indices, Hash: code.Hash + code.Types, OpenEnded: code.OpenEnded, Atomic: code.Atomic, Builtin: builtin, Code: inner}
 	for _, p := range code.Params {
 		k.Params = append(k.Params, Param{Name: p.Name, Kind: p.Kind, Rank: p.Rank, Read: p.Read, Written: p.Written})
@@ -44,7 +44,7 @@ func operatorOf(p translate.Param) *data.Operator {
 	if op := Operator(p.Reduction.Name, p.Kind); op != nil && p.Reduction.Op != ir.Own {
 		return op
 	}
-	return &data.Operator{Name: p.Reduction.Name, Identity: p.Identity, Fold: p.Fold}
+	return &data.Operator{Name: p.Reduction.Name, Identity: func(elems []byte) { data.Fill(elems, p.Identity()) }, Fold: p.Fold, RecordBytes: p.Elem.Size}
 }
 
 // Fit flattens an array that is given for a slice.
@@ -156,6 +156,9 @@ func (p goParts) Complete(l *devices.Launch) {
 		if a.View == nil {
 			continue
 		}
+		if p.code.Logged(i) && !p.code.Copied(i) {
+			l.Args[i].Bits = assumedOthers
+		}
 		if fields, arg := p.kernel.fieldsIn(i, a.View), &l.Args[i]; fields > 0 && arg.Records == 0 {
 			arg.Offset, arg.Stride[0], arg.Stride[1] = arg.Offset/fields, arg.Stride[0]/fields, arg.Stride[1]/fields
 		}
@@ -164,7 +167,7 @@ func (p goParts) Complete(l *devices.Launch) {
 
 func (p goParts) Use(param int, part region.Box) data.Use {
 	v := p.args[param].View
-	if p.code.Private(param) {
+	if p.code.Copied(param) {
 		return Reduction(v, p.kernel.operators[param])
 	}
 	a := p.code.Access(param, part)

@@ -34,10 +34,30 @@ type number interface {
 	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64
 }
 
-func operatorsOf[T number](least, most T) map[string]*data.Operator {
+func operatorsOf[T number](lowest, highest T) map[string]*data.Operator {
+	operator := func(name string, identity T, fold func(into, from []T)) *data.Operator {
+		return &data.Operator{
+			Name:     name,
+			Identity: func(elems []byte) { data.Fill(elems, data.Bytes([]T{identity})) },
+			Fold:     func(into, from []byte) { fold(data.Elements[T](into), data.Elements[T](from)) },
+		}
+	}
+	// Each has a loop of its own, since a call for each element would take several times as long.
 	return map[string]*data.Operator{
-		"sum": data.NewOperator("sum", 0, func(a, b T) T { return a + b }),
-		"min": data.NewOperator("min", most, func(a, b T) T { return min(a, b) }),
-		"max": data.NewOperator("max", least, func(a, b T) T { return max(a, b) }),
+		"sum": operator("sum", 0, func(into, from []T) {
+			for i, x := range from {
+				into[i] += x
+			}
+		}),
+		"min": operator("min", highest, func(into, from []T) {
+			for i, x := range from {
+				into[i] = min(into[i], x)
+			}
+		}),
+		"max": operator("max", lowest, func(into, from []T) {
+			for i, x := range from {
+				into[i] = max(into[i], x)
+			}
+		}),
 	}
 }

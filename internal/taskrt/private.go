@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/data"
 )
 
@@ -24,6 +25,33 @@ func (t *Task) usePrivate(use int, source privateSource) {
 	})
 }
 
+// Borrow is Arg for one of several launches that a task on the CPU runs at once. For the
+// uses that own accepts and that have private arrays, it takes further ones until giveBack.
+func (a *Activation) Borrow(own func(use int) bool) (arg func(use int) devices.Arg, giveBack func()) {
+	if !a.task.special {
+		return a.Arg, func() {}
+	}
+	sources, borrowed := a.task.peek().privates, map[int]*data.View{}
+	for i, source := range sources {
+		if source != nil && own(i) {
+			use, prepare := source.take(a.device.index)
+			if borrowed[i] = use.View; prepare != nil {
+				prepare(use.View.Datum.Host())
+			}
+		}
+	}
+	return func(use int) devices.Arg {
+			if v := borrowed[use]; v != nil {
+				return v.OnHost()
+			}
+			return a.Arg(use)
+		}, func() {
+			for i, v := range borrowed {
+				sources[i].giveBack(a.device.index, v)
+			}
+		}
+}
+
 // newPrivate returns an array that is outside the order of tasks: its user
 // keeps its uses apart, and drops it.
 func (e *Engine) newPrivate(elem reflect.Type, shape []int) *data.View {
@@ -38,7 +66,7 @@ func (e *Engine) dropPrivate(v *data.View) {
 	e.directory.Charge(-v.Len() * v.Datum.ElemBytes)
 }
 
-// scratchPool keeps scratch arrays between tasks.
+// scratchPool keeps scratch arrays, and the private copies of reductions, between tasks.
 type scratchPool struct {
 	mu   sync.Mutex
 	idle []idleScratch // the oldest first

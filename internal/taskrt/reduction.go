@@ -35,10 +35,21 @@ func (r *reduction) take(device int) (data.Use, func([]byte)) {
 		r.idle[device] = idle[:len(idle)-1]
 		return data.Use{View: idle[len(idle)-1], Mode: data.Write}, nil
 	}
-	private := r.engine.newPrivate(r.view.Datum.Elem, r.view.Shape[:r.view.Rank])
+	private := r.hostCopy()
 	private.Datum.SetName(r.view.Datum.Name())
 	r.all = append(r.all, private)
 	return data.Use{View: private, Mode: data.Write}, r.op.Identity
+}
+
+// hostCopy returns a private array that is in no other memory, so that the host can set its elements.
+func (r *reduction) hostCopy() *data.View {
+	for {
+		use, _ := scratchOf{r.engine, r.view}.take(sched.CPU)
+		if use.View.Datum.OnHostOnly() {
+			return use.View
+		}
+		r.engine.dropPrivate(use.View)
+	}
 }
 
 // inputs returns all that the fold needs on the host.
@@ -56,9 +67,16 @@ func (r *reduction) giveBack(device int, private *data.View) {
 	r.idle[device] = append(r.idle[device], private)
 }
 
+// maxKeptBytes bounds a copy that is kept for later reductions, which it saves the page faults of a new one.
+const maxKeptBytes = 32 << 20
+
 func (r *reduction) discard() {
 	for _, private := range r.all {
-		r.engine.dropPrivate(private)
+		if d := private.Datum; d.OnHostOnly() && private.Len()*d.ElemBytes <= maxKeptBytes && r.engine.config.Host.Limit == 0 {
+			scratchOf{r.engine, r.view}.giveBack(sched.CPU, private)
+		} else {
+			r.engine.dropPrivate(private)
+		}
 	}
 }
 
@@ -67,35 +85,47 @@ func (r *reduction) Uses() []data.Use          { return r.uses }
 func (*reduction) CanRun(device int) bool      { return device == sched.CPU }
 func (*reduction) Cost(int) (sched.Cost, bool) { return sched.Cost{}, true }
 
-// Run folds the copies in pairs, a level of the tree at a time, and the last
-// one into the array's old value.
+// A fold goes through the copies a block at a time, which stays in the cache through all
+// the levels of the tree. A task of its own must have minFoldBytes of the copies to read.
+const foldBlockBytes, minFoldBytes = 16 << 10, 256 << 10
+
+// Run folds the copies into the array's old value. The workers take a stretch of the elements each.
 func (r *reduction) Run(a *Activation) error {
+	var copies [][]byte
 	for _, use := range r.inputs()[len(r.uses):] {
 		if err := r.engine.bringHome(use); err != nil {
 			return err
 		}
-	}
-	copies := slices.Clone(r.all)
-	for len(copies) > 1 {
-		kept := (len(copies) + 1) / 2
-		err := a.ForEach(len(copies)-kept, func(_ context.Context, i int) error {
-			r.op.Fold(copies[i].Datum.Host(), copies[kept+i].Datum.Host())
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		copies = copies[:kept]
+		copies = append(copies, use.View.Datum.Host())
 	}
 	if len(copies) == 0 {
 		return nil
 	}
-	from, elem := copies[0].Datum.Host(), r.view.Datum.ElemBytes
+	elem := r.view.Datum.ElemBytes
+	record := max(1, r.op.RecordBytes/elem)
+	records, block := r.view.Len()/record, max(1, foldBlockBytes/(record*elem))*record
+	tasks := max(1, min(records, len(r.engine.workers), len(copies)*len(copies[0])/minFoldBytes))
 	return a.View(0).Show(func(host []byte, l *data.Layout) error {
-		l.Runs(func(at, n int) {
-			r.op.Fold(host[at*elem:(at+n)*elem], from[:n*elem])
-			from = from[n*elem:]
+		run := l.Run()
+		return a.ForEach(tasks, func(_ context.Context, i int) error {
+			for from, end := records*i/tasks*record, records*(i+1)/tasks*record; from < end; {
+				n := min(block, end-from, run-from%run)
+				r.op.Fold(host[l.Nth(from)*elem:][:n*elem], r.foldPairs(copies, from*elem, (from+n)*elem))
+				from += n
+			}
+			return nil
 		})
-		return nil
 	})
+}
+
+// foldPairs folds some bytes of the copies in pairs, a level of the tree at a time.
+func (r *reduction) foldPairs(copies [][]byte, from, to int) []byte {
+	for len(copies) > 1 {
+		kept := (len(copies) + 1) / 2
+		for i, other := range copies[kept:] {
+			r.op.Fold(copies[i][from:to], other[from:to])
+		}
+		copies = copies[:kept]
+	}
+	return copies[0][from:to]
 }

@@ -1,26 +1,30 @@
 package translate
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
-// Identity sets packed elements to the identity of the parameter's Reduction.
-func (p Param) Identity(elems []byte) {
-	leaves := p.Elem.Leaves()
-	for ; len(elems) > 0; elems = elems[p.Elem.Size:] {
-		for i, leaf := range leaves {
-			put(elems, leaf, p.Reduction.Identity[i].(*ir.Const))
-		}
+// Identity returns the element that is the identity of the parameter's Reduction.
+func (p Param) Identity() []byte {
+	elem := make([]byte, p.Elem.Size)
+	for i, leaf := range p.Elem.Leaves() {
+		put(elem, leaf, p.Reduction.Identity[i].(*ir.Const))
 	}
+	return elem
 }
 
 // Fold combines packed elements by the parameter's Reduction. It interprets the
 // operator, which in an app file's kernel was never compiled for the host.
 func (p Param) Fold(into, from []byte) {
 	leaves, r, vars := p.Elem.Leaves(), p.Reduction, ir.Values{}
+	identity := p.Identity()
 	for ; len(from) > 0; into, from = into[p.Elem.Size:], from[p.Elem.Size:] {
+		if bytes.HasPrefix(from, identity) {
+			continue
+		}
 		for i, leaf := range leaves {
 			vars[r.Into[i]], vars[r.With[i]] = get(into, leaf), get(from, leaf)
 		}

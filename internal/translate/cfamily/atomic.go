@@ -47,21 +47,25 @@ func (p *printer) retry(u *ir.Update) []ir.Stmt {
 	return list
 }
 
-// settleUpdates leaves only the updates that must be atomic, in forms that the dialect has.
+// settleUpdates leaves only the updates that must be atomic or logged, in forms that the dialect has.
 func (p *printer) settleUpdates(list []ir.Stmt, atomic func(*ir.Param) bool) []ir.Stmt {
-	return ir.Rewrite(list, func(s ir.Stmt) []ir.Stmt {
+	return p.aloneOrLogged(ir.Rewrite(list, func(s ir.Stmt) []ir.Stmt {
 		switch u, ok := s.(*ir.Update); {
-		case !ok:
+		case !ok || p.logged(u):
 			return []ir.Stmt{s}
 		case atomic(u.Array):
 			return p.retry(u)
 		default:
 			return p.Expand(u)
 		}
-	})
+	}))
 }
 
 func (p *printer) update(u *ir.Update) {
+	if p.logged(u) {
+		p.log(u)
+		return
+	}
 	format, t := p.native(u)
 	own := u.Layout().T
 	args := []any{"&" + p.element(u.Element)}
