@@ -130,16 +130,16 @@ func (c *Call) settle() error {
 	case k.Rank == AnyRank && k.Sketch:
 		c.Rank = k.impliedRank()
 	case k.Rank == AnyRank && k.impliedRank() > 1:
-		return invalid.Errorf("the regions of %s name several dimensions, so the call must say what it runs over (Over in Go, over: in an app file)", k.Name)
+		return invalid.Errorf("the regions of %s name several dimensions, %s", k.Name, sayOver)
 	case k.Rank == AnyRank:
 		c.Rank = 1
 	}
 	if c.over == nil && c.Rank > 0 {
-		i := slices.IndexFunc(c.args, func(a Arg) bool { return a.View != nil })
-		if i < 0 || c.args[i].View.Rank != c.Rank && c.args[i].View.Rank != 0 {
-			return invalid.Errorf("%s has a %d-dimensional index and its first array does not, so the call must say what it runs over (Over in Go, over: in an app file)", k.Name, c.Rank)
+		over, err := c.defaultRange()
+		if err != nil {
+			return err
 		}
-		c.Over = region.Whole(c.args[i].View.Shape)
+		c.Over = over
 	}
 	if c.group != nil {
 		if c.Group = region.Pad(c.group); len(c.group) != c.Rank {
