@@ -5,6 +5,7 @@ import (
 
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/taskrt/cluster"
 )
 
 // This file puts first the items beside a cut, so that a device which needs them does not
@@ -23,13 +24,18 @@ func (d *division) markBorders(pieces []Piece, part, all region.Box) {
 	axis := d.call.Axis()
 	for i := 0; i < len(pieces) && len(pieces) > 1; i++ {
 		lo, hi := pieces[i].Items.Lo[axis], pieces[i].Items.Hi[axis]
-		pieces[i].Border = lo == part.Lo[axis] && lo > all.Lo[axis] || hi == part.Hi[axis] && hi < all.Hi[axis]
+		pieces[i].Border = lo == part.Lo[axis] && (lo > all.Lo[axis] || d.wraps(all)) || hi == part.Hi[axis] && (hi < all.Hi[axis] || d.wraps(all))
 	}
 }
 
-// peel makes a piece of the CPU's first few items, if only they share elements with the
-// items before them. It returns the others.
-func (d *division) peel(items, before region.Box) region.Box {
+// wraps reports whether the first of some items lie beside the last.
+func (d *division) wraps(items region.Box) bool {
+	return items == d.call.Over && d.wrapping() != wrapping{}
+}
+
+// peel makes a piece of the CPU's first few items, or of its last, if only they share
+// elements with the neighbour's. It returns the others.
+func (d *division) peel(items, neighbour region.Box, last bool) region.Box {
 	const thinness = 16 // of one worker's share
 	b, workers := d.call, d.Devices[cpu].Units
 	axis := b.Axis()
@@ -37,17 +43,28 @@ func (d *division) peel(items, before region.Box) region.Box {
 	if b.Group[axis] == 0 && axis == b.Rank-1 {
 		step = lanes
 	}
-	cut := items.Lo[axis] + max(1, items.Shape()[axis]/(thinness*workers*step))*step
-	if seconds, shortest := d.workSeconds(cpu, items); cut >= items.Hi[axis] || seconds < 4*shortest*float64(workers) {
+	length := items.Shape()[axis]
+	depth := max(1, length/(thinness*workers*step)) * step
+	if seconds, shortest := d.workSeconds(cpu, items); depth >= length || seconds < 4*shortest*float64(workers) {
 		return items
 	}
+	cut := items.Lo[axis] + depth
+	if last {
+		cut = items.Lo[axis] + (length-depth+step-1)/step*step
+	}
 	border, rest := items.With(axis, items.Lo[axis], cut), items.With(axis, cut, items.Hi[axis])
-	theirs, near, far := b.Uses(before), b.Uses(border), b.Uses(rest)
+	// Where the range wraps, the neighbour's far half may lie beside the rest.
+	if middle := (neighbour.Lo[axis] + neighbour.Hi[axis]) / 2; last {
+		border, rest, neighbour.Hi[axis] = rest, border, middle+1
+	} else if d.wraps(b.Over) {
+		neighbour.Lo[axis] = middle
+	}
+	theirs, near, far := b.Uses(neighbour), b.Uses(border), b.Uses(rest)
 	if conflict(near, far) {
 		return items
 	}
 	for i, u := range theirs {
-		if u.Mode != data.Reduce && u.Room().Overlaps(near[i].Room()) && !u.Room().Overlaps(far[i].Room()) {
+		if touched := cluster.Touched(u); u.Mode != data.Reduce && touched.Overlaps(cluster.Touched(near[i])) && !touched.Overlaps(cluster.Touched(far[i])) {
 			piece := Piece{Items: border, Uses: near, Allowed: CPUOnly}
 			if d.detail == lumped && workers > 1 {
 				piece.Shared = make([]region.Box, workers) // it holds up only one of those that the worker stands for

@@ -105,12 +105,20 @@ func (d *division) divide(b *program.Bound, items region.Box, s program.Settings
 		}
 	}
 	for i, p := range parts {
+		if p.device != cpu && !s.Pinned() {
+			p.items = d.endsOnCPU(p)
+		}
 		first := len(d.pieces)
 		switch {
+		case p.items.Empty():
 		case p.device != cpu:
 			d.onAccelerator(p)
 		case i > 0:
-			d.onCPU(d.peel(p.items, parts[i-1].items))
+			rest := d.peel(p.items, parts[i-1].items, false)
+			if d.wraps(items) && i == len(parts)-1 {
+				rest = d.peel(rest, parts[0].items, true)
+			}
+			d.onCPU(rest)
 		default:
 			d.onCPU(p.items)
 		}

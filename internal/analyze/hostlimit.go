@@ -14,6 +14,12 @@ func (d *division) withinHost(chunks []region.Box) []region.Box {
 	if d.HostBytes == 0 || d.detail != exact || d.call.Whole != "" {
 		return chunks
 	}
+	var apart []region.Box
+	for _, chunk := range chunks {
+		ends, rest := d.separateEnds(chunk)
+		apart = append(append(apart, region.SetOf(rest)...), ends...)
+	}
+	chunks = apart
 	least := chunks[0]
 	for _, axis := range d.call.Axes() {
 		least.Hi[axis] = min(least.Hi[axis], least.Lo[axis]+max(1, d.call.Group[axis]))

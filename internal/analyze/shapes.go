@@ -13,38 +13,45 @@ import (
 // Strips is the number of stretches of a range whose costs make up a shape.
 const Strips = 64
 
-// Shapes remembers the shapes that follow from kernels' code, as that of a
-// triangular loop does. The zero value is ready to use, and goroutines may share it.
+// Shapes remembers what follows from kernels' code: the costs of a triangular loop, and
+// the halos that wrap. The zero value is ready to use, and goroutines may share it.
 type Shapes struct {
-	mu    sync.Mutex
-	known map[shapeKey]*profile.Shape
+	costs     callCache[*profile.Shape]
+	wrappings callCache[wrapping]
 }
 
-type shapeKey struct {
+// callCache holds an answer for each kind of call. It is for answers that affect only speed.
+type callCache[T any] struct {
+	mu    sync.Mutex
+	known map[callKey]T
+}
+
+type callKey struct {
 	program *devices.Program
 	over    region.Box
 	axis    int
 	work    float64
+	group   int
 	matrix  uint64
 }
 
-func (s *Shapes) of(b *program.Bound) *profile.Shape {
-	const mostKept = 1024
-	key := shapeKey{b.Program, b.Over, b.Axis(), b.Work, 0}
+func (c *callCache[T]) of(b *program.Bound, find func(*program.Bound) T) T {
+	const maxKept = 1024
+	key := callKey{b.Program, b.Over, b.Axis(), b.Work, b.Group[b.Axis()], 0}
 	if b.Rows != nil {
 		key.matrix = b.Rows.Fixed.Datum.Serial
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	shape, ok := s.known[key]
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	answer, ok := c.known[key]
 	if !ok {
-		if s.known == nil || len(s.known) == mostKept {
-			s.known = map[shapeKey]*profile.Shape{}
+		if c.known == nil || len(c.known) == maxKept {
+			c.known = map[callKey]T{}
 		}
-		shape = countedShape(b)
-		s.known[key] = shape
+		answer = find(b)
+		c.known[key] = answer
 	}
-	return shape
+	return answer
 }
 
 // sparseShape follows a matrix closely, since a few rows may hold most of its entries.
@@ -93,7 +100,7 @@ func (m *Machine) Scale(b *program.Bound) Scale {
 	}
 	shape, known := m.Models.Shape(b)
 	if !known && !b.Kernel.Sketch || b.Rows != nil {
-		shape = m.Shapes.of(b)
+		shape = m.Shapes.costs.of(b, countedShape)
 	}
 	return Scale{b, shape}
 }

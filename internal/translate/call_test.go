@@ -139,6 +139,7 @@ func TestDependence(t *testing.T) {
 		{sides{10, 10}, "g.Set((i+1)%n, ((j-1)%n+n)%n, 1); y[(i+n-1)%n*n+(j+1)%n] = 1", ""},
 		{sides{100}, "k := i - 3; if k < 0 { k += 100 }; y[k] = 1", ""},
 		{sides{100}, "k := i + 1; if k == 100 { k = 0 }; y[k] = 1", ""},
+		{sides{10}, "d := [20]int{1, -1, 2}; for q := range n { g.Set(q, (i+d[q]+n)%n, 1) }", ""},
 		{sides{10}, "d := [20]int{1, -1, 2}; for q := range n { y[(i+d[q]+n)%n] = 1 }", "several"},
 		{sides{11}, "y[(i+1)%n] = 1", "several"},
 		{sides{100}, "k := i - 2; if k < 0 { k = 99 }; y[k] = 1", "several"},

@@ -174,13 +174,27 @@ func (c *Cut) RimsFirst(i int, b *program.Bound) (stretches []region.Box) {
 	return append(stretches, rest.With(c.Axis, lo, hi))
 }
 
-// halo reports whether two shares, of which the second may not exist, have a little in common.
+// halo reports whether two shares have a little in common. The second may lie past an end
+// of the list, and then stands for the share at the other end, if the halos wrap.
 func (c *Cut) halo(i, j int) bool {
-	for use := 0; 0 <= j && j < len(c.Shares) && use < len(c.Shares[i].Uses); use++ {
-		own, other := c.Shares[i].Uses[use].Room(), c.Shares[j].Uses[use].Room()
-		if common := own.Intersect(other).Size(); common > 0 && 4*common < own.Size() {
+	other := (j + len(c.Shares)) % len(c.Shares)
+	for use := 0; other != i && use < len(c.Shares[i].Uses); use++ {
+		u, v := c.Shares[i].Uses[use], c.Shares[other].Uses[use]
+		own := Touched(u)
+		common := own.Size() - own.Minus(Touched(v)).Size()
+		// A halo that wraps stretches its box over the other's.
+		wraps := 2*u.Room().Intersect(v.Room()).Size() > min(u.Room().Size(), v.Room().Size())
+		if common > 0 && 4*common < own.Size() && (j == other || wraps) {
 			return true
 		}
 	}
 	return false
+}
+
+// Touched returns the elements that a use reads or writes.
+func Touched(u data.Use) (elements region.Set) {
+	for _, r := range u.Regions(nil) {
+		elements = append(elements, r.Box)
+	}
+	return elements
 }
