@@ -1,9 +1,6 @@
 package tandem
 
 import (
-	"context"
-	"slices"
-
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/analyze"
 	"github.com/tandemrt/tandem/internal/data"
@@ -46,7 +43,11 @@ func (e *execution) divide(m *analyze.Machine, b *program.Bound, items region.Bo
 		return nil, err
 	}
 	l := &launcher{rt: e.rt, call: b, pinned: s.Pinned(), scale: m.Scale(b), on: make([]outlet, len(m.Devices)), accounts: e.accounts}
+	pieces = m.InPlace(pieces, b)
+	jobs := make([]*partJob, len(pieces))
 	for i := range pieces {
+		rooms.Widen(&pieces[i])
+		jobs[i] = &partJob{pieces[i], l}
 		for d := range l.on {
 			if on := &l.on[d]; pieces[i].Allowed.Has(d) && on.build == nil {
 				if on.build, err = e.rt.models.build(b, d); err != nil {
@@ -55,13 +56,6 @@ func (e *execution) divide(m *analyze.Machine, b *program.Bound, items region.Bo
 				on.tally = e.pilot.tallyOf(b, on.build, d)
 			}
 		}
-	}
-	onCPU := l.on[sched.CPU].build
-	pieces = m.InPlace(pieces, b, onCPU != nil && onCPU.kernel.Via() == "c")
-	jobs := make([]*partJob, len(pieces))
-	for i := range pieces {
-		rooms.Widen(&pieces[i])
-		jobs[i] = &partJob{pieces[i], l}
 	}
 	return jobs, nil
 }
@@ -93,8 +87,7 @@ func (j *partJob) Elsewhere(device int, cause error) taskrt.Job {
 		l.on = make([]outlet, d+1)
 		l.on[d].build = built
 		moved := &partJob{analyze.Piece{Items: j.Items, Uses: j.Piece.Uses, Allowed: 1 << d}, &l}
-		// The piece's own uses do not show a reduction that it makes in place.
-		if chunks := j.rt.machine.Chunks(j.call, j.Items); d == sched.CPU && len(chunks) > 1 && !analyze.Reduces(j.call.Uses(j.Items)) {
+		if chunks := j.rt.machine.Chunks(j.call, j.Items); d == sched.CPU && len(chunks) > 1 && !analyze.Reduces(j.Piece.Uses) {
 			moved.Shared = chunks
 		}
 		return moved
@@ -107,17 +100,9 @@ func (j *partJob) Run(a *taskrt.Activation) error {
 		a.Unwritten = true
 		return j.launch(a.Device(), j.Items, a.Arg, 0)
 	}
-	// A pool may have grown since the call was cut, so even one worker expects another.
-	others := max(1, min(len(j.Shared), j.rt.machine.Devices[sched.CPU].Units)-1)
-	// Each launch needs copies of its own of the reduced arrays that it cannot share.
-	scatters := j.call.Scatters()
-	own := func(use int) bool {
-		return !slices.ContainsFunc(scatters, func(s program.Scatter) bool { return s.Use == use && s.Logged })
-	}
-	return a.ForEach(len(j.Shared), func(_ context.Context, i int) error {
-		arg, giveBack := a.Borrow(own)
-		defer giveBack()
-		return j.launch(a.Device(), j.Shared[i], arg, others)
+	operators, others := j.rt.machine.Sharing(&j.Piece, j.call, j.on[sched.CPU].kernel.Via() == "c")
+	return a.ForEachReducing(len(j.Shared), operators, func(i int, arg func(int) devices.Arg) error {
+		return j.launch(sched.CPU, j.Shared[i], arg, others)
 	})
 }
 

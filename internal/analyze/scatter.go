@@ -10,18 +10,20 @@ import (
 	"github.com/tandemrt/tandem/internal/translate"
 )
 
-// This file spares the pieces of a call the private copies that would not pay. The
-// thresholds are the density of updates from which a launch keeps its copy.
+// This file spares the pieces of a call the private copies that would not pay.
 const (
-	// Beside other workers, the choice is between a copy and logged updates.
+	// copyBeatsLog is the density of updates, for each worker, from which copies cost less than logs.
 	copyBeatsLog = 2
-	// An accelerator's copy crosses a link twice, which is far slower than its memory.
+	// An accelerator's copy crosses a link twice, so it takes this density to be negligible.
 	copyOnAccelerator = 1024
+	// maxSpareCopy bounds the cost of a copy that the CPU keeps although it could do without. Its sums start
+	// from zero, and so round less; but a loop's later calls may each hold some before the first are folded.
+	maxSpareCopy = 1 << 20
 )
 
 // InPlace revises the pieces of some of a call's items, so that they update large reduced
-// arrays in place. With logs set, the CPU's kernel lets several workers do so at once.
-func (m *Machine) InPlace(pieces []Piece, b *program.Bound, logs bool) []Piece {
+// arrays in place.
+func (m *Machine) InPlace(pieces []Piece, b *program.Bound) []Piece {
 	scatters := b.Scatters()
 	if len(scatters) == 0 || len(pieces) == 0 {
 		return pieces
@@ -29,7 +31,7 @@ func (m *Machine) InPlace(pieces []Piece, b *program.Bound, logs bool) []Piece {
 	// A write follows the fold of other devices' copies, so it would have to wait for them.
 	allowed := pieces[0].Allowed
 	oneDevice := bits.OnesCount64(uint64(allowed)) == 1 && !slices.ContainsFunc(pieces, func(p Piece) bool { return p.Allowed != allowed })
-	p := placement{Machine: m, call: b, scatters: scatters, logs: logs, oneDevice: oneDevice}
+	p := placement{Machine: m, call: b, scatters: scatters, oneDevice: oneDevice}
 	if oneDevice && allowed != CPUOnly {
 		share := p.share(itemsOf(pieces))
 		return p.write(pieces, func(s program.Scatter) bool { return s.Density*share < copyOnAccelerator })
@@ -49,9 +51,9 @@ func (m *Machine) InPlace(pieces []Piece, b *program.Bound, logs bool) []Piece {
 // placement decides where the pieces of one call put their updates.
 type placement struct {
 	*Machine
-	call            *program.Bound
-	scatters        []program.Scatter
-	logs, oneDevice bool
+	call      *program.Bound
+	scatters  []program.Scatter
+	oneDevice bool
 }
 
 func itemsOf(pieces []Piece) (hull region.Box) {
@@ -85,23 +87,46 @@ func (p *placement) onCPU(pieces []Piece) []Piece {
 	whole := Piece{Items: itemsOf(pieces), Allowed: CPUOnly, Lane: pieces[0].Lane, Shared: chunks}
 	whole.Uses = p.call.Uses(whole.Items)
 	workers, share := min(len(chunks), p.Devices[cpu].Units), p.share(whole.Items)
-	sparse := func(s program.Scatter) bool { return s.Density*share < translate.DenseTraffic }
-	if workers == 1 {
-		return p.write(p.apart(pieces), sparse)
-	}
-	footprint, _ := data.Footprint(whole.Uses)
-	together := p.HostBytes == 0 || footprint <= p.HostBytes/2
-	if together && slices.ContainsFunc(p.scatters, func(s program.Scatter) bool {
-		copies := s.Density*share >= copyBeatsLog*float64(workers) && whole.Uses[s.Use].View.Len()*whole.Uses[s.Use].View.Datum.ElemBytes <= translate.MaxCopyBytes
-		return s.Logged && (whole.Uses[s.Use].Mode != data.Reduce || p.logs && !copies)
-	}) {
-		return p.write([]Piece{whole}, func(s program.Scatter) bool { return s.Logged })
-	}
-	if !together {
-		pieces = p.apart(pieces)
+	dear := func(s program.Scatter) bool {
+		return s.Density*share < translate.DenseTraffic || s.CopyCost > maxSpareCopy
 	}
 	// Taking turns is better than copies that cost more than all the work.
-	return p.write(pieces, func(s program.Scatter) bool { return p.call.Work*share < s.CopyCost && !p.call.Kernel.OpenEnded })
+	exceedsWork := func(s program.Scatter) bool { return p.call.Work*share < s.CopyCost && !p.call.Kernel.OpenEnded }
+	footprint, _ := data.Footprint(whole.Uses)
+	switch {
+	case workers == 1, slices.ContainsFunc(p.scatters, func(s program.Scatter) bool { return !s.Logged && exceedsWork(s) }):
+		return p.write(p.apart(pieces), dear)
+	case p.HostBytes > 0 && footprint > p.HostBytes/2:
+		return p.write(p.apart(pieces), exceedsWork)
+	case slices.ContainsFunc(p.scatters, dear):
+		return p.write([]Piece{whole}, dear)
+	}
+	return pieces
+}
+
+// Sharing decides how the workers that share a piece update its reduced arrays. They use private
+// copies where a use has an operator, and otherwise logs, beside so many others. compiled is
+// clear for a Go loop, which has no logs, and takes turns in their stead.
+func (m *Machine) Sharing(piece *Piece, b *program.Bound, compiled bool) (operators []*data.Operator, others int) {
+	operators = make([]*data.Operator, len(piece.Uses))
+	for i, u := range piece.Uses {
+		if u.Mode == data.Reduce {
+			operators[i] = u.Part.Operator
+		}
+	}
+	// A pool may grow while the piece waits, so even one worker expects another.
+	scatters, workers := b.Scatters(), max(2, min(len(piece.Shared), m.Devices[cpu].Units))
+	logs := slices.ContainsFunc(scatters, func(s program.Scatter) bool {
+		v := piece.Uses[s.Use].View
+		copies := s.Density*b.WorkOf(piece.Items)/b.Work >= copyBeatsLog*float64(workers) && v.Len()*v.Datum.ElemBytes <= translate.MaxCopyBytes
+		return s.Logged && (s.Operator == nil || compiled && !copies)
+	})
+	for _, s := range scatters {
+		if operators[s.Use] = s.Operator; logs && s.Logged {
+			operators[s.Use], others = nil, workers-1
+		}
+	}
+	return operators, others
 }
 
 // apart makes a piece of each chunk that workers would have shared.

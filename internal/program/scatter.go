@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/tandemrt/tandem/devices"
+	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/translate"
 )
 
@@ -11,6 +12,8 @@ import (
 // only fold values into it, so a launch may as well be given the array itself.
 type Scatter struct {
 	Use int // its position in Bound.Uses
+	// Operator folds private copies. It is nil if the call is to have none.
+	Operator *data.Operator
 	// CopyCost is that of one private copy, in bytes.
 	CopyCost float64
 	// Density is how many times CopyCost the whole call loads and stores.
@@ -27,7 +30,11 @@ func (b *Bound) Scatters() (scatters []Scatter) {
 			continue
 		}
 		if code.Logged(i) || code.Private(i) && code.CopyCost(i) > 0 {
-			scatters = append(scatters, Scatter{use, code.CopyCost(i), code.Traffic() / code.CopyCost(i), code.Logged(i)})
+			s := Scatter{Use: use, CopyCost: code.CopyCost(i), Density: code.Traffic() / code.CopyCost(i), Logged: code.Logged(i)}
+			if code.Copied(i) {
+				s.Operator = goCodeOf(b.Kernel.Code).operators[i]
+			}
+			scatters = append(scatters, s)
 		}
 		use++
 	}

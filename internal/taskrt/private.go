@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/data"
 )
 
@@ -23,33 +22,6 @@ func (t *Task) usePrivate(use int, source privateSource) {
 		}
 		r.privates[use] = source
 	})
-}
-
-// Borrow is Arg for one of several launches that a task on the CPU runs at once. For the
-// uses that own accepts and that have private arrays, it takes further ones until giveBack.
-func (a *Activation) Borrow(own func(use int) bool) (arg func(use int) devices.Arg, giveBack func()) {
-	if !a.task.special {
-		return a.Arg, func() {}
-	}
-	sources, borrowed := a.task.peek().privates, map[int]*data.View{}
-	for i, source := range sources {
-		if source != nil && own(i) {
-			use, prepare := source.take(a.device.index)
-			if borrowed[i] = use.View; prepare != nil {
-				prepare(use.View.Datum.Host())
-			}
-		}
-	}
-	return func(use int) devices.Arg {
-			if v := borrowed[use]; v != nil {
-				return v.OnHost()
-			}
-			return a.Arg(use)
-		}, func() {
-			for i, v := range borrowed {
-				sources[i].giveBack(a.device.index, v)
-			}
-		}
 }
 
 // newPrivate returns an array that is outside the order of tasks: its user

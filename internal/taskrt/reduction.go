@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/sched"
 )
@@ -89,8 +90,10 @@ func (*reduction) Cost(int) (sched.Cost, bool) { return sched.Cost{}, true }
 // the levels of the tree. A task of its own must have minFoldBytes of the copies to read.
 const foldBlockBytes, minFoldBytes = 16 << 10, 256 << 10
 
-// Run folds the copies into the array's old value. The workers take a stretch of the elements each.
-func (r *reduction) Run(a *Activation) error {
+func (r *reduction) Run(a *Activation) error { return r.fold(a, a.View(0)) }
+
+// fold folds the copies into a view's old value. The workers take a stretch of the elements each.
+func (r *reduction) fold(a *Activation, into *data.View) error {
 	var copies [][]byte
 	for _, use := range r.inputs()[len(r.uses):] {
 		if err := r.engine.bringHome(use); err != nil {
@@ -105,7 +108,7 @@ func (r *reduction) Run(a *Activation) error {
 	record := max(1, r.op.RecordBytes/elem)
 	records, block := r.view.Len()/record, max(1, foldBlockBytes/(record*elem))*record
 	tasks := max(1, min(records, len(r.engine.workers), len(copies)*len(copies[0])/minFoldBytes))
-	return a.View(0).Show(func(host []byte, l *data.Layout) error {
+	return into.Show(func(host []byte, l *data.Layout) error {
 		run := l.Run()
 		return a.ForEach(tasks, func(_ context.Context, i int) error {
 			for from, end := records*i/tasks*record, records*(i+1)/tasks*record; from < end; {
@@ -128,4 +131,43 @@ func (r *reduction) foldPairs(copies [][]byte, from, to int) []byte {
 		copies = copies[:kept]
 	}
 	return copies[0][from:to]
+}
+
+// ForEachReducing is ForEach for launches that fold values into some of the task's uses, by
+// the operators that are not nil. One launch at a time gets such a use itself from arg, and
+// those that run beside it get private copies, which are folded into it at the end.
+func (a *Activation) ForEachReducing(n int, operators []*data.Operator, launch func(i int, arg func(use int) devices.Arg) error) error {
+	reductions := map[int]*reduction{}
+	for use, op := range operators {
+		if op != nil {
+			reductions[use] = newReduction(a.runner.engine, op, a.View(use), nil)
+			reductions[use].giveBack(sched.CPU, a.View(use))
+		}
+	}
+	err := a.ForEach(n, func(_ context.Context, i int) error {
+		taken := map[int]*data.View{}
+		for use, r := range reductions {
+			private, prepare := r.take(sched.CPU)
+			if taken[use] = private.View; prepare != nil {
+				prepare(private.View.Datum.Host())
+			}
+		}
+		err := launch(i, func(use int) devices.Arg {
+			if v := taken[use]; v != nil {
+				return v.OnHost()
+			}
+			return a.Arg(use)
+		})
+		for use, r := range reductions {
+			r.giveBack(sched.CPU, taken[use])
+		}
+		return err
+	})
+	for _, r := range reductions {
+		if err == nil {
+			err = r.fold(a, r.view)
+		}
+		r.discard()
+	}
+	return err
 }

@@ -130,7 +130,7 @@ func TestScattersEqualTheirGoLoops(t *testing.T) {
 			rt, r := open(t, c.options(t)...), rand.New(rand.NewPCG(1, 2))
 			for _, kernel := range slices.Sorted(maps.Keys(trials)) {
 				// From far more elements than items, to far more items than elements.
-				for _, size := range [][2]int{{40_000, 200_000}, {60_000, 30_000}, {100_000, 9_000}, {8_000, 50}} {
+				for _, size := range [][2]int{{40_000, 200_000}, {60_000, 30_000}, {120_000, 12_000}, {8_000, 50}} {
 					items, n := size[0]+8*r.IntN(100), size[1]+r.IntN(100)
 					t.Run(fmt.Sprint(kernel, " ", items, " into ", n), func(t *testing.T) {
 						const rounds = 2
@@ -216,15 +216,17 @@ func TestAScatterSurvivesItsDevice(t *testing.T) {
 	}
 }
 
-func TestASparseScatterAllocatesNoCopy(t *testing.T) {
+// A sparse scatter needs no copy, and a dense one on two workers needs one for all its calls.
+func TestALoopOfScattersAllocatesFewCopies(t *testing.T) {
 	testenv.Compiler(t)
-	const n = 1 << 23
-	rt, rho := open(t), array.From(make([]float32, n))
-	step := Deposit(array.From(cells(rand.New(rand.NewPCG(7, 8)), 100_000, n)), rho)
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	must(t, rt.Run(t.Context(), tandem.Repeat(3, step)))
-	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc >= 4*n {
-		t.Errorf("it allocated %d bytes for an array of %d", after.TotalAlloc-before.TotalAlloc, 4*n)
+	for _, c := range []struct{ items, n, tooMany int }{{100_000, 1 << 23, 1}, {2 << 20, 1 << 19, 4}} {
+		rt, rho := open(t, tandem.CPUs(2)), array.From(make([]float32, c.n))
+		step := Deposit(array.From(cells(rand.New(rand.NewPCG(7, 8)), c.items, c.n)), rho)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		must(t, rt.Run(t.Context(), tandem.Repeat(10, step)))
+		if runtime.ReadMemStats(&after); int(after.TotalAlloc-before.TotalAlloc) >= c.tooMany*4*c.n {
+			t.Errorf("%d items allocated %d bytes for an array of %d", c.items, after.TotalAlloc-before.TotalAlloc, 4*c.n)
+		}
 	}
 }
