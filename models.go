@@ -93,13 +93,13 @@ func (m *models) build(b *program.Bound, device int) (*build, error) {
 	key := buildKey{b.Program, device}
 	get, ok := m.builds.Load(key)
 	if !ok {
-		k, p := b.Kernel, b.Program
-		get, _ = m.builds.LoadOrStore(key, sync.OnceValues(func() (*build, error) { return m.compile(k, p, device) }))
+		k, p, work := b.Kernel, b.Program, b.Work
+		get, _ = m.builds.LoadOrStore(key, sync.OnceValues(func() (*build, error) { return m.compile(k, p, work, device) }))
 	}
 	return get.(func() (*build, error))()
 }
 
-func (m *models) compile(k *program.Kernel, p *devices.Program, device int) (*build, error) {
+func (m *models) compile(k *program.Kernel, p *devices.Program, work float64, device int) (*build, error) {
 	if k.Sketch {
 		return nil, invalid.Errorf("%s is a sketch: it has no source, so it can be planned but not run", k.Name)
 	}
@@ -128,7 +128,7 @@ func (m *models) compile(k *program.Kernel, p *devices.Program, device int) (*bu
 	}
 	built.speeds = m.store.Speeds(k.Name, k.Hash, identity(info)+", "+way)
 	built.kernel = program.Tuned(p, built.kernel, program.Tuning{
-		Dir: m.variants, Kernel: k.Name, Key: k.Hash + identity(info) + way,
+		Dir: m.variants, Kernel: k.Name, Key: k.Hash + identity(info) + way, Work: work,
 		Build: func(variant *devices.Program) (kernel devices.Kernel, err error) {
 			err = m.rt.whileOpen(func() error {
 				kernel, err = m.rt.devices[device].Build(variant)

@@ -82,6 +82,8 @@ type Program struct {
 	// same, perhaps faster, for a kernel whose Via is given. Variant names each.
 	Variants func(via string) []*Program
 	Variant  string
+	// Contender is set for a variant that is about as likely to be the fastest as the usual program.
+	Contender bool
 	// Foreign is set for a kernel in a device's own language. Source then gives nothing.
 	Foreign *Foreign
 }

@@ -102,9 +102,12 @@ func (k *goCode) Bind(c *Call, serial bool) Analysis {
 		arg := translate.Arg{Bits: a.Bits, Same: i, Trusted: c.Trusted != nil && c.Trusted[i]}
 		if v := a.View; v != nil {
 			arg.Shape, arg.Strided = v.Shape, v.Stride[v.Rank-1] != 1
+			rank := v.Rank
 			if k.fieldsIn(i, v) > 0 {
-				arg.Shape[v.Rank-1] = 1
+				rank--
+				arg.Shape[rank] = 1
 			}
+			arg.Padded = rank > 1 && v.Stride[rank-2] != v.Shape[rank-1]*v.Stride[rank-1]
 			if f := v.Datum.Format; f.OfNumbers() && k.fieldsIn(i, v) == 0 {
 				arg.Strided = true
 			} else {
@@ -237,7 +240,7 @@ func (k *goCode) key(b translate.Binding) []byte {
 	for i, a := range b.Args {
 		switch p := k.Params[i]; {
 		case p.Rank > 0:
-			add(a.Shape[0], a.Shape[1], a.Shape[2], a.Same, bit(a.Strided), bit(a.Columns), bit(a.Aliased), bit(a.Trusted))
+			add(a.Shape[0], a.Shape[1], a.Shape[2], a.Same, bit(a.Strided), bit(a.Padded), bit(a.Columns), bit(a.Aliased), bit(a.Trusted))
 		case p.Constant || p.Kind != reflect.Float32 && p.Kind != reflect.Float64:
 			key = binary.AppendUvarint(key, a.Bits)
 		}

@@ -19,140 +19,230 @@ import (
 
 // Tuning is what the timing of a program's variants needs of a runtime.
 type Tuning struct {
-	// Build builds a variant for the device, on a goroutine of its own.
+	// Build builds a variant for the device, perhaps on a goroutine of its own.
 	Build func(*devices.Program) (devices.Kernel, error)
 	// Dir, if not empty, keeps the choice between runs, under Key: the kernel's code and the device.
 	Dir, Key string
 	// Kernel is the name by which ForgetVariants knows it.
 	Kernel string
+	// Work counts the operations of the first call.
+	Work float64
 }
 
 const (
-	// worthTuning is how long a kernel must have run before its variants are compiled,
-	// which takes about half as long.
-	worthTuning = 500 * time.Millisecond
-	// samples of each variant on one range decide, and a variant must be faster by
-	// leastGain, which is above the noise of their median on a quiet machine.
-	samples, leastGain = 7, 0.04
-	// mostRanges bounds what a kernel leaves behind whose ranges never recur.
-	mostRanges = 256
+	// Contenders are built at once for a call of minEagerWork, which takes about a millisecond,
+	// and else once the kernel has run for contendersAfter. The other variants take about
+	// half as long to compile as the othersAfter for which it must have run.
+	minEagerWork    = 1e7
+	contendersAfter = 50 * time.Millisecond
+	othersAfter     = 500 * time.Millisecond
+	// maxRanges bounds what a kernel leaves behind whose ranges never recur.
+	maxRanges = 256
+	// A slice of a launch must have whole sets of lanes, and take long enough to be timed.
+	sliceItems, minSliceTime = 64, 20 * time.Microsecond
+	// provisional marks a stored choice that only the contenders were compared for.
+	provisional = " (of the contenders)"
 )
 
-// Tuned returns a kernel that runs as the usual one does. Once that has been busy for
-// a while, on a range that recurs, it has the variants take turns on the real launches,
-// and keeps the fastest. A choice that an earlier run made holds from the start.
+// Tuned returns a kernel that does what the usual one does, and keeps the fastest of its
+// variants. They take turns on the real launches: first the contenders, and the others once
+// the kernel has been busy for a while. A choice that an earlier run made holds from the start.
 func Tuned(p *devices.Program, usual devices.Kernel, t Tuning) devices.Kernel {
 	if p.Variants == nil || p.Rank == 0 || usual.Via() == "go" {
 		return usual
 	}
-	k := &tuner{Tuning: t, program: p, usual: usual, timings: map[devices.Box][][]time.Duration{}}
+	k := &tuner{Tuning: t, program: p, via: usual.Via(), best: variant{"usual", usual}, pending: map[devices.Box]round{}}
 	if t.Dir != "" {
-		k.file = filepath.Join(t.Dir, fmt.Sprintf("%s%x", variantPrefix(t.Kernel), sha256.Sum256([]byte(t.Key+p.Text(devices.OpenCL)))))
+		source := p.Text(map[bool]devices.Dialect{false: devices.OpenCL, true: devices.C}[k.via == "c"])
+		k.file = filepath.Join(t.Dir, fmt.Sprintf("%s%x", variantPrefix(t.Kernel), sha256.Sum256([]byte(t.Key+source))))
 	}
-	name, err := os.ReadFile(k.file)
-	if err != nil {
-		return k
-	}
-	for _, variant := range p.Variants(usual.Via()) {
-		if variant.Variant != string(name) {
-			continue
+	if stored, err := os.ReadFile(k.file); err == nil {
+		name, open := strings.CutSuffix(string(stored), provisional)
+		if name != k.best.name {
+			k.best = append(k.build(func(p *devices.Program) bool { return p.Variant == name }), k.best)[0]
 		}
-		if built, err := t.Build(variant); err == nil {
-			return built
+		if !open {
+			return k.best.kernel
 		}
+		k.stage = others
+	} else if k.via != "c" {
+		k.stage = others
+	} else if t.Work >= minEagerWork {
+		k.start()
 	}
-	return usual
+	return k
 }
+
+// stage is the variants that are timed next.
+type stage int
+
+const (
+	contenders stage = iota
+	others
+)
 
 type tuner struct {
 	Tuning
 	program *devices.Program
-	usual   devices.Kernel
+	via     string
 	file    string
 	chosen  atomic.Pointer[devices.Kernel]
 
 	mu       sync.Mutex
+	best     variant
+	stage    stage
 	busy     time.Duration
 	building bool
-	// kernels and names are empty until all variants are built. The usual one is first.
-	kernels []devices.Kernel
-	names   []string
-	timings map[devices.Box][][]time.Duration // by range, then by kernel
+	// comparison is nil unless variants take turns.
+	comparison *comparison
+	// whole is set once slices have proved too short to time. A round is then some launches
+	// of one range, and pending holds those that have begun.
+	whole   bool
+	pending map[devices.Box]round
 }
 
-func (k *tuner) Via() string { return k.usual.Via() }
+func (k *tuner) Via() string { return k.via }
 
 func (k *tuner) Run(l *devices.Launch) (time.Duration, error) {
 	if chosen := k.chosen.Load(); chosen != nil {
 		return (*chosen).Run(l)
 	}
-	kernel, turn := k.next(l.Range)
-	took, err := kernel.Run(l)
-	if err == nil {
-		k.record(l.Range, turn, took)
+	k.mu.Lock()
+	c, turn := k.comparison, k.best
+	sliced := c != nil && k.via == "c" && !k.whole && k.sliceLength(l, len(c.left)) > 0
+	begun, recurs := k.pending[l.Range]
+	if !recurs {
+		if len(k.pending) == maxRanges {
+			clear(k.pending)
+		}
+		k.pending[l.Range] = round{}
+	}
+	if c != nil && recurs && !sliced {
+		turn = c.next(begun)
+	}
+	after := map[stage]time.Duration{contenders: contendersAfter, others: othersAfter}[k.stage]
+	if c == nil && !k.building && k.busy >= after && (recurs || k.via == "c") {
+		k.building = true
+		go k.start()
+	}
+	k.mu.Unlock()
+	if sliced {
+		return k.runSlices(l, c)
+	}
+	took, err := turn.kernel.Run(l)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.busy += took; err == nil && recurs && c != nil && c == k.comparison {
+		if begun[turn.name] = took; c.isComplete(begun) {
+			k.pending[l.Range] = round{}
+			k.record(c, begun)
+		}
 	}
 	return took, err
 }
 
-// next picks at random among the kernels with the fewest timings, since a loop's
-// launches may differ in a pattern. turn is negative if the launch does not count.
-func (k *tuner) next(items devices.Box) (_ devices.Kernel, turn int) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	timings, recurs := k.timings[items]
-	if !recurs {
-		if len(k.timings) == mostRanges {
-			clear(k.timings)
-		}
-		k.timings[items] = nil
-	} else if k.busy >= worthTuning && !k.building {
-		k.building = true
-		go k.build()
+// sliceLength returns the length along the first index that gives each of some variants a
+// slice in each round, or 0 if the launch is too small for that.
+func (k *tuner) sliceLength(l *devices.Launch, variants int) int {
+	step := 1
+	if k.program.Rank == 1 {
+		step = sliceItems
 	}
-	if !recurs || k.kernels == nil {
-		return k.usual, -1
-	}
-	if timings == nil {
-		timings = make([][]time.Duration, len(k.kernels))
-		k.timings[items] = timings
-	}
-	turn = slices.MinFunc(rand.Perm(len(timings)), func(a, b int) int { return len(timings[a]) - len(timings[b]) })
-	return k.kernels[turn], turn
+	return l.Range.Shape()[0] / (sliceRounds * variants) / step * step
 }
 
-func (k *tuner) build() {
-	kernels, names := []devices.Kernel{k.usual}, []string{"usual"}
-	for _, variant := range k.program.Variants(k.Via()) {
-		if built, err := k.Build(variant); err == nil { // a device need not allow them all
-			kernels, names = append(kernels, built), append(names, variant.Variant)
+// sliceRounds are cut from one launch.
+const sliceRounds = 8
+
+// runSlices gives adjacent slices of a launch to the variants, which then have about the same work.
+func (k *tuner) runSlices(l *devices.Launch, c *comparison) (total time.Duration, err error) {
+	k.mu.Lock()
+	width := len(c.left)
+	k.mu.Unlock()
+	length, slice := k.sliceLength(l, width), *l
+	run := func(v variant, from, to int) (took time.Duration) {
+		if slice.Range = l.Range.With(0, from, to); from < to && err == nil {
+			took, err = v.kernel.Run(&slice)
 		}
+		total += took
+		return took
+	}
+	// The order is random, since work may vary along the range.
+	for _, number := range append(rand.Perm(sliceRounds), sliceRounds) {
+		from := l.Range.Lo[0] + number*width*length
+		to := from + width*length
+		k.mu.Lock()
+		best, turns := k.best, slices.Clone(c.left)
+		if number == sliceRounds {
+			to, turns = l.Range.Hi[0], nil
+		} else if c != k.comparison || k.whole {
+			turns = nil
+		}
+		k.mu.Unlock()
+		times, longest := round{}, time.Duration(0)
+		for _, i := range rand.Perm(len(turns)) {
+			times[turns[i].name] = run(turns[i], from, from+length)
+			from, longest = from+length, max(longest, times[turns[i].name])
+		}
+		if run(best, from, to); err != nil {
+			return total, err
+		}
+		k.mu.Lock()
+		if turns != nil && longest >= minSliceTime {
+			k.record(c, times)
+		}
+		k.mu.Unlock()
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.kernels, k.names = kernels, names
+	k.busy += total
+	k.whole = k.whole || total < time.Duration(sliceRounds*width)*minSliceTime
+	return total, nil
 }
 
-func (k *tuner) record(items devices.Box, turn int, took time.Duration) {
+// start builds the variants of the present stage, and has them take turns.
+func (k *tuner) start() {
+	built := k.build(func(p *devices.Program) bool { return p.Contender == (k.stage == contenders) })
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.busy += took
-	timings := k.timings[items]
-	if turn < 0 || timings == nil || k.chosen.Load() != nil {
-		return
+	k.building, k.comparison = false, &comparison{left: append([]variant{k.best}, built...)}
+	clear(k.pending)
+	if built == nil {
+		k.finish()
 	}
-	timings[turn] = append(timings[turn], took)
-	if slices.ContainsFunc(timings, func(t []time.Duration) bool { return len(t) < samples }) {
-		return
+}
+
+// build leaves out what the device refuses.
+func (k *tuner) build(wanted func(*devices.Program) bool) (built []variant) {
+	for _, p := range k.program.Variants(k.via) {
+		if !wanted(p) {
+			continue
+		}
+		if kernel, err := k.Build(p); err == nil {
+			built = append(built, variant{p.Variant, kernel})
+		}
 	}
-	var medians []float64
-	for _, t := range timings {
-		medians = append(medians, slices.Sorted(slices.Values(t))[len(t)/2].Seconds())
+	return built
+}
+
+func (k *tuner) record(c *comparison, times round) {
+	if c == k.comparison && c.add(times) {
+		k.finish()
 	}
-	medians[0] *= 1 - leastGain
-	best := slices.Index(medians, slices.Min(medians))
-	k.chosen.Store(&k.kernels[best])
-	if k.file != "" && os.MkdirAll(k.Dir, 0o700) == nil {
-		_ = safefile.WriteBytes(k.file, 0o600, []byte(k.names[best])) // the next run would only time them again
+}
+
+func (k *tuner) finish() {
+	compared := k.comparison.rounds != nil
+	k.best, k.comparison = k.comparison.left[0], nil
+	name := k.best.name
+	if k.stage == contenders {
+		k.stage, name = others, name+provisional
+	} else {
+		k.building = true // for good
+		k.chosen.Store(&k.best.kernel)
+	}
+	if compared && k.file != "" && os.MkdirAll(k.Dir, 0o700) == nil {
+		_ = safefile.WriteBytes(k.file, 0o600, []byte(name)) // the next run would only time them again
 	}
 }
 

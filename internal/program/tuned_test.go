@@ -15,7 +15,7 @@ type claimed struct {
 	launches int
 }
 
-func (*claimed) Via() string { return "c" }
+func (*claimed) Via() string { return "opencl" }
 
 func (k *claimed) Run(*devices.Launch) (time.Duration, error) {
 	k.launches++
@@ -58,7 +58,7 @@ func TestTheFastestVariantIsKept(t *testing.T) {
 					t.Errorf("%s: variants were built after %d launches", test.name, i+1)
 				}
 			}
-			if builds != test.builds || (last == test.fast) != test.fastIsKept || variants["slow"].launches > samples {
+			if builds != test.builds || (last == test.fast) != test.fastIsKept || variants["slow"].launches > maxRounds {
 				t.Errorf("%s: %d builds, %d slow launches, and the last took %v", test.name, builds, variants["slow"].launches, last)
 			}
 			if first, _ := Tuned(p, usual, tuning).Run(&devices.Launch{}); first != last {

@@ -17,6 +17,7 @@ type Arg struct {
 	Bits    uint64              // of a scalar, as in devices.Arg; those of a float count only if it is Constant
 	Shape   [region.MaxRank]int // of an array, padded with ones
 	Strided bool                // the stride of the last dimension may not be 1
+	Padded  bool                // the rows may not follow each other directly
 	// Columns is set if an accelerator may hold each field of the records apart.
 	Columns bool
 	// Same is the index of the first parameter that is bound to the identical
@@ -81,7 +82,7 @@ func (k *Kernel) Bind(b Binding) *Call {
 	for _, site := range k.analyzer.Remainders() {
 		c.facts.Anywhere[site] = c.whole.Outcomes[site]
 	}
-	c.program = k.program(c.facts)
+	c.program = k.program(c)
 	return c
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/tandemrt/tandem/internal/translate/cfamily"
 	"github.com/tandemrt/tandem/internal/translate/infer"
 	"github.com/tandemrt/tandem/internal/translate/ir"
+	"github.com/tandemrt/tandem/internal/translate/lanes"
 )
 
 const (
@@ -19,6 +20,9 @@ const (
 	batchedItems, batch = 1 << 20, 16
 	// mostPrograms ends the compiling of a "constant" that changes from call to call.
 	mostPrograms = 64
+	// Once a kernel has maxSizedPrograms, a call gets one for its own sizes only if it has
+	// minCompiledWork, which takes about a tenth of the time of compiling.
+	maxSizedPrograms, minCompiledWork = 3, 1e8
 )
 
 // findFacts gathers what a call's program may rely on. Each distinct answer costs
@@ -51,6 +55,7 @@ func (c *Call) findFacts(b Binding, interior *infer.Result) cfamily.Facts {
 			facts.Broadcast, broadcast, room = true, broadcast+1, room-bytes
 		}
 	}
+	f.Sizes = c.findSizes(b, interior)
 	if b.Serial {
 		return f
 	}
@@ -92,10 +97,16 @@ func findBroadcast(k *ir.Kernel) []bool {
 	return broadcast
 }
 
-func (k *Kernel) program(f cfamily.Facts) *devices.Program {
-	key := f.Key()
+// program returns the program for a call, and leaves in its facts those that the program relies on.
+func (k *Kernel) program(c *Call) *devices.Program {
+	key := c.facts.Key()
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if k.programs[key] == nil && (len(k.programs) >= mostPrograms || len(k.programs) >= maxSizedPrograms && c.whole.Work < minCompiledWork) {
+		c.facts.Sizes = generic(c.facts.Sizes)
+		key = c.facts.Key()
+	}
+	f := c.facts
 	if k.programs[key] == nil && len(k.programs) >= mostPrograms {
 		for i := range f.Params {
 			f.Params[i].Fixed, f.Params[i].Bits = false, 0
@@ -103,14 +114,14 @@ func (k *Kernel) program(f cfamily.Facts) *devices.Program {
 		key = f.Key()
 	}
 	if k.programs[key] == nil {
-		p := k.newProgram(f)
-		p.Variants = func(via string) []*devices.Program { return k.variants(f, p, via) }
+		p, verdict := k.newProgram(f)
+		p.Variants = func(via string) []*devices.Program { return k.variants(f, p, verdict, via) }
 		k.programs[key] = p
 	}
 	return k.programs[key]
 }
 
-func (k *Kernel) newProgram(f cfamily.Facts) *devices.Program {
+func (k *Kernel) newProgram(f cfamily.Facts) (*devices.Program, func() lanes.Verdict) {
 	needs := cfamily.NeedsOf(k.code, f)
 	p := &devices.Program{
 		Name: k.Name, Float64: k.code.Uses(ir.Float64),
@@ -123,11 +134,12 @@ func (k *Kernel) newProgram(f cfamily.Facts) *devices.Program {
 	for i, param := range k.Params {
 		p.Params = append(p.Params, devices.Param{Name: param.Name, Rank: param.Rank, ElemBytes: param.Elem.Size, Written: param.Written, Constant: f.Params[i].Broadcast, Columns: f.Params[i].Columns})
 	}
+	inC := sync.OnceValues(func() (string, lanes.Verdict) { return cfamily.C(k.code, f) })
 	sources := map[devices.Dialect]func() string{
-		devices.C: sync.OnceValue(func() string {
-			source, _ := cfamily.C(k.code, f)
+		devices.C: func() string {
+			source, _ := inC()
 			return source
-		}),
+		},
 		devices.OpenCL: sync.OnceValue(func() string { return cfamily.OpenCL(k.code, f) }),
 		devices.CUDA:   sync.OnceValue(func() string { return cfamily.CUDA(k.code, f) }),
 	}
@@ -137,5 +149,8 @@ func (k *Kernel) newProgram(f cfamily.Facts) *devices.Program {
 		}
 		return ""
 	}
-	return p
+	return p, func() lanes.Verdict {
+		_, verdict := inC()
+		return verdict
+	}
 }

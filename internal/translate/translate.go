@@ -60,6 +60,8 @@ type Kernel struct {
 	analyzer *infer.Analyzer
 	// broadcast marks the arrays of which all work-items read the same elements.
 	broadcast []bool
+	// bounds holds the scalars and lengths that decide each loop's length.
+	bounds map[*ir.Count][]ir.Expr
 
 	mu       sync.Mutex
 	programs map[string]*devices.Program // by the facts that they rest on
@@ -90,7 +92,8 @@ func (p *Package) Kernels(name string) (instances []*Kernel, err error) {
 	for _, code := range source.Instances {
 		k := &Kernel{
 			Name: name, Rank: len(code.Indices), Hash: source.Hash, Types: code.Types, Atomic: ir.Contains[*ir.Update](code.Body),
-			Relaxed: code.Relaxed, code: code, analyzer: infer.New(code), broadcast: findBroadcast(code), programs: map[string]*devices.Program{},
+			Relaxed: code.Relaxed, code: code, analyzer: infer.New(code), broadcast: findBroadcast(code), bounds: findBounds(code),
+			programs: map[string]*devices.Program{},
 		}
 		k.OpenEnded = k.analyzer.OpenEnded()
 		for _, index := range code.Indices {

@@ -58,6 +58,7 @@ type printer struct {
 	ir.Names
 	kernel *ir.Kernel
 	facts  Facts
+	sizes  Sizes // those of the facts, where the present function relies on them
 
 	// support holds the functions that the program calls, each after those that
 	// it calls itself.

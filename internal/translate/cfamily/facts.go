@@ -3,7 +3,10 @@ package cfamily
 import (
 	"fmt"
 
+	"github.com/tandemrt/tandem/internal/host"
+	"github.com/tandemrt/tandem/internal/region"
 	"github.com/tandemrt/tandem/internal/translate/ir"
+	"github.com/tandemrt/tandem/internal/translate/lanes"
 	"github.com/tandemrt/tandem/internal/translate/opt"
 )
 
@@ -19,7 +22,9 @@ type Facts struct {
 	// Width and Batch suit an accelerator's groups to the range, where they reduce: a
 	// group has so many threads along a row, each of which runs so many items.
 	Width, Batch int
-	Variant
+	// Unroll, of the form, is all that accelerators heed.
+	lanes.Form
+	Sizes Sizes
 }
 
 // ParamFacts is what a program may rely on about one parameter.
@@ -45,10 +50,38 @@ const (
 	Anybody
 )
 
-// Variant is a choice that changes only a program's speed. The zero value is the usual one.
-type Variant struct {
-	Lanes  int // work-items in step on the CPU
-	Unroll int // rounds of an innermost loop that are written out
+// Sizes is what the C may rely on about the sizes of a call. The zero value knows nothing.
+type Sizes struct {
+	Vectors host.Vectors
+	// Rimless is set if the interior has all the work-items.
+	Rimless bool
+	// Limit, if not 0, bounds the indices and the lengths of all arrays.
+	Limit int64
+	// Range describes the loops over the work-items, and Loops the kernel's own, in the order of ir.Walk.
+	Range [region.MaxRank]ir.Trips
+	Loops []ir.Trips
+	// Row, if it is not empty, is the whole of the interior along the last index.
+	Row    [2]int
+	Params []ParamSizes
+}
+
+// ParamSizes is Sizes for one parameter.
+type ParamSizes struct {
+	// Limit, if not 0, bounds the magnitude of an integer, and Value is its value if Known.
+	Limit int64
+	Known bool
+	Value int
+	// Shape holds the lengths that are known, and 0 for the others.
+	Shape [region.MaxRank]int
+	// RowStride, if not 0, is the likely stride of the dimension before the last.
+	RowStride int
+}
+
+func (s Sizes) of(param *ir.Param) ParamSizes {
+	if s.Params == nil {
+		return ParamSizes{}
+	}
+	return s.Params[param.Position]
 }
 
 // Key returns a string that is equal for equal facts about one kernel.
@@ -66,11 +99,41 @@ func (p *printer) specialize(outcomes []ir.Outcome) []ir.Stmt {
 	var settings []ir.Stmt
 	fixed := map[*ir.Var]ir.Expr{}
 	for i, param := range p.kernel.Params {
-		if facts := p.facts.Params[i]; facts.Fixed {
+		facts := p.facts.Params[i]
+		if sizes := p.sizes.of(param); sizes.Known {
+			facts.Fixed, facts.Bits = true, uint64(sizes.Value)
+		}
+		if facts.Fixed {
 			v := p.NewVar(param.Name, param.T)
 			settings, fixed[param.Var] = append(settings, &ir.Assign{Var: v, Value: ir.Wrap(v.T, facts.Bits)}), v
 		}
 	}
-	body := ir.Substitute(opt.Specialize(p.kernel.Body, outcomes), fixed)
+	body := ir.Substitute(opt.Specialize(p.sized(), outcomes), fixed)
 	return opt.Optimize(&p.Names, append(settings, body...), opt.Short)
+}
+
+// sized returns the kernel's body with what is known of its loops and lengths.
+func (p *printer) sized() []ir.Stmt {
+	loops := p.sizes.Loops
+	length := func(e ir.Expr) ir.Expr {
+		if n, ok := e.(*ir.Len); ok && p.sizes.of(n.Array).Shape[n.Dim] > 0 {
+			return ir.IntConst(p.sizes.of(n.Array).Shape[n.Dim])
+		}
+		return e
+	}
+	var visit func(list []ir.Stmt) []ir.Stmt
+	visit = func(list []ir.Stmt) (out []ir.Stmt) {
+		for _, s := range list {
+			s = ir.MapOperands(s, func(e ir.Expr) ir.Expr { return ir.Map(e, length) })
+			if loop, ok := s.(*ir.Count); ok {
+				loop.Trips, loops = loops[0], loops[1:]
+			}
+			out = append(out, ir.MapLists(s, visit))
+		}
+		return out
+	}
+	if loops == nil {
+		return p.kernel.Body
+	}
+	return visit(p.kernel.Body)
 }

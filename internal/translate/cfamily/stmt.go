@@ -98,22 +98,24 @@ func (p *printer) count(s *ir.Count) {
 	} else {
 		head += v + " = " + p.bare(s.Next())
 	}
-	if s.Role != ir.Lanes {
-		if p.facts.Unroll > 1 && isInnermost(s) {
-			p.line("%s %d", p.unroll, p.facts.Unroll)
-		}
-		p.line("for (%s) {", head)
-		p.stmts(s.Body)
-		p.line("}")
+	switch s.Role {
+	case ir.Lanes:
+		p.lanes(s)
 		return
+	case ir.Overlapping:
+		p.overlapping(s)
+		return
+	case ir.Transposing:
+		p.transpose(s)
+		return
+	case ir.InTurn:
+		p.line("IN_TURN")
 	}
-	if s.Any != nil {
-		p.line("#pragma omp simd reduction(|: %s)", s.Any.Ident())
-	} else {
-		p.line("#pragma omp simd")
+	if p.facts.Unroll > 1 && isInnermost(s) {
+		p.line("%s %d", p.unroll, p.facts.Unroll)
 	}
-	p.line("for (i64 %s) {", head)
-	p.scope(s.Body, s.Any)
+	p.line("for (%s) {", head)
+	p.stmts(s.Body)
 	p.line("}")
 }
 
@@ -135,7 +137,9 @@ func (p *printer) element(e ir.Element) string {
 	text := offset(e.Array)
 	for d, index := range e.Index {
 		text += " + " + p.expr(index)
-		if d < e.Array.Rank-1 || p.facts.Params[e.Array.Position].Strided {
+		if known := p.sizes.of(e.Array).RowStride; known > 0 && d == e.Array.Rank-2 {
+			text += fmt.Sprint(" * ", known)
+		} else if d < e.Array.Rank-1 || p.facts.Params[e.Array.Position].Strided {
 			text += " * " + stride(e.Array, d)
 		}
 	}

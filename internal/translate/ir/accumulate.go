@@ -23,12 +23,12 @@ func (a Accumulator) Start() (list []Stmt) {
 	return list
 }
 
-// Exists returns the condition that the array has the element. The checks stand
-// with the updates, which perhaps no work-item reached.
-func (a Accumulator) Exists() Expr {
+// Exists returns the condition that a parameter has the element. An accumulator needs
+// it, since the checks stand with the updates, which perhaps no work-item reached.
+func (e Element) Exists() Expr {
 	var exists Expr = BoolConst(true)
-	for d, index := range a.Index {
-		exists = Apply(exists, token.LAND, Apply(As(Uint, index), token.LSS, As(Uint, &Len{a.Array, d})))
+	for d, index := range e.Index {
+		exists = Apply(exists, token.LAND, Apply(As(Uint, index), token.LSS, As(Uint, &Len{e.Array, d})))
 	}
 	return exists
 }

@@ -187,14 +187,32 @@ type Count struct {
 	From, Limit, Step Expr
 	Body              []Stmt
 	Role              Role
-	// Any, in a loop whose Role is Lanes, is a variable into which the rounds are or-ed, or nil.
-	Any *Var
+	Trips             Trips
+	// Partials, in a loop whose Role is Lanes, are the variables to which all rounds contribute.
+	Partials []Partial
+	// Aligned, in a loop whose Role is Overlapping, is nil or an element that moves along
+	// with the counter, and at which vectors should be aligned.
+	Aligned *Element
+}
+
+// Trips tells how many rounds a loop has. The zero value knows nothing.
+type Trips struct {
+	Min, Max int // Max is 0 if there is no bound
+	// Typical only guides choices, and is 0 if there is no guess.
+	Typical int
+}
+
+// Partial is a variable that is only combined with values, by Add, Least, Greatest, And or
+// Or, in any order.
+type Partial struct {
+	Var *Var
+	Op  Op
 }
 
 // Role tells what is special about a counted loop.
 type Role int
 
-// The roles. Every loop but a Plain one counts up by 1.
+// The roles. Those from Items to Transposing count up by 1.
 const (
 	Plain Role = iota
 	// Items goes over one side of a work-group. Those of the further sides are its
@@ -205,6 +223,16 @@ const (
 	Clearing
 	// Lanes has rounds that may run as one vector. What it assigns is its own.
 	Lanes
+	// InTurn goes over lanes or items one at a time, where vectors were ruled out.
+	InTurn
+	// Transposing has an inner loop, in which one Load and one Store transpose a declared
+	// array of numbers with 32 or 64 bits into another.
+	Transposing
+	// Sets goes over sets of lanes. If its Step is a variable, the body sets that.
+	Sets
+	// Overlapping is Sets whose last set ends at Limit, and so repeats some of the one
+	// before. Its Step is a constant, and at most Limit - From.
+	Overlapping
 )
 
 // Range returns the loop of v from 0 up to limit.
@@ -242,6 +270,9 @@ func (s *Count) Next() Expr { return Apply(s.Var, s.Advance(), s.Step) }
 
 // Strict reports whether the loop stops short of its limit.
 func (s *Count) Strict() bool { return s.Op == token.LSS || s.Op == token.GTR }
+
+// Select, in code that is about to be printed as C, yields its first operand if the third holds, and else the second.
+var Select = &Func{Name: "select", Cost: 1}
 
 // When returns a branch that inference does not follow.
 func When(cond Expr, then ...Stmt) *If { return &If{Site: NoSite, Cond: cond, Then: then} }

@@ -9,18 +9,25 @@ import (
 func Walk(list []Stmt, visit func(Stmt)) {
 	for _, s := range list {
 		visit(s)
-		switch s := s.(type) {
-		case *If:
-			Walk(s.Then, visit)
-			Walk(s.Else, visit)
-		case *Count:
-			Walk(s.Body, visit)
-		case *Loop:
-			Walk(s.Body, visit)
-		case *Block:
-			Walk(s.Body, visit)
+		for _, inner := range Lists(s) {
+			Walk(inner, visit)
 		}
 	}
+}
+
+// Lists returns the lists directly inside a statement.
+func Lists(s Stmt) [][]Stmt {
+	switch s := s.(type) {
+	case *If:
+		return [][]Stmt{s.Then, s.Else}
+	case *Count:
+		return [][]Stmt{s.Body}
+	case *Loop:
+		return [][]Stmt{s.Body}
+	case *Block:
+		return [][]Stmt{s.Body}
+	}
+	return nil
 }
 
 // WalkExpr visits e and everything in it.
@@ -214,6 +221,12 @@ func IsLoop(s Stmt) bool {
 	_, counts := s.(*Count)
 	_, repeats := s.(*Loop)
 	return counts || repeats
+}
+
+// IsLoad reports whether s puts the content of an array into a variable.
+func IsLoad(s Stmt) bool {
+	e, _ := Touched(s)
+	return e != nil && Target(s) != nil
 }
 
 // IsItems reports whether s is a loop over the items of a work-group.

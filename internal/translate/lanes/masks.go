@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/translate/ir"
+	"github.com/tandemrt/tandem/internal/translate/opt"
 )
 
 // This file keeps lanes that wait from having any effect.
@@ -62,7 +63,7 @@ func (p *plan) withoutBranch(s ir.Stmt) bool {
 		}
 	case *ir.If:
 		cond, both := s.Cond, slices.Concat(s.Then, s.Else)
-		if len(both) != 1 || !isExit(both[0]) || !isHarmless(&ir.Assign{Value: cond}) {
+		if len(both) != 1 || !isExit(both[0]) || opt.MayTrap(cond) {
 			return false
 		}
 		if len(s.Then) == 1 {
@@ -97,17 +98,8 @@ func (p *plan) closeRun() {
 		return []ir.Stmt{&ir.Assign{Var: p.resume, Value: word(label)}, p.turn(false), &ir.Exit{Label: end}}
 	}
 	var run ir.Stmt = &ir.Block{Label: end, Body: ir.Rewrite(p.run, func(s ir.Stmt) []ir.Stmt {
-		switch s := s.(type) {
-		case *ir.Exit:
-			if slices.Contains(outer, s.Label) {
-				return leave(s.Label)
-			}
-		case *ir.Check:
-			var note []ir.Stmt
-			for i, word := range s.Fault().Record {
-				note = append(note, &ir.Assign{Var: p.record[i], Value: word})
-			}
-			return []ir.Stmt{ir.When(s.Fails(), append(note, leave(p.done)...)...)}
+		if exit, ok := s.(*ir.Exit); ok && slices.Contains(outer, exit.Label) {
+			return leave(exit.Label)
 		}
 		return []ir.Stmt{s}
 	})}

@@ -5,28 +5,24 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/translate/ir"
+	"github.com/tandemrt/tandem/internal/translate/opt"
 )
 
 // plan is a body cut into statements that run once for all lanes, and groups,
 // which are loops over the lanes that still lack their counter.
 type plan struct {
 	*vectoriser
-	// varying holds the variables that need a value for each lane, and deferred the
-	// checks that do.
+	// count, if not nil, holds the number of lanes in a set.
+	count *ir.Var
+	// varying holds the variables that need a value for each lane.
 	varying  ir.VarSet
-	deferred map[*ir.Check]bool
 	confined ir.VarSet
 	starts   map[*ir.Loop]map[*ir.Var]*ir.Const
 	reads    map[*ir.Var]int
-	loaded   ir.VarSet // what the content of arrays influences
 	// on has all its bits set in a lane that runs. In any other it is 0, and resume
 	// is the label at which the lane will go on.
 	on, resume, any *ir.Var
-	// A lane that faults fills record and leaves by done.
-	record [devices.FaultWords]*ir.Var
-	done   ir.Label
 	pass
 }
 
@@ -37,6 +33,7 @@ type pass struct {
 	// group is the open group, and run the statements that will join it under one mask.
 	group, run []ir.Stmt
 	runMasked  bool
+	scalar     bool       // the open group cannot be vectorised
 	waiting    []ir.Label // at which some lanes may go on
 	// spent holds the variables that only the outermost loop reads. A lane that waits
 	// at one of the first left labels has left that loop.
@@ -46,69 +43,47 @@ type pass struct {
 	armed   ir.Label
 	someRun bool // not all of them wait
 
-	rounds                 int // a guess at how often the present statement runs
-	gained, lost           int // guesses at the operations that vectors save, and those that they add
-	lifts, diverges, masks bool
-	obstacle               string
+	depth           int // of the loops around the present statement
+	diverges, masks bool
 }
 
-const (
-	// roundsGuess stands for the length of a loop.
-	roundsGuess = 16
-	// laneCost is what a gather or a check costs in each lane, in operations.
-	laneCost = 8
-)
+// laneCost is what a gather costs in each lane, in operations.
+const laneCost = 8
 
 // plan starts from the hope that only the index varies, and gives up what it must.
-func (v *vectoriser) plan(body []ir.Stmt) *plan {
+func (v *vectoriser) plan(body []ir.Stmt, count *ir.Var) *plan {
 	p := &plan{
-		vectoriser: v, varying: ir.VarSet{v.loop.Var: true}, deferred: map[*ir.Check]bool{}, confined: findConfined(body), reads: countReads(body), starts: findStarts(body),
-		loaded: ir.Influenced(body, nil, func(s ir.Stmt) bool { return ir.Contains[*ir.Load]([]ir.Stmt{s}) }),
-		on:     v.NewVar("on", ir.Int32), resume: v.NewVar("resume", ir.Int32), any: v.NewVar("any", ir.Int32), done: v.NewLabel(),
+		vectoriser: v, count: count, varying: v.results(), confined: v.confinedIn(body), reads: ir.Reads(body), starts: findStarts(body),
+		on: v.NewVar("on", ir.Int32), resume: v.NewVar("resume", ir.Int32), any: v.NewVar("any", ir.Int32),
 	}
-	for i := range p.record {
-		p.record[i] = v.NewVar("fault", ir.Int)
+	for variable := range p.varying {
+		p.reads[variable]++ // after the last round
 	}
-	for _, sum := range v.sums {
-		for _, variable := range sum.Vars {
-			p.varying[variable] = true
-			p.reads[variable]++ // after the last item
+	p.varying[v.loop.Var], p.varying[v.lane] = true, true
+	for size := -1; size != len(p.varying); {
+		size = len(p.varying)
+		p.pass = pass{someRun: true}
+		if ir.Contains[*ir.Exit](body) || ir.Has(body, ir.IsLoop) || ir.Contains[*ir.If](body) {
+			p.group = []ir.Stmt{p.turn(true), &ir.Assign{Var: p.resume, Value: word(0)}}
 		}
-	}
-	for size := -1; size != len(p.varying)+len(p.deferred); {
-		size = len(p.varying) + len(p.deferred)
-		p.pass = pass{someRun: true, rounds: 1, group: []ir.Stmt{p.turn(true), &ir.Assign{Var: p.resume, Value: word(0)}, &ir.Assign{Var: p.record[0], Value: ir.IntConst(0)}}}
 		p.list(body)
-		p.report()
+		p.flush()
 	}
 	return p
 }
 
-func countReads(list []ir.Stmt) map[*ir.Var]int {
-	reads := map[*ir.Var]int{}
-	ir.Walk(list, func(s ir.Stmt) {
-		ir.WalkOperands(s, func(e ir.Expr) {
-			if v, ok := e.(*ir.Var); ok {
-				reads[v]++
-			}
-		})
-	})
-	return reads
-}
-
-func (p *plan) pays() bool { return p.gained > p.lost }
-
-// report ends the set of lanes, and stops at the first that faulted.
-func (p *plan) report() {
-	if len(p.deferred) == 0 {
-		p.flush()
-		return
+// check stops at the first lane that fails. Other work-items need not run to their end.
+func (p *plan) check(c *ir.Check) {
+	fails := c.Fails()
+	if index, ok := c.Value.(*ir.Convert); ok && c.Want == ir.InRange && index.X.Type() == ir.Int32 {
+		// As an unsigned number, a negative index is at least 1<<31.
+		fails = ir.Apply(ir.As(ir.Uint32, index.X), token.GEQ, ir.As(ir.Uint32, ir.Least.Combine(c.Limit, ir.IntConst(1<<31))))
 	}
-	faulted, fault := ir.Apply(p.record[0], token.NEQ, ir.IntConst(0)), new(ir.Fault)
-	for i, v := range p.record {
-		fault.Record[i] = v
+	mask := maskOf(fails)
+	if len(p.waiting) > 0 {
+		fails, mask = ir.Apply(p.runs(), token.LAND, fails), ir.Apply(p.on, token.AND, mask)
 	}
-	p.emit(ir.When(p.poll(maskOf(faulted)), p.nested(func() { p.group = []ir.Stmt{ir.When(faulted, fault, &ir.Exit{Label: ir.Stop})} })...))
+	p.emit(ir.When(p.poll(mask), p.nested(func() { p.group = []ir.Stmt{ir.When(fails, c.Fault(), &ir.Exit{Label: ir.Stop})} })...))
 }
 
 func (p *plan) emit(s ir.Stmt) { p.out = append(p.out, s) }
@@ -126,7 +101,7 @@ func (p *plan) nested(write func()) []ir.Stmt {
 }
 
 func (p *plan) list(list []ir.Stmt) {
-	if p.rounds > 1 {
+	if p.depth > 0 {
 		list = unfold(list)
 	}
 	for i, s := range list {
@@ -145,15 +120,11 @@ func (p *plan) list(list []ir.Stmt) {
 	}
 }
 
+// isHarmless reports whether s may run though no lane would have reached it.
 func isHarmless(s ir.Stmt) bool {
-	_, harmless := s.(*ir.Assign)
-	ir.WalkOperands(s, func(e ir.Expr) {
-		if b, ok := e.(*ir.Binary); ok && b.T.IsInteger() && (b.Op == token.QUO || b.Op == token.REM) {
-			harmless = false
-		}
-	})
+	assign, assigns := s.(*ir.Assign)
 	_, opens := s.(*ir.Block)
-	return harmless || opens
+	return opens || assigns && !opt.MayTrap(assign.Value)
 }
 
 // isUniform reports whether s itself does the same in all lanes that run.
@@ -165,65 +136,84 @@ func (p *plan) isUniform(s ir.Stmt) bool {
 // runsOnce reports whether s goes outside the loops over the lanes.
 func (p *plan) runsOnce(s ir.Stmt) bool {
 	switch s := s.(type) {
-	case *ir.Assign, *ir.Check:
+	case *ir.Assign:
 		return p.isUniform(s)
+	case *ir.Check:
+		return p.isUniform(s) || !opt.MayTrap(s.Fails())
 	case *ir.Block:
-		if slices.Contains(p.updates, s.Label) {
+		if slices.Contains(p.serial, s.Label) {
 			return false
 		}
 	case *ir.Load:
-		return p.isUniform(s) && !isPrivate(s.Array) && !p.ordered[s.Array]
+		return p.isUniform(s) && !p.isPrivate(s.Array) && !p.ordered[s.Array]
 	}
-	// gcc gives up on a load from one place that only some lanes make.
-	return ir.Has([]ir.Stmt{s}, p.isLifted) || !p.staysScalar([]ir.Stmt{s}) && ir.Has([]ir.Stmt{s}, p.isBroadcast)
+	whole := []ir.Stmt{s}
+	if ir.Has(whole, p.isLifted) || p.count != nil && ir.Assigned(whole)[p.count] {
+		return true
+	}
+	// gcc gives up on a load from one place that only some lanes make, and takes few branches out of a loop.
+	_, branches := s.(*ir.If)
+	return !ir.Has(whole, ir.IsLoop) && !p.isOrdered(whole) && (ir.Has(whole, p.isBroadcast) || ir.Contains[*ir.Check](whole) ||
+		branches && p.isUniform(s) && ir.Touches(whole, func(*ir.Element, bool) bool { return true }))
 }
 
 func (p *plan) isBroadcast(s ir.Stmt) bool {
 	load, ok := s.(*ir.Load)
-	return ok && !isPrivate(load.Array) && !p.ordered[load.Array] && !p.varying.ReadBy(s) && p.confined[load.Var]
+	return ok && !p.isPrivate(load.Array) && !p.ordered[load.Array] && !p.varying.ReadBy(s) && p.confined[load.Var]
 }
 
 // isLifted reports whether s is a loop that the lanes should run in step.
 func (p *plan) isLifted(s ir.Stmt) bool {
 	whole := []ir.Stmt{s}
-	if !ir.IsLoop(s) || p.isOrdered(whole) {
+	if ir.Has(whole, isTransposing) {
+		return true
+	}
+	if !ir.IsLoop(s) || isLanes(s) || p.apart[ir.Target(s)] || p.isOrdered(whole) {
 		return false
 	}
-	operations, scattered, defers := 0, 0, false
+	scattered := 0
 	ir.Walk(whole, func(s ir.Stmt) {
-		check, checks := s.(*ir.Check)
-		if e, _ := ir.Touched(s); checks && p.deferred[check] || e != nil && slices.ContainsFunc(e.Operands(), p.varying.In) {
+		_, checks := s.(*ir.Check)
+		if e, _ := ir.Touched(s); (checks || e != nil) && p.varying.ReadBy(s) {
 			scattered++
 		}
-		operations, defers = operations+ir.Cost(s), defers || p.deferred[check]
 	})
 	_, counts := s.(*ir.Count)
-	return counts && !p.varying.ReadBy(s) && !defers || operations >= laneCost*scattered
+	return counts && !p.varying.ReadBy(s) || operationsOf(whole) >= laneCost*scattered
 }
 
 func (p *plan) once(s ir.Stmt) {
+	if isTransposing(s) {
+		p.flush()
+		p.emit(s)
+		return
+	}
+	if check, ok := s.(*ir.Check); ok && !p.isUniform(s) {
+		p.check(check)
+		return
+	}
 	switch s := s.(type) {
 	case *ir.Block:
 		p.block(s)
 	case *ir.If:
 		p.branch(s)
 	case *ir.Count:
-		if p.isUniform(s) && (p.confined[s.Var] || len(p.escapes(s.Body)) == 0) {
-			p.repeat(s, s.Body, s.Body...)
+		if p.isUniform(s) && (p.confined[s.Var] || len(ir.Escapes(s.Body)) == 0) {
+			p.repeat(s, typicalTrips(s), s.Body, s.Body...)
 			return
 		}
 		end, advance := p.NewLabel(), &ir.Assign{Var: s.Var, Value: s.Next()}
 		p.varying[s.Var] = true
 		p.list([]ir.Stmt{&ir.Assign{Var: s.Var, Value: s.From}})
 		body := slices.Concat([]ir.Stmt{ir.When(ir.Not(s.Test()), &ir.Exit{Label: end})}, s.Body, []ir.Stmt{advance})
-		p.within(end, func() { p.repeat(&ir.Loop{}, body, s.Body...) })
+		p.within(end, func() { p.repeat(&ir.Loop{}, typicalTrips(s), body, s.Body...) })
 	case *ir.Loop:
-		p.repeat(s, s.Body, s.Body...)
+		p.repeat(s, typicalTrips(s), s.Body, s.Body...)
 	default:
 		// It moves ahead of the open group where it can, so that groups stay long.
 		open, v := slices.Concat(p.group, p.run), ir.Target(s)
 		_, loads := s.(*ir.Load)
-		if ir.Read(open)[v] || loads && ir.Touches(open, func(e *ir.Element, writes bool) bool { return writes && !isPrivate(e.Array) }) {
+		if ir.Read(open)[v] || loads && ir.Touches(open, func(e *ir.Element, writes bool) bool { return writes && !p.isPrivate(e.Array) }) {
 			p.flush()
 		}
 		p.emit(s)
@@ -268,9 +258,9 @@ func (p *plan) branch(b *ir.If) {
 
 // repeat writes a loop, which some lane enters. It ends early once all have left.
 // original is the body as the kernel has it.
-func (p *plan) repeat(loop ir.Stmt, body []ir.Stmt, original ...ir.Stmt) {
+func (p *plan) repeat(loop ir.Stmt, trips int, body []ir.Stmt, original ...ir.Stmt) {
 	p.closeRun()
-	escapes, end, rounds := p.escapes(body), p.NewLabel(), p.rounds
+	escapes, end := ir.Escapes(body), p.NewLabel()
 	// If there is one way out, a lane need not note each time that it takes it.
 	if outer := p.armed; len(escapes) == 1 && escapes[0] != outer {
 		p.arm(escapes[0])
@@ -281,32 +271,24 @@ func (p *plan) repeat(loop ir.Stmt, body []ir.Stmt, original ...ir.Stmt) {
 		}()
 	}
 	p.await(escapes)
-	if rounds == 1 {
+	if p.depth == 0 {
 		p.spent, p.left = ir.VarSet{}, len(p.waiting)
-		for v, reads := range countReads(original) {
+		for v, reads := range ir.Reads(original) {
 			p.spent[v] = reads == p.reads[v]
 		}
 		defer func() { p.spent = nil }()
 	}
 	if open, ok := loop.(*ir.Loop); ok {
-		loop, body = p.numberRounds(body, p.starts[open])
+		loop, body = p.numberRounds(body, trips, p.starts[open])
 	}
-	p.lifts, p.diverges, p.rounds, p.someRun = true, p.diverges || len(escapes) > 0, rounds*roundsGuess, true
+	p.diverges, p.depth, p.someRun = p.diverges || len(escapes) > 0, p.depth+1, true
 	inner := p.nested(func() {
 		if p.list(body); len(escapes) > 0 {
 			p.emit(ir.When(ir.Not(p.poll(p.on)), &ir.Exit{Label: end}))
 		}
 	})
-	p.rounds, p.someRun = rounds, len(escapes) == 0
+	p.depth, p.someRun = p.depth-1, len(escapes) == 0
 	p.emit(&ir.Block{Label: end, Body: []ir.Stmt{ir.MapLists(loop, func([]ir.Stmt) []ir.Stmt { return inner })}})
-}
-
-func (p *plan) escapes(list []ir.Stmt) []ir.Label {
-	labels := ir.Escapes(list)
-	if ir.Has(list, func(s ir.Stmt) bool { c, _ := s.(*ir.Check); return p.deferred[c] }) {
-		labels = append(labels, p.done)
-	}
-	return labels
 }
 
 func (p *plan) await(labels []ir.Label) {
@@ -325,12 +307,13 @@ func (p *plan) poll(mask ir.Expr) ir.Expr {
 	p.emit(&ir.Assign{Var: p.any, Value: word(0)})
 	p.group = append(p.group, &ir.Assign{Var: p.any, Value: ir.Apply(p.any, token.OR, mask)})
 	p.flush()
-	p.groups[len(p.groups)-1].Any = p.any
+	last := p.groups[len(p.groups)-1]
+	last.Partials = append(last.Partials, ir.Partial{Var: p.any, Op: ir.Or})
 	return ir.Apply(p.any, token.NEQ, word(0))
 }
 
 func (p *plan) staysScalar(list []ir.Stmt) bool {
-	return ir.Has(list, ir.IsLoop) || p.isOrdered(list) || ir.Contains[*ir.Fault](list)
+	return ir.Has(list, ir.IsLoop) || p.isOrdered(list) || ir.Contains[*ir.Fault](list) || ir.Contains[*ir.Check](list)
 }
 
 // inLanes adds a statement to the open group, or to a new one if only one of them
@@ -338,16 +321,13 @@ func (p *plan) staysScalar(list []ir.Stmt) bool {
 func (p *plan) inLanes(s ir.Stmt) {
 	whole := []ir.Stmt{s}
 	maps.Copy(p.varying, ir.Assigned(whole))
-	ir.Walk(whole, func(s ir.Stmt) {
-		if check, ok := s.(*ir.Check); ok {
-			p.deferred[check] = true
-		}
-	})
-	scalar, openScalar := p.staysScalar(whole), p.staysScalar(slices.Concat(p.group, p.run))
-	if scalar != openScalar {
+	if scalar := p.staysScalar(whole); scalar != p.scalar {
 		p.flush()
+		p.scalar = scalar
 	}
-	p.weigh(whole, scalar)
+	if p.scalar {
+		p.advise(whole)
+	}
 	if p.withoutBranch(s) {
 		return
 	}
@@ -355,28 +335,16 @@ func (p *plan) inLanes(s ir.Stmt) {
 		p.runMasked = len(p.waiting) > 0
 	}
 	p.run = append(p.run, s)
-	p.await(p.escapes(whole))
+	p.await(ir.Escapes(whole))
 }
 
-func (p *plan) weigh(list []ir.Stmt, scalar bool) {
+// advise notes why some statements stay scalar.
+func (p *plan) advise(list []ir.Stmt) {
 	ir.Walk(list, func(s ir.Stmt) {
-		_, checks := s.(*ir.Check)
-		e, _ := ir.Touched(s)
-		switch {
-		case scalar && ir.IsLoop(s) && !p.isOrdered([]ir.Stmt{s}):
-			p.lost += p.rounds * laneCost
-			p.obstacle = "a loop differs from item to item and mostly moves data, so it is faster one item at a time"
-		case scalar && e != nil && p.ordered[e.Array]:
-			p.lost += p.rounds * laneCost / 2
-			p.obstacle = "work-items take turns to update " + e.Text + ": with one index for a whole row, they would not"
-		case scalar:
-		case checks:
-			p.lost += p.rounds * laneCost
-			p.obstacle = "a check may fail anywhere: guard or clamp an index or a divisor that comes from an array"
-		case e != nil && slices.ContainsFunc(e.Operands(), p.loaded.In):
-			p.lost += p.rounds * laneCost / 2
-		default:
-			p.gained += p.rounds * ir.Cost(s)
+		if e, _ := ir.Touched(s); e != nil && p.ordered[e.Array] {
+			p.verdict.Obstacle = "work-items take turns to update " + e.Text + ": with one index for a whole row, they would not"
+		} else if ir.IsLoop(s) && p.varying.ReadBy(s) {
+			p.verdict.Obstacle = "a loop differs from item to item and mostly moves data, so it is faster one item at a time: give it the same bounds for all"
 		}
 	})
 }
@@ -387,8 +355,11 @@ func (p *plan) flush() {
 	}
 	group := &ir.Count{Body: p.group, Role: ir.Lanes}
 	if p.staysScalar(p.group) {
-		group.Role = ir.Plain
+		group.Role = ir.InTurn
 	}
+	assigned := ir.Assigned(p.group)
+	group.Partials = slices.DeleteFunc(slices.Clone(p.partials), func(partial ir.Partial) bool { return !assigned[partial.Var] })
+	p.scalar = false
 	p.group, p.groups = nil, append(p.groups, group)
 	p.emit(group)
 }

@@ -1,6 +1,7 @@
 package lanes
 
 import (
+	"cmp"
 	"go/token"
 	"maps"
 	"math"
@@ -64,10 +65,13 @@ func findStarts(body []ir.Stmt) map[*ir.Loop]map[*ir.Var]*ir.Const {
 // shortBody is a loop's body that costs about as much as asking whether any lane runs.
 const shortBody = 32
 
+// usualPolling is how many rounds of a short loop pass before the lanes are polled.
+const usualPolling = 4
+
 // numberRounds returns a loop that counts its rounds, and its body. A short one runs
 // several rounds at a time. A variable that counts along is the same in all the lanes
 // that run, so it is read from the count: its own value would wait for the mask.
-func (p *plan) numberRounds(body []ir.Stmt, starts map[*ir.Var]*ir.Const) (loop ir.Stmt, repeated []ir.Stmt) {
+func (p *plan) numberRounds(body []ir.Stmt, trips int, starts map[*ir.Var]*ir.Const) (loop ir.Stmt, repeated []ir.Stmt) {
 	operations, assignments := 0, map[*ir.Var]int{}
 	ir.Walk(body, func(s ir.Stmt) {
 		operations += ir.Cost(s)
@@ -75,7 +79,7 @@ func (p *plan) numberRounds(body []ir.Stmt, starts map[*ir.Var]*ir.Const) (loop 
 	})
 	copies := 1
 	if operations <= shortBody && !ir.Has(body, ir.IsLoop) {
-		copies = p.pollEvery
+		copies = cmp.Or(p.Unroll, usualPolling)
 	}
 	body = unfold(body)
 	round, values := p.NewVar("round", ir.Int), map[*ir.Var]ir.Expr{}
@@ -103,15 +107,13 @@ func (p *plan) numberRounds(body []ir.Stmt, starts map[*ir.Var]*ir.Const) (loop 
 		for _, s := range rounds {
 			if v := ir.Target(s); steps[v] != nil {
 				after(v, k+1)
-			} else if len(steps) > 0 && !ir.Contains[*ir.Check]([]ir.Stmt{s}) && !ir.Has([]ir.Stmt{s}, ir.IsLoop) { // those are known by their addresses
+			} else if len(steps) > 0 && !ir.Has([]ir.Stmt{s}, ir.IsLoop) { // those are known by their addresses
 				s = ir.Substitute([]ir.Stmt{s}, values)[0]
 			}
 			repeated = append(repeated, s)
 		}
 	}
 	count := ir.Range(round, ir.IntConst(math.MaxInt64), ir.Plain)
-	if count.Step = ir.IntConst(copies); len(steps) == 0 {
-		return &ir.Loop{}, repeated
-	}
+	count.Step, count.Trips.Typical = ir.IntConst(copies), max(1, trips/copies)
 	return count, repeated
 }

@@ -12,14 +12,15 @@ import (
 // scalar, so that compilers turn branches into selections and not into masked stores.
 type spreader struct {
 	*plan
-	base, lane *ir.Var
-	lanes      int
-	arrays     map[*ir.Var]*ir.Param
-	widened    map[*ir.Param]*ir.Param // declared arrays, to those with an element for each lane
+	lanes int
+	// typical is a guess at count.
+	typical int
+	arrays  map[*ir.Var]*ir.Param
+	widened map[*ir.Param]*ir.Param // declared arrays, to those with an element for each lane
 }
 
-func (v *vectoriser) newSpreader(p *plan, base *ir.Var, lanes int) *spreader {
-	s := &spreader{p, base, v.NewVar("lane", ir.Int), lanes, map[*ir.Var]*ir.Param{}, map[*ir.Param]*ir.Param{}}
+func (v *vectoriser) newSpreader(p *plan, lanes int) *spreader {
+	s := &spreader{p, lanes, lanes, map[*ir.Var]*ir.Param{}, map[*ir.Param]*ir.Param{}}
 	seen := ir.VarSet{}
 	for _, sum := range v.sums {
 		for _, variable := range sum.Vars {
@@ -31,15 +32,20 @@ func (v *vectoriser) newSpreader(p *plan, base *ir.Var, lanes int) *spreader {
 			if seen[variable] && s.arrays[variable] == nil {
 				s.arrays[variable] = v.NewLocal(variable.Name, variable.T, lanes)
 			}
-			seen[variable] = variable != v.loop.Var && p.varying[variable] || variable == p.on || variable == p.resume || slices.Contains(p.record[:], variable)
+			seen[variable] = p.varying[variable] && !s.isShared(variable) || variable == p.on || variable == p.resume
 		}
 	}
-	for _, array := range ir.Locals(v.body) {
-		if isPrivate(array) {
+	for _, array := range ir.Locals(p.out) {
+		if v.isPrivate(array) {
 			s.widened[array] = v.NewLocal(array.Name, array.T, array.Len*lanes)
 		}
 	}
 	return s
+}
+
+// isShared reports whether a variable that varies needs no array all the same.
+func (s *spreader) isShared(v *ir.Var) bool {
+	return v == s.loop.Var || v == s.lane || v == s.any || s.carried[v] || slices.ContainsFunc(s.partials, func(partial ir.Partial) bool { return partial.Var == v })
 }
 
 func mentioned(list []ir.Stmt) []*ir.Var {
@@ -70,7 +76,7 @@ func (s *spreader) overLanes(group *ir.Count) ir.Stmt {
 			if before = append(before, &ir.Load{Var: v, Element: array.At(s.lane)}); assigned[v] {
 				after = append(after, &ir.Store{Element: array.At(s.lane), Value: v})
 			}
-		} else if v != group.Any && blends(group.Body, v) {
+		} else if !s.isShared(v) && blends(group.Body, v) {
 			before = append(before, &ir.Assign{Var: v, Value: &ir.Const{T: v.T}})
 		}
 	}
@@ -82,9 +88,14 @@ func (s *spreader) overLanes(group *ir.Count) ir.Stmt {
 		}
 		return []ir.Stmt{stmt}
 	})
+	if group.Role == ir.Lanes {
+		body = s.selects(body, s.confined)
+	}
 	loop := ir.Range(s.lane, ir.IntConst(s.lanes), group.Role, slices.Concat(before, body, after)...)
-	loop.Any = group.Any
-	if !ir.Has(group.Body, func(s ir.Stmt) bool {
+	if loop.Partials = group.Partials; s.count != nil {
+		loop.Limit, loop.Trips.Typical = s.count, s.typical
+	}
+	if loop.Role == ir.Lanes && !ir.Has(group.Body, func(s ir.Stmt) bool {
 		assign, ok := s.(*ir.Assign)
 		return !ok || ir.Cost(s) > 0 || len(ir.Read([]ir.Stmt{assign})) > 0
 	}) {
@@ -123,13 +134,16 @@ func (s *spreader) accumulators() (start, finish []ir.Stmt) {
 		for i, identity := range sum.Start() {
 			element, part := s.arrays[sum.Vars[i]].At(s.lane), s.NewVar("part", sum.Vars[i].T)
 			fill = append(fill, &ir.Store{Element: element, Value: identity.(*ir.Assign).Value})
+			// A loop over the lanes in turn uses the accumulator's own variable.
+			earlier := s.NewVar("earlier", part.T)
+			start, restart = append(start, &ir.Assign{Var: earlier, Value: sum.Vars[i]}), append(restart, &ir.Assign{Var: sum.Vars[i], Value: earlier})
 			fold, parts = append(fold, &ir.Load{Var: part, Element: element}), append(parts, part)
 		}
-		restart, fold = append(restart, sum.Start()...), append(fold, s.Combine(sum.Taking(parts), sum.Vars)...)
+		fold = append(fold, s.Combine(sum.Taking(parts), sum.Vars)...)
 	}
 	if fill == nil {
 		return nil, nil
 	}
 	lanes := ir.IntConst(s.lanes)
-	return []ir.Stmt{ir.Range(s.lane, lanes, ir.Clearing, fill...)}, append(restart, ir.Range(s.lane, lanes, ir.Plain, fold...))
+	return append(start, ir.Range(s.lane, lanes, ir.Clearing, fill...)), append(restart, ir.Range(s.lane, lanes, ir.InTurn, fold...))
 }

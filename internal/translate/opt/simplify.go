@@ -102,8 +102,10 @@ func findNeeded(list []ir.Stmt, kept []*ir.Var) ir.VarSet {
 		ir.WalkOperands(n.stmt, need)
 		if e, _ := ir.Touched(n.stmt); e != nil {
 			need(e.Array.Var)
-		} else if loop, ok := n.stmt.(*ir.Count); ok && loop.Any != nil {
-			need(loop.Any)
+		} else if loop, ok := n.stmt.(*ir.Count); ok {
+			for _, partial := range loop.Partials {
+				need(partial.Var)
+			}
 		}
 	}
 	return needed

@@ -1,0 +1,198 @@
+package lanes
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/tandemrt/tandem/internal/translate/infer"
+	"github.com/tandemrt/tandem/internal/translate/ir"
+	"github.com/tandemrt/tandem/internal/translate/opt"
+)
+
+// nest builds one shape of some loops.
+type nest struct {
+	*ir.Names
+	Options
+	loops []*ir.Count // the last gets the lanes
+	// reorderable holds the variables that collect a declared reduction.
+	reorderable ir.VarSet
+	// rare holds the statements that only faults and short rows reach.
+	rare    map[ir.Stmt]ir.Stmt
+	verdict Verdict
+}
+
+// reorder moves last the loop along which the fewest accesses jump through memory.
+func reorder(loops []*ir.Count, body []ir.Stmt) []*ir.Count {
+	jumps := func(loop *ir.Count) (count float64) {
+		along := slopesOf(body, loop.Var)
+		weighted(body, 1, func(e *ir.Element, times float64) {
+			if !along.element(e).interleaved() && !e.Array.Local() {
+				count += times
+			}
+		})
+		return count
+	}
+	last := len(loops) - 1
+	for d := range last {
+		// The chunks of a call are cut for the order that its author gave.
+		if 2*jumps(loops[d]) < jumps(loops[last]) && typicalTrips(loops[d]) >= shortTrips {
+			return moved(loops, d, last)
+		}
+	}
+	return loops
+}
+
+func moved(loops []*ir.Count, from, to int) []*ir.Count {
+	return slices.Insert(slices.Delete(slices.Clone(loops), from, from+1), to, loops[from])
+}
+
+// weighted visits the accesses of a list, with a guess at how often each is made.
+func weighted(list []ir.Stmt, times float64, visit func(e *ir.Element, times float64)) {
+	for _, s := range list {
+		if e, _ := ir.Touched(s); e != nil {
+			visit(e, times)
+		}
+		for _, inner := range ir.Lists(s) {
+			if ir.IsLoop(s) {
+				weighted(inner, times*float64(typicalTrips(s)), visit)
+			} else {
+				weighted(inner, times, visit)
+			}
+		}
+	}
+}
+
+// around returns a copy of a loop with another body.
+func around(loop *ir.Count, body ...ir.Stmt) *ir.Count {
+	outer := *loop
+	outer.Body = body
+	return &outer
+}
+
+// build returns the code of a shape, or nil if the body does not allow it.
+func (n *nest) build(shape Shape, body []ir.Stmt) (code []ir.Stmt) {
+	n.rare = map[ir.Stmt]ir.Stmt{}
+	outer, last := n.loops[:len(n.loops)-1], n.loops[len(n.loops)-1]
+	var bounds []ir.Stmt
+	if t := triangleOf(body, last.Var); t != nil && shape != Blocked && n.transposesAlong(t.body) < 0 {
+		last, bounds = n.held(t.trim(last, t.edge))
+		n.loops, body = append(slices.Clip(outer), last), t.body
+	}
+	if shape != Scalar && !n.InOrder {
+		along := slopesOf(body, last.Var)
+		body = opt.Speculate(n.Names, body, n.Specialised, func(e *ir.Element) bool {
+			return shape == Inner || along.element(e).interleaved() || ir.Has(body, ir.IsLoop)
+		})
+	}
+	switch {
+	case shape == Scalar || shape == Inner:
+		v := n.newVectoriser(last, body)
+		if shape == Inner {
+			if v.body = n.innerLoops(n.narrow(v.body, v.results()), true); !ir.Has(v.body, isLanes) {
+				return nil
+			}
+			n.verdict = Verdict{Vectorised: true, Form: "along its inner loops"}
+		}
+		code = v.summed(v.inTurn(last.From))
+	case n.InOrder || !n.fitsLanes(body):
+		return nil
+	case shape == Blocked:
+		outer, code = n.blocked(body)
+	default:
+		outer, code = n.items(body)
+	}
+	if code == nil || shape >= Items && !ir.Has(code, isLanes) {
+		return nil
+	}
+	code = append(bounds, code...)
+	for _, loop := range slices.Backward(outer) {
+		code = []ir.Stmt{around(loop, code...)}
+	}
+	return code
+}
+
+func (n *nest) narrow(body []ir.Stmt, kept ir.VarSet) []ir.Stmt {
+	return opt.Narrow(n.Names, body, infer.RangesOf(body, n.Limit), kept)
+}
+
+func isPrivate(array *ir.Param) bool { return array.Local() && !array.Shared && array.Table == nil }
+
+// maxLaneBytes bounds the declared arrays of one work-item, which every lane gets.
+const maxLaneBytes = 8 << 10
+
+func privateBytes(body []ir.Stmt) (bytes int) {
+	for _, array := range ir.Locals(body) {
+		if isPrivate(array) {
+			bytes += array.Len * array.Elem.Size
+		}
+	}
+	return bytes
+}
+
+func (n *nest) fitsLanes(body []ir.Stmt) bool {
+	if privateBytes(body) > maxLaneBytes {
+		n.verdict.Obstacle = "its fixed arrays are too large to give one to each lane: shrink them"
+		return false
+	}
+	return true
+}
+
+// items returns the code that runs adjacent work-items in step, and the loops that go around it.
+func (n *nest) items(body []ir.Stmt) (outer []*ir.Count, code []ir.Stmt) {
+	outer, last := n.loops[:len(n.loops)-1], n.loops[len(n.loops)-1]
+	if d := n.transposesAlong(body); d >= 0 {
+		// A few columns are walked down all rows, so that each line of the cache is used up.
+		loops := moved(n.loops, d, len(outer)-1)
+		outer, body = loops[:len(outer)-1], []ir.Stmt{around(loops[len(outer)-1], body...)}
+	}
+	v := n.newVectoriser(last, body)
+	code = v.summed(v.inSets(outer)...)
+	n.verdict.Vectorised = true
+	if n.verdict.Form = "along " + last.Var.Name; n.verdict.Lanes > 0 {
+		n.verdict.Form += fmt.Sprintf(", %d items in step", n.verdict.Lanes)
+	}
+	if ir.Has(code, isTransposing) {
+		n.verdict.Form += ", on transposed tiles of their rows"
+	}
+	return outer, code
+}
+
+// transposesAlong returns an outer loop along which an access is adjacent that jumps
+// along the last, in a body that does little else; or -1.
+func (n *nest) transposesAlong(body []ir.Stmt) int {
+	if ir.Has(body, ir.IsLoop) || ir.Contains[*ir.Update](body) {
+		return -1
+	}
+	across := slopesOf(body, n.loops[len(n.loops)-1].Var)
+	return slices.IndexFunc(n.loops[:len(n.loops)-1], func(loop *ir.Count) bool {
+		along := slopesOf(body, loop.Var)
+		return ir.Touches(body, func(e *ir.Element, _ bool) bool { return across.element(e) == strided && along.element(e) == 1 })
+	})
+}
+
+// vectorLanes returns how many numbers fill a vector: the narrowest that a list loads or
+// stores, or in a loop the widest that it hands from round to round.
+func (n *nest) vectorLanes(list []ir.Stmt) int {
+	accessed, carried := 64, 0
+	ir.Walk(list, func(s ir.Stmt) {
+		if e, _ := ir.Touched(s); e != nil {
+			accessed = min(accessed, e.Layout().T.Bits())
+		}
+		if isInnermost(s) {
+			for _, v := range carriedBy(s) {
+				carried = max(carried, v.T.Bits())
+			}
+		}
+	})
+	return 8 * n.Vectors.Bytes / cmp.Or(carried, accessed)
+}
+
+func isInnermost(s ir.Stmt) bool { return ir.IsLoop(s) && !ir.Has(ir.Lists(s)[0], ir.IsLoop) }
+
+// carriedBy returns the variables that a loop hands from one round to the next.
+func carriedBy(loop ir.Stmt) []*ir.Var {
+	body := ir.Lists(loop)[0]
+	exposed := ir.Exposed(body)
+	return slices.DeleteFunc(ir.Assigned(body).Sorted(), func(v *ir.Var) bool { return !exposed[v] })
+}
