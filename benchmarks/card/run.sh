@@ -135,7 +135,7 @@ part_check() {
 		run_tests "driver cuda" 60 cuda 'ExampleOnACard|OwnKernels|MathsLibrary|PTXAndPointers|Mistakes|Cache|Crash|Signals|CopiesBetweenCards'
 		run_tests "linalg cuda" 90 linalg '^TestCUDA$'
 		run_tests "runtime cuda" 60 tandem CUDA
-		run_tests "sensors" 20 nvml OnARealCard
+		[ -n "$rehearsing" ] || run_tests "sensors" 20 nvml OnARealCard
 	fi
 	if [ -n "${id[opencl]:-}" ]; then
 		run_tests "conformance opencl" 60 opencl "^TestConformance\$/^${id[opencl]}\$" '.*/opencl'
