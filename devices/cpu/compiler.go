@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -41,6 +42,12 @@ func findCompiler(chosen string) (*compiler, error) {
 	return nil, errors.New("no C compiler was found (looked for $CC, cc, gcc and clang)")
 }
 
+// changesResults matches the flags in CC that would change a kernel's results. A later flag
+// does not undo them all: gcc still links the code that flushes subnormal numbers to zero.
+var changesResults = regexp.MustCompile(`^(-Ofast|--?f?(fast-math|unsafe-math-optimizations)|-f(associative-math|reciprocal-math|finite-math-only|approx-func|` +
+	`no-signed-zeros|no-honor-(nans|infinities)|single-precision-constant|pack-struct.*|excess-precision=.*|denormal-fp-math.*|fp-(model|eval-method)=.*)|` +
+	`-m(fpmath=.*|recip.*|daz-ftz|pc32|pc64|low-precision-.*))$`)
+
 func locate(command string) (*compiler, error) {
 	words := strings.Fields(command)
 	if _, err := exec.LookPath(command); err == nil || len(words) == 0 {
@@ -53,6 +60,7 @@ func locate(command string) (*compiler, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the C compiler %q was not found", command)
 	}
+	words = slices.DeleteFunc(words, changesResults.MatchString)
 	cc := &compiler{command: words, identity: fmt.Sprintf("%q", words)}
 	for _, word := range words {
 		// Behind a wrapper such as ccache, the compiler is a later word.
@@ -93,7 +101,7 @@ func compilerRemedy() string {
 // flush subnormal numbers to zero.
 func flagSets() [][]string {
 	plain := []string{
-		"-std=c11", "-O3", "-fopenmp-simd", "-fwrapv", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math",
+		"-std=c11", "-O3", "-fopenmp-simd", "-fwrapv", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math",
 		"-Werror=implicit-function-declaration", "-fPIC", "-shared",
 	}
 	if runtime.GOOS == "linux" {
@@ -131,18 +139,42 @@ func (cc *compiler) compile(source string) ([]byte, error) {
 	if err := os.WriteFile(filepath.Join(dir, input), []byte(source), 0o600); err != nil {
 		return nil, err
 	}
-	var log []byte
-	for _, flags := range flagSets() {
+	run := func(flags []string) (log []byte, err error) {
 		cmd := cc.cmd(append([]string{input, "-o", output}, flags...))
 		cmd.Dir = dir
-		if log, err = cmd.CombinedOutput(); err == nil {
-			return os.ReadFile(filepath.Join(dir, output))
+		return cmd.CombinedOutput()
+	}
+	sets := flagSets()
+	var log []byte
+	for i, flags := range sets {
+		if log, err = run(flags); wasKilled(err) {
+			break
+		} else if err != nil {
+			continue
 		}
+		binary, err := os.ReadFile(filepath.Join(dir, output))
+		// The build is kept for good, so a failure that has passed, such as a full disk, must
+		// not leave a slower one.
+		for _, faster := range sets[:i] {
+			if _, err := run(faster); err == nil {
+				return os.ReadFile(filepath.Join(dir, output))
+			} else if wasKilled(err) {
+				return nil, fmt.Errorf("%s: %w", cc.command[0], err)
+			}
+		}
+		return binary, err
 	}
 	if log = bytes.TrimSpace(log); len(log) > 0 {
 		return nil, fmt.Errorf("%s: %w\n%s", cc.command[0], err, log)
 	}
 	return nil, fmt.Errorf("%s: %w", cc.command[0], err)
+}
+
+// wasKilled reports whether a signal ended the compiler, which says nothing of its flags.
+// Behind a shell, the status is then 128 and the signal's number.
+func wasKilled(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && (exit.ExitCode() < 0 || exit.ExitCode() > 128)
 }
 
 func (cc *compiler) cmd(args []string) *exec.Cmd {

@@ -108,6 +108,35 @@ func TestFlagsGiveWay(t *testing.T) {
 	})
 }
 
+func TestAPassingFailureLeavesNoSlowerBuild(t *testing.T) {
+	testenv.Compiler(t)
+	for name, failure := range map[string]string{"an error": "exit 1", "an interrupt": "kill -TERM $$"} {
+		// It fails once. FLAGS tells the sets of flags apart.
+		cc := newScript(t, `[ "$(wc -l <"$0.runs")" -eq 1 ] && `+failure+"\n"+realCompiler+` -DFLAGS=$#`)
+		config := cpu.Config{Compiler: cc.path, CacheDir: filepath.Join(t.TempDir(), "kernels")}
+		d, _ := open(t, config)
+		if _, err := d.Build(program("out[0] = FLAGS;")); (err != nil) != (name == "an interrupt") {
+			t.Errorf("after %s: %v", name, err)
+		}
+		kept, _ := answer(t, config, "out[0] = FLAGS;")
+		if fresh, _ := answer(t, config, "out[0] = FLAGS; // another source"); kept != fresh {
+			t.Errorf("after %s, the cached build had %d arguments, and a fresh one %d", name, kept, fresh)
+		}
+	}
+}
+
+func TestFlagsInCCChangeNoResult(t *testing.T) {
+	testenv.Compiler(t)
+	const body = `volatile double one = 1, tiny = 0x1p-1060; double x = one, zero = x - one;
+out[0] = ((x + 0x1p60) - 0x1p60 == 0) + 2 * (tiny * x > 0) + 4 * (zero / zero != zero / zero) + 8 * (x * 0.1 != 0.1f);`
+	wrapper := newScript(t, `exec cc -ffinite-math-only -fassociative-math -fno-signed-zeros "$@"`)
+	for _, command := range []string{"cc -ffast-math", "cc -Ofast", "cc -funsafe-math-optimizations -fsingle-precision-constant", wrapper.path} {
+		if got, _ := answer(t, cpu.Config{Compiler: command}, body); got != 15 {
+			t.Errorf("%s: got %04b", command, got)
+		}
+	}
+}
+
 func TestUnusableCompilerIsOneNote(t *testing.T) {
 	for want, compiler := range map[string]string{
 		`"none"`:              "none",
