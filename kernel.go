@@ -31,9 +31,11 @@ type SourceFile struct{ Name, Text string }
 
 // Source is the kernels of some Go files.
 type Source struct {
-	pkg     *translate.Package
+	translation
 	kernels sync.Map // of string to *Kernel
 }
+
+type translation = translate.Handle
 
 func parse(files []SourceFile) (*translate.Package, error) {
 	converted := make([]translate.File, len(files))
@@ -50,12 +52,12 @@ func ParseKernels(files ...SourceFile) (*Source, error) {
 	if err != nil {
 		return nil, invalid.Errorf("%w", err)
 	}
-	return &Source{pkg: pkg}, nil
+	return &Source{translation: pkg.Handle()}, nil
 }
 
 // Kernel translates the function with a name, which is marked //tandem:kernel.
 func (s *Source) Kernel(name string) (*Kernel, error) {
-	code, err := s.pkg.Kernels(name)
+	code, err := translate.PackageOf(s).Kernels(name)
 	if err != nil {
 		return nil, invalid.Errorf("%w", err)
 	}

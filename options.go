@@ -113,6 +113,7 @@ func Compiler(command string) Option {
 // Serial is for debugging, and for a result to compare others with. There is one
 // CPU worker and no accelerator, each step has run when Submit returns, and a
 // kernel's items run in row-major order, by its Go loop if it has one.
+// Relaxed kernels round every operation, as the others do.
 func Serial() Option {
 	return func(c *config) error {
 		c.serial = true

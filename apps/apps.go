@@ -95,6 +95,10 @@ func (a *App) find(name string) error {
 
 // load leaves a lazy app's arrays until a part is needed, as a rank needs only some.
 func (a *App) load(ctx context.Context, lazy bool) (*appfile.App, error) {
+	return appfile.Load(ctx, a.path, a.source.File, a.fileOptions(lazy))
+}
+
+func (a *App) fileOptions(lazy bool) appfile.Options {
 	options := appfile.Options{Set: a.options.Set, Seed: a.options.Seed, ShapesOnly: a.options.ShapesOnly, Kernels: a.source.Kernels, Sources: a.source.Sources}
 	options.Lazy, options.Unfilled = lazy, !a.filled
 	if lazy {
@@ -103,7 +107,7 @@ func (a *App) load(ctx context.Context, lazy bool) (*appfile.App, error) {
 	if a.source.Routines != nil {
 		options.Routines = a.source.Routines()
 	}
-	return appfile.Load(ctx, a.path, a.source.File, options)
+	return options
 }
 
 // Name returns the app's name.

@@ -68,6 +68,8 @@ type Program struct {
 	Group, Tile [3]int
 	// LocalBytes is the local memory that the source declares for each work-group.
 	LocalBytes int
+	// ConstantBytes is the constant memory that the OpenCL source declares.
+	ConstantBytes int
 	// Atomics64 is set if the program needs atomic operations on 64 bits.
 	Atomics64 bool
 	// Float64 is set if the program computes in double precision.

@@ -127,7 +127,7 @@ func (f *runFlags) finish(ctx context.Context, app *apps.App, run *report.Run) e
 	if f.verify {
 		var verdict apps.Verdict
 		if verdict, wrong = app.Verify(ctx, f.machine.compiler...); wrong == nil {
-			run.Verification = &report.Verification{Against: "reference", Tolerance: verdict.Tolerance}
+			run.Verification = &report.Verification{Against: "reference", Tolerance: verdict.Tolerance, Relaxed: verdict.Relaxed, Unstable: verdict.Unstable}
 			if verdict.Serial {
 				run.Verification.Against = "serial"
 			}

@@ -37,6 +37,9 @@ func (d *Device) build(p *devices.Program) (*kernel, error) {
 		return nil, fmt.Errorf("%w: it has no OpenCL form", devices.ErrUnsupported)
 	case p.Float64 && !d.info.Float64:
 		return nil, fmt.Errorf("%w: the device has no float64; compute in float32, or leave the kernel to the CPU", devices.ErrUnsupported)
+	case p.ConstantBytes > d.constantBytes:
+		return nil, fmt.Errorf("%w: its tables take %d bytes, and the device has %d of constant memory; pass them as arrays, or leave the kernel to the CPU",
+			devices.ErrUnsupported, p.ConstantBytes, d.constantBytes)
 	case p.Atomics64 && !strings.Contains(d.extensions, "cl_khr_int64_base_atomics"):
 		return nil, fmt.Errorf("%w: the device has no atomics on 64 bits, which reductions need too; use 32, or leave the kernel to the CPU", devices.ErrUnsupported)
 	}

@@ -36,6 +36,8 @@ type Options struct {
 	Sources fs.FS
 	// Routines may be called beside those of linalg.
 	Routines []Routine
+	// Perturbation, if not 0, seeds random errors in relaxed kernels. The runtime must be serial.
+	Perturbation uint64
 }
 
 // App is a loaded app file. It is for one goroutine, and one run at a time.
@@ -46,6 +48,7 @@ type App struct {
 	arrays     []*declaration
 	matrices   []*matrix
 	kernels    map[string]kernel
+	relaxed    bool
 	routines   map[string]Routine
 	placing    block // gives arrays their first owners, also in a run that is resumed
 	program    *block

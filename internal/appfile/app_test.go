@@ -225,11 +225,12 @@ func TestCompareElements(t *testing.T) {
 		{[]float32{1, 0.001, nan, inf}, "0 1 of 4 elements differ; the first is at [0 1], with 0.001 for 0"},
 		{[]float32{1, 0, 0, 1}, "0 2 of 4 elements differ; the first is at [1 0], with 0 for NaN"},
 	} {
-		if got := fmt.Sprint(compareElements(c.got, want, []int{2, 2})); got != c.want {
+		agreement, err := compareElements(c.got, want, []int{2, 2}, new(Spread))
+		if got := fmt.Sprint(agreement.Tolerance, err); got != c.want {
 			t.Errorf("%v: got %s, want %s", c.got, got, c.want)
 		}
 	}
-	if _, err := compareElements([]int64{1<<60 + 1}, []int64{1 << 60}, nil); err == nil {
+	if _, err := compareElements([]int64{1<<60 + 1}, []int64{1 << 60}, nil, new(Spread)); err == nil {
 		t.Error("integers were given a tolerance")
 	}
 }

@@ -90,7 +90,8 @@ type buffer interface {
 	source(*npy.File) (data.Source, error)
 	checkType(*npy.File) error
 	writeNPY(context.Context, io.Writer) error
-	compare(ctx context.Context, want buffer) (tolerance float64, err error)
+	compare(ctx context.Context, want buffer, spread *Spread) (Agreement, error)
+	widen(ctx context.Context, spread *Spread, exact buffer) error
 }
 
 type typed[T numeric.Number] struct{ a *array.Array[T] }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/internal/suggest"
+	"github.com/tandemrt/tandem/internal/translate"
 	"github.com/tandemrt/tandem/internal/yamlfile"
 )
 
@@ -19,10 +20,11 @@ type kernel struct {
 
 // kernelLoader turns the entries under kernels into kernels.
 type kernelLoader struct {
-	app       *App
-	generated []*tandem.Kernel          // if not nil, these stand for all Go sources
-	sources   fs.FS                     // if not nil, it stands for the app's folder where foreign sources are read
-	libraries map[string]*tandem.Source // by their files, so that each is translated once
+	app          *App
+	generated    []*tandem.Kernel          // if not nil, these stand for all Go sources
+	sources      fs.FS                     // if not nil, it stands for the app's folder where foreign sources are read
+	libraries    map[string]*tandem.Source // by their files, so that each is translated once
+	perturbation uint64
 }
 
 func (a *App) declareKernels(section *node, options Options) error {
@@ -30,7 +32,7 @@ func (a *App) declareKernels(section *node, options Options) error {
 	if err != nil {
 		return err
 	}
-	loader := kernelLoader{a, options.Kernels, options.Sources, map[string]*tandem.Source{}}
+	loader := kernelLoader{a, options.Kernels, options.Sources, map[string]*tandem.Source{}, options.Perturbation}
 	for _, e := range entries {
 		name, err := nameOf(e.Key)
 		if err != nil {
@@ -42,6 +44,9 @@ func (a *App) declareKernels(section *node, options Options) error {
 	}
 	return nil
 }
+
+// Relaxed reports whether the app's Go sources give it a relaxed kernel.
+func (a *App) Relaxed() bool { return a.relaxed }
 
 func (l kernelLoader) load(e entry) (kernel, error) {
 	fields, err := e.Value.Fields("{go: kernels.go}", "go", "opencl", "cuda", "entry", "access", "defines", "include", "options")
@@ -130,6 +135,7 @@ func (l kernelLoader) goKernel(files, entry *node) (*tandem.Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.app.relaxed = l.app.relaxed || translate.PackageOf(library).Relaxed(name)
 	k, err := library.Kernel(name)
 	return k, entry.Wrap(err)
 }
@@ -157,6 +163,10 @@ func (l kernelLoader) library(files *node) (*tandem.Source, error) {
 		sources[i] = tandem.SourceFile{Name: path, Text: yamlfile.Normalize(text)}
 	}
 	library, err := tandem.ParseKernels(sources...)
+	if err != nil {
+		return nil, files.Wrap(err)
+	}
+	translate.PackageOf(library).Perturb(l.perturbation)
 	l.libraries[key] = library
-	return library, files.Wrap(err)
+	return library, nil
 }

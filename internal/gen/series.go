@@ -41,6 +41,6 @@ func @(x $T) $T {
 // series returns the function that computes Exp or Log in a type.
 func (f *file) series(name string, t ir.Type) string {
 	own, math := fmt.Sprint("tandem", name, t.Bits()), fmt.Sprint(f.use("math"), ".Float", t.Bits())
-	text := ir.FillSeries(series[name], t, (*ir.Const).String, t.String()+"(%s*%s)")
+	text := ir.FillSeries(series[name], t, (*ir.Const).String, "(%[3]s + "+t.String()+"(%[1]s*%[2]s))")
 	return f.need(own, strings.NewReplacer("@", own, "$T", t.String(), "$BITS", math+"bits", "$FROM", math+"frombits").Replace(text))
 }

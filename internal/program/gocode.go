@@ -96,7 +96,7 @@ func (k *goCode) fitFields(param int, a *Arg) error {
 }
 
 func (k *goCode) Bind(c *Call, serial bool) Analysis {
-	binding := translate.Binding{Over: c.Over, Args: make([]translate.Arg, len(c.Args)), Serial: serial}
+	binding := translate.Binding{Over: c.Over, Args: make([]translate.Arg, len(c.Args)), Serial: serial, Exact: serial}
 	var crossing [][2]int // pairs of views that overlap without being the same
 	for i, a := range c.Args {
 		arg := translate.Arg{Bits: a.Bits, Same: i, Trusted: c.Trusted != nil && c.Trusted[i]}
@@ -236,7 +236,7 @@ func (k *goCode) key(b translate.Binding) []byte {
 		}
 		return 0
 	}
-	add(b.Over.Hi[0], b.Over.Hi[1], b.Over.Hi[2], bit(b.Serial))
+	add(b.Over.Hi[0], b.Over.Hi[1], b.Over.Hi[2], bit(b.Serial), bit(b.Exact))
 	for i, a := range b.Args {
 		switch p := k.Params[i]; {
 		case p.Rank > 0:

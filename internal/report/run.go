@@ -57,6 +57,8 @@ type bounds struct {
 type Verification struct {
 	Against   string  `json:"against"`   // "serial" or "reference"
 	Tolerance float64 `json:"tolerance"` // relative; 0 if all bits agree
+	Relaxed   bool    `json:"relaxed,omitempty"`
+	Unstable  int     `json:"unstable,omitempty"` // elements that were let off
 }
 
 // NewRun returns the report of a run, which was preceded by loading.
@@ -123,6 +125,10 @@ func (v Verification) String() string {
 		return "exactly, by the app's own reference"
 	case v.Against != "serial":
 		return fmt.Sprintf("within %.2g of the app's own reference", v.Tolerance)
+	case v.Unstable > 0:
+		return fmt.Sprintf("within %.2g of an exact serial run, but for %d elements: the rounding of relaxed kernels decides a branch for at least so many", v.Tolerance, v.Unstable)
+	case v.Relaxed && v.Tolerance > 0:
+		return fmt.Sprintf("within %.2g of an exact serial run, but not bit-equal: relaxed kernels round differently", v.Tolerance)
 	case v.Tolerance > 0:
 		return fmt.Sprintf("within %.2g of a serial run, but not bit-equal: maths functions may differ between devices", v.Tolerance)
 	default:

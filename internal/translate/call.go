@@ -35,6 +35,8 @@ type Binding struct {
 	Args []Arg // one for each of Kernel.Params
 	// Serial is set if the caller has found that the work-items must run in order.
 	Serial bool
+	// Exact is set if even a relaxed kernel must round every operation.
+	Exact bool
 }
 
 // Call is a kernel with the shapes and the integer and bool scalars of its
@@ -56,6 +58,9 @@ type Call struct {
 func (k *Kernel) Bind(b Binding) *Call {
 	if len(b.Args) != len(k.Params) {
 		panic(fmt.Sprintf("translate: %d arguments for the %d parameters of %s", len(b.Args), len(k.Params), k.Name))
+	}
+	if b.Exact && k.exact != nil {
+		k = k.exact
 	}
 	c := &Call{kernel: k, args: make([]infer.Arg, len(b.Args))}
 	b.Args = slices.Clone(b.Args)

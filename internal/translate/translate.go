@@ -22,7 +22,10 @@ import (
 type File = front.File
 
 // Package is the kernels of some files. Goroutines may share it.
-type Package struct{ source *front.Package }
+type Package struct {
+	source       *front.Package
+	perturbation uint64
+}
 
 // Load parses files of one Go package and finds the functions marked
 // //tandem:kernel. Its errors, and those of Package.Kernel, start with a position.
@@ -31,7 +34,7 @@ func Load(files ...File) (*Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Package{source}, nil
+	return &Package{source: source}, nil
 }
 
 // Names returns the kernels in the order of the source.
@@ -51,8 +54,6 @@ type Kernel struct {
 	OpenEnded bool
 	// Atomic is set if work-items may rightly update one element.
 	Atomic bool
-	// Relaxed is set if its results may differ from those of its Go source.
-	Relaxed bool
 	// Types names the type arguments of a generic kernel, as in "float32, int".
 	Types string
 
@@ -62,6 +63,8 @@ type Kernel struct {
 	broadcast []bool
 	// bounds holds the scalars and lengths that decide each loop's length.
 	bounds map[*ir.Count][]ir.Expr
+	// exact is the twin of a relaxed kernel, or nil.
+	exact *Kernel
 
 	mu       sync.Mutex
 	programs map[string]*devices.Program // by the facts that they rest on
@@ -92,7 +95,7 @@ func (p *Package) Kernels(name string) (instances []*Kernel, err error) {
 	for _, code := range source.Instances {
 		k := &Kernel{
 			Name: name, Rank: len(code.Indices), Hash: source.Hash, Types: code.Types, Atomic: ir.Contains[*ir.Update](code.Body),
-			Relaxed: code.Relaxed, code: code, analyzer: infer.New(code), broadcast: findBroadcast(code), bounds: findBounds(code),
+			code: code, analyzer: infer.New(code), broadcast: findBroadcast(code), bounds: findBounds(code),
 			programs: map[string]*devices.Program{},
 		}
 		k.OpenEnded = k.analyzer.OpenEnded()
@@ -105,6 +108,11 @@ func (p *Package) Kernels(name string) (instances []*Kernel, err error) {
 				t = columns[0]
 			}
 			k.Params = append(k.Params, Param{p.Name, reflect.Kind(t), p.Elem, p.Constant, p.Reduction, p.Rank, p.Read, p.Written})
+		}
+		if code.Relaxed && p.perturbation != 0 {
+			k = k.strict(p.perturbation)
+		} else if code.Relaxed {
+			k.exact = k.strict(0)
 		}
 		instances = append(instances, k)
 	}

@@ -48,6 +48,20 @@ func steps(x uint16) (n int) {
 	return n
 }
 
+type wide struct {
+	at   uint8
+	list [66]int32
+}
+
+func (w wide) bumped(by int32) wide { w.list[w.at%66] += by; w.at++; return w }
+func literal() wide                 { return wide{7, [66]int32{3, -1, 4, 1, -5, 9, 40: 2, 6, 65: -5}} }
+func squares() (list [80]uint16) {
+	for k := range list {
+		list[k] = uint16(k * k)
+	}
+	return list
+}
+
 // Go leaves open what a float beyond an integer's range converts to, and a NaN's bits.
 func tame[T float32 | float64](x T) T {
 	if x > -100 && x < 100 {
@@ -77,6 +91,10 @@ type author struct {
 	loops    []string   // the labels around the present statement
 	leave    string     // how an item ends early
 	declared int
+	// relaxed is set if the kernel may fuse and reorder. It then does so only with exact
+	// products and sums, so that it still has one result.
+	relaxed bool
+	large   bool // it copies large values
 }
 
 type variable struct {
@@ -105,7 +123,7 @@ func (a *author) fill(t string, depth int, templates ...string) string {
 
 func (a *author) variable(t string, mutable bool) string {
 	for _, i := range a.Perm(len(a.vars)) {
-		if v := a.vars[i]; v.t == t && (v.mutable || !mutable) {
+		if v := a.vars[i]; v.t == t && (!mutable || v.mutable && !(a.relaxed && len(a.loops) > 0 && slices.Contains(floatTypes, t))) {
 			return v.name
 		}
 	}
@@ -126,6 +144,8 @@ func (a *author) expr(t string, depth int) string {
 		return a.fill(u, depth, "(<T> < <T>)", "(<T> >= <T>)", "(<T> != <T>)", "(<any>&3 == 0)", "(<any>&1 == 0)")
 	case depth <= 0:
 		return a.fill(t, 0, "@(i)", "@(x[i])", "@(x[i+1])", "@(n)", "id[@](3)", "id[@](127)", "@(r.b)", "@(x[n])")
+	case slices.Contains(floatTypes, t) && a.relaxed:
+		return a.fill(t, depth, "(<T> + <T>)", "(<T> - <T>)", "(@(<int8>) * @(<uint8>))", "(<T> - @(<int8>)*@(<int8>))", "(-<T>)", "@(<T> / <T>)", "@(f[i])", "@(s)")
 	case slices.Contains(floatTypes, t):
 		return a.fill(t, depth, "(<T> + <T>)", "(<T> - <T>)", "@(<T> * <T>)", "@(<T> / <T>)", "(-<T>)", "min(<T>, <T>)", "max(<T>, <T>, 0.5)",
 			"@(<any>)", "@(<float64>)", "@(<float32>)", "@(math.Sqrt(float64(<T>)))", "@(math.Floor(float64(<T>)))", "@(f[i])", "@(s)",
@@ -134,7 +154,7 @@ func (a *author) expr(t string, depth int) string {
 	return a.fill(t, depth, "(<T> + <T>)", "(<T> - <T>)", "(<T> * <T>)", "(<T> / (<T> | 1))", "(<T> % (<T> | 1))", "(<T> / 3)", "(-<T>)", "(^<T>)",
 		"(<T> & <T>)", "(<T> ^ <T>)", "(<T> &^ <T>)", "(<T> << uint8(<any>&71))", "(<T> >> uint8(<any>&71))", "(<T> >> 2)", "min(<T>, <T>)", "max(<T>, <T>)",
 		"@(<any>)", "@(int8(tame(<float32>)))", "@(bits.OnesCount32(<uint32>))", "@(bits.RotateLeft16(<uint16>, <int>))", "@(steps(<uint16>))",
-		"@(x[<any>&31])", "@(table[<any>&3])", "@(r.flipped().w)", "@(len(x[i:]))")
+		"@(squares()[uint(<any>)%80])", "@([4]int8{3, -7, 3: 100}[<any>&3])", "@(x[<any>&31])", "@(table[<any>&3])", "@(r.flipped().w)", "@(len(x[i:]))")
 }
 
 func (a *author) block(depth int) string {
@@ -178,6 +198,19 @@ func (a *author) statement(depth int) string {
 		"total[0] += <int64>", "total[1+<any>&1] -= <int64>", "atomic.AddUint32(&bins[<any>&3], <uint32>)", "out.Set(1, i, <uint64>)")
 }
 
+// fixedArrays returns a statement that loops over a table, or copies large values.
+func (a *author) fixedArrays(large bool) string {
+	if large {
+		return a.fill("int32", 2,
+			"{ a := literal().bumped(<T>); b := a; b.list[<any>&63] ^= <T>; if a == b || <bool> { a, b = b.bumped(<T>), a }; sum += uint64(a.list[<any>&63] - b.list[7]) }\n",
+			"{ both := [2]wide{literal(), {at: <uint8>}}; both[<any>&1] = both[<any>&1].bumped(<T>); for _, v := range both[<any>&1].list { sum = sum*3 + uint64(v) } }\n")
+	}
+	return a.fill("int32", 2,
+		"for k, d := range [...]int{0, 2, 1, 18: 5} { if <bool> { sum = sum*3 + uint64(x[i+d]) + uint64(k) } }\n",
+		"{ t := [3][2]struct{ d int; w int32 }{{{1, -2}}, 2: {{3, 4}, {w: 5}}}; u := t; for k := range u { sum += uint64(x[i+u[k][0].d] * t[k][<any>&1].w) } }\n",
+		"{ t := [5]int32{1, 2, 3}; sum += uint64(t[<any>&3]); if <bool> { t[1] = 9 }; sum = sum*3 + uint64(t[<any>&3]) }\n")
+}
+
 // item returns the code of a work-item, which leaves a digest of all that it computed.
 func (a *author) item(seed string) string {
 	a.vars = []variable{{"sum", "uint64", true}, {"i", "int", false}}
@@ -189,6 +222,12 @@ func (a *author) item(seed string) string {
 		text, a.vars = text+v.name+" := "+a.expr(v.t, 1)+"\n", append(a.vars, v)
 		digest += map[bool]string{false: " + uint64(", true: " + pattern("}[slices.Contains(floatTypes, v.t)] + v.name + ")"
 	}
+	if text += a.fixedArrays(false); a.large {
+		text += a.fixedArrays(true)
+	}
+	if a.relaxed {
+		text += a.fill("int8", 2, "{ var dot float32; for k := range 37 { p := float32(<T>) * float32(x[i+k]); dot += p }; sum += pattern(dot) }\n")
+	}
 	return text + a.block(3) + a.block(2) + "out.Set(0, i, " + digest + ")\n"
 }
 
@@ -196,8 +235,11 @@ const randomGroup = 16
 
 // randomKernel returns the function of a seed, which takes a group if the seed is a multiple of 4.
 func randomKernel(seed uint64) string {
-	a := &author{Rand: rand.New(rand.NewPCG(seed, 1)), leave: "return"}
+	a := &author{Rand: rand.New(rand.NewPCG(seed, 1)), leave: "return", relaxed: seed%5 == 2, large: seed%5 == 3}
 	head := "\n//tandem:kernel\n//tandem:reduce total: sum\n" + a.pick("", "", "//tandem:constant n, s\n")
+	if a.relaxed {
+		head += "//tandem:relaxed\n"
+	}
 	signature := fmt.Sprintf("func random%d(%%s, out array.Grid[uint64], x []int32, f []float32, total []int64, bins []uint32, n int, s float32) {\n", seed)
 	if seed%4 != 0 {
 		return head + fmt.Sprintf(signature, "i int") + a.item("uint64(i)") + "}\n"

@@ -31,23 +31,28 @@ func BenchmarkPrograms(b *testing.B) {
 				if s.over, s.args = test.over, test.args; way != "go" {
 					on = compiler(b, way)
 				}
-				call, kernel := on.prepare(b, s, 1)
-				launch := &devices.Launch{Range: s.box(), Interior: call.Interior(), Args: make([]devices.Arg, len(s.args))}
-				for i, arg := range s.args {
-					if a, ok := arg.(tensor); ok {
-						shape := region.Pad(a.shape)
-						launch.Args[i] = devices.Arg{Memory: devices.Memory{Host: a.bytes()}, Shape: shape, Stride: region.Strides(shape)}
-					} else {
-						launch.Args[i].Bits = scalarBits(arg)
-					}
-				}
-				for b.Loop() {
-					if _, err := kernel.Run(launch); err != nil {
-						b.Fatal(err)
-					}
-				}
-				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*s.box().Size()*test.inner), "ns/item")
+				on.measure(b, s, test.inner)
 			})
 		}
 	}
+}
+
+// measure times a sample, each of whose work-items counts as inner items.
+func (on target) measure(b *testing.B, s sample, inner int) {
+	call, kernel := on.prepare(b, s, 1)
+	launch := &devices.Launch{Range: s.box(), Interior: call.Interior(), Args: make([]devices.Arg, len(s.args))}
+	for i, arg := range s.args {
+		if a, ok := arg.(tensor); ok {
+			shape := region.Pad(a.shape)
+			launch.Args[i] = devices.Arg{Memory: devices.Memory{Host: a.bytes()}, Shape: shape, Stride: region.Strides(shape)}
+		} else {
+			launch.Args[i].Bits = scalarBits(arg)
+		}
+	}
+	for b.Loop() {
+		if _, err := kernel.Run(launch); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*s.box().Size()*inner), "ns/item")
 }

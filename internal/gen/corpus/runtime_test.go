@@ -13,7 +13,7 @@ import (
 	"github.com/tandemrt/tandem/internal/testenv"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -100,8 +100,15 @@ func seriesErrors(x, exp, log float64, single bool) (expError, logError float64)
 
 func TestExpAndLogAreAccurate(t *testing.T) {
 	testenv.Compiler(t)
+	on := compiler(t, "")
+	t.Run("exact", on.checkSeries)
+	on.pkg = loaded(t, relaxedSource)
+	t.Run("relaxed", on.checkSeries)
+}
+
+func (on target) checkSeries(t *testing.T) {
 	for _, s := range seriesSamples() {
-		got, err := compiler(t, "").run(t, s, 1)
+		got, err := on.run(t, s, 1)
 		if err != nil {
 			t.Fatal(err)
 		}

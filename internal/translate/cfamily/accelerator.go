@@ -16,9 +16,10 @@ import (
 
 // Needs is what a program asks of an accelerator, as in devices.Program.
 type Needs struct {
-	Group, Tile [3]int
-	LocalBytes  int
-	Atomics64   bool
+	Group, Tile   [3]int
+	LocalBytes    int
+	ConstantBytes int
+	Atomics64     bool
 	// Obstacle, if not empty, says why no accelerator can run it.
 	Obstacle string
 }
@@ -26,7 +27,7 @@ type Needs struct {
 // NeedsOf returns the needs of a kernel in OpenCL and CUDA.
 func NeedsOf(k *ir.Kernel, f Facts) Needs {
 	if !k.Grouped() && !ir.Contains[*ir.Update](k.Body) {
-		return Needs{}
+		return Needs{ConstantBytes: tableBytes(ir.Locals(k.Body))}
 	}
 	return newAccelerated(openCL, k, f).needs
 }
@@ -78,9 +79,10 @@ func newAccelerated(d *dialect, k *ir.Kernel, f Facts) *accelerated {
 	if a.needs.Obstacle == "" {
 		a.body = a.settleUpdates(a.body, atomic)
 	}
+	a.needs.ConstantBytes = tableBytes(ir.Locals(a.body))
 	for _, array := range ir.Locals(a.body) {
 		if array.Shared && a.sharesArrays() {
-			a.needs.LocalBytes += array.Len * max(array.Elem.Size, map[bool]int{true: 4}[array.T == ir.Bool])
+			a.needs.LocalBytes += array.Len * storedSize(array)
 		}
 	}
 	return a

@@ -45,6 +45,9 @@ type dialect struct {
 	long string
 	// wraps is set if signed arithmetic wraps as in Go.
 	wraps bool
+	// rsqrt is set if the library has a fast reciprocal root. On the CPU, Newton's
+	// method took 1.5 to 2 times as long as a root and a division, in n-body.
+	rsqrt bool
 	// math returns the name and, if it needs one, the declaration of a function
 	// that C's library has for a float type.
 	math func(name string, t ir.Type, arity int) (call, declaration string)
@@ -64,6 +67,8 @@ type printer struct {
 	// it calls itself.
 	support strings.Builder
 	defined map[string]bool
+
+	sharesSeries bool // the present function calls Exp and Log, and does not inline them
 
 	text   strings.Builder
 	depth  int

@@ -25,6 +25,11 @@ func (p *printer) bare(e ir.Expr) string {
 }
 
 func (p *printer) spell(e ir.Expr) (text string, infix bool) {
+	if p.kernel.Relaxed {
+		if text, infix = p.relaxed(e); text != "" {
+			return text, infix
+		}
+	}
 	switch e := e.(type) {
 	case *ir.Var:
 		return e.Ident(), false

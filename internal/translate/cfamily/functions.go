@@ -23,6 +23,15 @@ var functions = map[string]string{
 	"min_int":     "$T @($T a, $T b) { return a < b ? a : b; }",
 	"max_int":     "$T @($T a, $T b) { return a > b ? a : b; }",
 
+	// In a relaxed kernel, fused takes the place of multiply_add. It rounds once if the device
+	// is as fast at that. They are macros, since gcc inlines in quadratic time.
+	"multiply_add": "#define @(a, b, c) ((a) * (b) + (c))",
+	"fused": `#if defined __FP_FAST_FMA || defined __FMA__ || defined __ARM_FEATURE_FMA || defined __CUDA_ARCH__
+#define @ @FMA
+#else
+#define @(a, b, c) ((a) * (b) + (c))
+#endif`,
+
 	// pick chooses by a mask, which no compiler turns back into a branch.
 	"pick": "$T @(i32 c, $T a, $T b) { $B m = 0 - ($B)c; return @from_bits((@to_bits(a) & m) | (@to_bits(b) & ~m)); }",
 	// A NaN wins, and -0 is less than 0.
@@ -55,14 +64,20 @@ var reference = regexp.MustCompile(`@\w*`)
 // function returns what to call for an operation on a type, and adds what that
 // needs to the program.
 func (p *printer) function(name string, t ir.Type) string {
+	if name == "multiply_add" && p.kernel.Relaxed {
+		name = "fused"
+	}
 	spelling := cmp.Or(renamed[name], name)
-	own := "go_" + spelling + "_" + typeName(t)
+	own, linkage := "go_"+spelling+"_"+typeName(t), "INLINE "
+	if series[name] != "" && p.sharesSeries {
+		own, linkage = own+"_shared", sharedLinkage
+	}
 	if p.defined[own] {
 		return own
 	}
 	definition := cmp.Or(p.functions[spelling+" "+typeName(t)], p.functions[spelling], functions[spelling])
 	if text := series[name]; text != "" {
-		definition = ir.FillSeries(text, t, p.literal, "%s * %s")
+		definition = ir.FillSeries(text, t, p.literal, "@multiply_add(%s, %s, %s)")
 	}
 	if definition == "" {
 		call, declaration := p.math(strings.ToLower(spelling), t, len(ir.Lookup("math", name).Params))
@@ -79,7 +94,10 @@ func (p *printer) function(name string, t ir.Type) string {
 		}
 		return p.function(other[1:], t)
 	})
-	p.define(own, "INLINE "+definition)
+	if definition[0] != '#' {
+		definition = linkage + definition
+	}
+	p.define(own, definition)
 	return own
 }
 

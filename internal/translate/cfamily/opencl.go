@@ -35,6 +35,7 @@ typedef uchar u8; typedef ushort u16; typedef uint u32; typedef ulong u64;
 	},
 	unroll: "#pragma unroll",
 	atomic: openCLAtomic,
+	rsqrt:  true,
 	long:   "L",
 	math:   func(name string, _ ir.Type, _ int) (string, string) { return name, "" },
 	functions: map[string]string{
@@ -43,6 +44,7 @@ typedef uchar u8; typedef ushort u16; typedef uint u32; typedef ulong u64;
 		"OnesCount":     "i64 @(u64 x) { return popcount(x); }",
 		"leading_zeros": "i64 @(u64 x) { return clz(x); }",
 		"RotateLeft":    "$T @($T x, i64 k) { return rotate(x, ($T)(k & ($W - 1))); }",
+		"fused":         "$T @($T a, $T b, $T c) {\n#pragma OPENCL FP_CONTRACT ON\n\treturn a * b + c;\n}",
 		// The first work-item to claim the record fills it, so that it is not a
 		// mixture. The claim is on the low half: 64-bit atomics are optional.
 		"stop": `void @(__global i64 *fault, i64 cause, i64 param, i64 dim, i64 index) {

@@ -1,12 +1,14 @@
 package cfamily
 
+import "github.com/tandemrt/tandem/internal/translate/ir"
+
 // series holds Exp and Log, as ir.FillSeries describes them, with no branch.
 var series = map[string]string{
 	"Exp": `$T @($T x) {
 	x = @pick(x > $GREATEST, $GREATEST, @pick(x < $LEAST, $LEAST, x));
-	$T rounded = x * $LOG2E + $ROUNDER, k = rounded - $ROUNDER;
-	$T r = (x - k * $LN2HIGH) - k * $LN2LOW;
-	$T y = $ONE + (r + r * r * $EXPSERIES);
+	$T rounded = @multiply_add(x, $LOG2E, $ROUNDER), k = rounded - $ROUNDER;
+	$T r = @multiply_add(-k, $LN2LOW, @multiply_add(-k, $LN2HIGH, x));
+	$T y = $ONE + @multiply_add(r * r, $EXPSERIES, r);
 	$B e = @to_bits(rounded) - $ZEROEXP + 2 * $EXPBIAS, first = e >> 1;
 	return y * @from_bits(first << $MANTISSA) * @from_bits((e - first) << $MANTISSA);
 }`,
@@ -16,7 +18,41 @@ var series = map[string]string{
 	$T k = @from_bits(@to_bits($SCALE) | e) - @pick(subnormal, $SCALE + ($EXPBIAS + $MANTISSA), $SCALE + $EXPBIAS);
 	$T f = @from_bits(u - (e << $MANTISSA) + $ROOT) - $ONE;
 	$T s = f / (2 + f), z = s * s;
-	$T y = k * $LN2HIGH + (f - (s * (f - z * $LOGSERIES) - k * $LN2LOW));
+	$T y = @multiply_add(k, $LN2HIGH, f - @multiply_add(s, @multiply_add(-z, $LOGSERIES, f), -(k * $LN2LOW)));
 	return @pick((x > 0) & (x < @Inf(1)), y, @pick(x == 0, @Inf(-1), @pick(x < 0, @NaN(), x)));
 }`,
+}
+
+// maxInlinedSeries bounds the calls of Exp and Log that one C function inlines.
+const maxInlinedSeries = 32
+
+// sharedLinkage has gcc compile a function once for each width of vectors. Clang makes
+// no such clones, but it inlines in about linear time.
+const sharedLinkage = `#if !defined __clang__ && __GNUC__ >= 9 && (defined __x86_64__ || defined __aarch64__)
+#pragma omp declare simd notinbranch
+static __attribute__((noinline, const))
+#else
+INLINE
+#endif
+`
+
+// sharesSeries reports whether a C function has so many calls of Exp and Log that gcc
+// would take long to inline them, and need not. It vectorises no call under a branch,
+// and may move one there.
+func sharesSeries(body []ir.Stmt) bool {
+	return countSeries(body) > maxInlinedSeries && !ir.Has(body, func(s ir.Stmt) bool {
+		loop, ok := s.(*ir.Count)
+		return ok && loop.Role == ir.Lanes && ir.Contains[*ir.If](loop.Body) && countSeries(loop.Body) > 0
+	})
+}
+
+func countSeries(list []ir.Stmt) (calls int) {
+	ir.Walk(list, func(s ir.Stmt) {
+		ir.WalkOperands(s, func(e ir.Expr) {
+			if call, ok := e.(*ir.Call); ok && series[call.Func.Name] != "" {
+				calls++
+			}
+		})
+	})
+	return calls
 }

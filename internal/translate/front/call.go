@@ -128,11 +128,7 @@ func narrow(call *ir.Call, result ir.Type) *ir.Call {
 		if arg.Type() != ir.Float64 {
 			continue
 		}
-		if widened, ok := arg.(*ir.Convert); ok && widened.X.Type() == ir.Float32 {
-			args[i] = widened.X
-		} else if c, ok := arg.(*ir.Const); ok && float64(float32(c.Float())) == c.Float() {
-			args[i] = ir.FloatConst(ir.Float32, c.Float())
-		} else {
+		if args[i] = ir.Narrowed(arg); args[i] == nil {
 			return call
 		}
 	}

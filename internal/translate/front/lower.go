@@ -88,7 +88,9 @@ func (l *lowerer) lower(p *Package, fn *marked) (signature Signature, err error)
 	signature = l.signature(fn)
 	l.annotate(fn)
 	l.block(l.end, func() { l.stmts(fn.own) })
-	k.Body = opt.Optimize(&k.Names, l.out, opt.Needed)
+	if k.Body = opt.Optimize(&k.Names, l.out, opt.Needed); k.Relaxed {
+		k.Body = opt.Expose(&k.Names, k.Body)
+	}
 	ir.Walk(k.Body, func(s ir.Stmt) {
 		if e, writes := ir.Touched(s); e != nil {
 			_, stores := s.(*ir.Store)

@@ -94,6 +94,11 @@ func (p *Package) Names() []string {
 	return names
 }
 
+// Relaxed reports whether a kernel has the directive of that name.
+func (p *Package) Relaxed(name string) bool {
+	return slices.ContainsFunc(p.kernels, func(fn *marked) bool { return fn.Name.Name == name && fn.relaxed })
+}
+
 // Declared returns where a name is declared at the package's level, if it is.
 func (p *Package) Declared(name string) (token.Position, bool) {
 	if decls := p.decls[name]; len(decls) > 0 {

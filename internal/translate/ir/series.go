@@ -34,15 +34,15 @@ var formats = map[Type]format{
 }
 
 // FillSeries puts the constants of Exp and Log for a type into a language's text for
-// them. literal spells a number, and product is the format of one that is not fused.
-func FillSeries(text string, t Type, literal func(*Const) string, product string) string {
+// them. literal spells a number, and multiplyAdd is the format of a*b + c.
+func FillSeries(text string, t Type, literal func(*Const) string, multiplyAdd string) string {
 	f, bits := formats[t], map[Type]Type{Float32: Uint32, Float64: Uint64}[t]
 	float := func(v float64) string { return literal(FloatConst(t, v)) }
 	bitsOf := func(v float64) string { return literal(&Const{bits, FloatConst(t, v).Bits}) }
 	horner := func(x string, from, to int, coef func(n float64) float64) string {
 		sum := float(coef(float64(to)))
 		for n := to - 1; n >= from; n-- {
-			sum = "(" + float(coef(float64(n))) + " + " + fmt.Sprintf(product, x, sum) + ")"
+			sum = fmt.Sprintf(multiplyAdd, x, sum, float(coef(float64(n))))
 		}
 		return sum
 	}
