@@ -8,16 +8,19 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tandemrt/tandem/devices"
 )
 
 var remark = regexp.MustCompile(`kernel\.c:(\d+):\d+: (?:optimized: loop vectorized|remark: vectorized loop)`)
 
 // Vectorised asks the compiler what it makes of a program's C. It returns how many
-// loops the source marks as fit for vectors, and how many of those became so.
+// loops the source marks as fit for vectors, and how many of those became so. If there
+// is no compiler, the error wraps devices.ErrUnsupported.
 func (d *Device) Vectorised(source string) (done, marked int, err error) {
 	cc, err := d.toolchain.compiler()
 	if err != nil {
-		return 0, 0, err
+		return 0, 0, fmt.Errorf("%w: %w", devices.ErrUnsupported, err)
 	}
 	log, err := cc.remarks(source)
 	if err != nil {
@@ -51,11 +54,13 @@ func (cc *compiler) remarks(source string) (string, error) {
 	if err := os.WriteFile(filepath.Join(dir, "kernel.c"), []byte(source), 0o600); err != nil {
 		return "", err
 	}
-	for _, asks := range []string{"-fopt-info-vec-optimized", "-Rpass=loop-vectorize"} { // gcc, then clang
-		cmd := cc.cmd(append([]string{"kernel.c", "-o", "kernel.out", asks}, flagSets()[0]...))
-		cmd.Dir = dir
-		if log, err := cmd.CombinedOutput(); err == nil {
-			return string(log), nil
+	for _, flags := range flagSets() { // a real build takes the first that works
+		for _, asks := range []string{"-fopt-info-vec-optimized", "-Rpass=loop-vectorize"} { // gcc, then clang
+			cmd := cc.cmd(append([]string{"kernel.c", "-o", "kernel.out", asks}, flags...))
+			cmd.Dir = dir
+			if log, err := cmd.CombinedOutput(); err == nil {
+				return string(log), nil
+			}
 		}
 	}
 	return "", fmt.Errorf("%s does not tell which loops it vectorises", cc.command[0])

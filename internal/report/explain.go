@@ -11,15 +11,18 @@ import (
 // Explained is the report of tandem gen --explain and --dump.
 type Explained struct {
 	Kernels []ExplainedKernel `json:"kernels"`
+	// Others names what an app calls that is no kernel in Go.
+	Others []string `json:"others,omitempty"`
 }
 
-// ExplainedKernel has the explanation of a typical call, or its source, or both.
+// ExplainedKernel has the explanation of a call, or its source, or both.
 type ExplainedKernel struct {
 	Name    string `json:"name"`
 	Example string `json:"example"`
+	// Real is set if an app makes the call, and Varying names what differs in its other calls of the same program.
+	Real    bool     `json:"real"`
+	Varying []string `json:"varying,omitempty"`
 	*translate.Explanation
-	// Compiler is what the C compiler made of the loops, if it would say.
-	Compiler string `json:"compiler,omitempty"`
 	// Limits holds the local memory of the devices at hand, or what any device has.
 	Limits []LocalLimit `json:"limits,omitempty"`
 	Source string       `json:"source,omitempty"`
@@ -41,10 +44,21 @@ func (r Explained) print(p *page) {
 		}
 		p.WriteString(k.Source)
 	}
+	if len(r.Others) > 0 && r.Kernels[0].Explanation != nil {
+		p.line("")
+		p.field("others", "%s: only kernels in Go are explained", strings.Join(r.Others, ", "))
+	}
 }
 
 func (k ExplainedKernel) print(p *page) {
-	p.field("kernel", "%s, for example with %s", k.Name, k.Example)
+	if k.Real {
+		p.field("kernel", "%s, called with %s", k.Name, k.Example)
+	} else {
+		p.field("kernel", "%s, for example with %s", k.Name, k.Example)
+	}
+	if len(k.Varying) > 0 {
+		p.field("", "calls that differ in %s run the same code", translate.Briefly(k.Varying))
+	}
 	label := "regions"
 	for _, a := range k.Arrays {
 		text := strings.TrimSpace(a.Mode + " " + strings.Join(a.Regions, " and "))
@@ -63,7 +77,7 @@ func (k ExplainedKernel) print(p *page) {
 	p.field("checks", "%d of %d remain", k.Checks, k.AllChecks)
 	p.field("intensity", "%s operations a byte loaded or stored", units.ThreeDigits(k.OperationsPerByte))
 	if len(k.Strided) > 0 {
-		p.field("strided", "%s", strings.Join(k.Strided, "; "))
+		p.field("strided", "%s", translate.Briefly(k.Strided))
 	}
 	if len(k.Group) > 0 {
 		p.field("group", "%v", k.Group)
@@ -83,15 +97,20 @@ func (k ExplainedKernel) print(p *page) {
 }
 
 func (k ExplainedKernel) vectors() string {
-	if !k.Vectorised {
-		return "no"
-	}
 	text := "yes"
+	if !k.Vectorised {
+		text = "no"
+	} else if k.Scalar != "" {
+		text = "partly"
+	}
 	if k.Lanes > 0 {
 		text += fmt.Sprintf(", %d items in step", k.Lanes)
 	}
 	if k.Masked {
 		text += ", with masks"
+	}
+	if k.Scalar != "" {
+		text += ": " + k.Scalar
 	}
 	if k.Compiler != "" {
 		text += "; " + k.Compiler

@@ -43,6 +43,7 @@ type Binding struct {
 // arguments. It is immutable, and goroutines may share it.
 type Call struct {
 	kernel    *Kernel
+	over      region.Box
 	args      []infer.Arg
 	whole     *infer.Result
 	interior  region.Box
@@ -62,14 +63,13 @@ func (k *Kernel) Bind(b Binding) *Call {
 	if b.Exact && k.exact != nil {
 		k = k.exact
 	}
-	c := &Call{kernel: k, args: make([]infer.Arg, len(b.Args))}
+	c := &Call{kernel: k, over: b.Over, args: inferArgs(b.Args)}
 	b.Args = slices.Clone(b.Args)
 	for i, arg := range b.Args {
 		for j, other := range b.Args {
 			same := j != i && other.Same == arg.Same && k.Params[i].Rank > 0 && k.Params[j].Rank > 0
 			b.Args[i].Aliased = b.Args[i].Aliased || same && (k.Params[i].Written || k.Params[j].Written)
 		}
-		c.args[i] = infer.Arg{Bits: arg.Bits, Shape: arg.Shape, Same: arg.Same, Trusted: arg.Trusted}
 	}
 	c.whole = k.analyzer.Run(c.args, k.groupsOf(b.Over))
 	c.conflicts = c.whole.Conflicts()
@@ -90,6 +90,17 @@ func (k *Kernel) Bind(b Binding) *Call {
 	c.program = k.program(c)
 	return c
 }
+
+func inferArgs(args []Arg) []infer.Arg {
+	out := make([]infer.Arg, len(args))
+	for i, arg := range args {
+		out[i] = infer.Arg{Bits: arg.Bits, Shape: arg.Shape, Same: arg.Same, Trusted: arg.Trusted}
+	}
+	return out
+}
+
+// Over returns the call's range.
+func (c *Call) Over() region.Box { return c.over }
 
 // groupsOf returns what the kernel's indices count in a part: its work-items, or
 // the groups whose first items those are.

@@ -141,6 +141,8 @@ func TestDependence(t *testing.T) {
 		{sides{100}, "k := i + 1; if k == 100 { k = 0 }; y[k] = 1", ""},
 		{sides{10}, "d := [20]int{1, -1, 2}; for q := range n { g.Set(q, (i+d[q]+n)%n, 1) }", ""},
 		{sides{10}, "d := [20]int{1, -1, 2}; for q := range n { y[(i+d[q]+n)%n] = 1 }", "several"},
+		{sides{9, 9}, "if (i+j)%2 == 1 { g.Set(i, j, g.At(i+1, j)+g.At(i, j+1)) }", ""},
+		{sides{9, 9}, "if (i+j)%2 == 1 { g.Set(i, j, g.At(i+1, j+1)) }", "may read g[i + 1, j + 1]"},
 		{sides{11}, "y[(i+1)%n] = 1", "several"},
 		{sides{100}, "k := i - 2; if k < 0 { k = 99 }; y[k] = 1", "several"},
 		{sides{100}, "y[0] = i", "every work-item writes y[0]"},

@@ -3,49 +3,81 @@ package translate
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
-	"github.com/tandemrt/tandem/internal/region"
 	"github.com/tandemrt/tandem/internal/translate/cfamily"
 	"github.com/tandemrt/tandem/internal/translate/infer"
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
-const (
-	// exampleSide is the range, the side of each grid and the value of each integer
-	// in an example, so that sizes agree however the kernel uses them.
-	exampleSide = 1024
-	// exampleConstant is small, as a radius or a count of terms is.
-	exampleConstant = 4
-	exampleLength   = exampleSide * exampleSide * exampleSide
-)
-
-// Example returns a typical call, and describes it. given has the bits of some scalars.
-func (k *Kernel) Example(given map[string]uint64) (call *Call, description string) {
-	b := Binding{Over: region.Whole(region.Pad(slices.Repeat([]int{exampleSide}, k.Rank)))}
-	parts := []string{cmp.Or(strings.Join(slices.Repeat([]string{fmt.Sprint(exampleSide)}, k.Rank), " × "), "1") + " work-items"}
-	for i, p := range k.Params {
-		arg := Arg{Same: i, Shape: region.Pad(slices.Repeat([]int{exampleSide}, p.Rank))}
-		if p.Rank == 1 {
-			arg.Shape[0] = exampleLength
-		}
-		if t := p.Elem.T; p.Rank == 0 {
-			value := ir.As(t, ir.IntConst(map[bool]int{false: exampleSide, true: exampleConstant}[p.Constant])).(*ir.Const)
-			if t.Bits() == 8 {
-				value = ir.Wrap(t, map[bool]uint64{false: math.MaxInt8, true: 1}[t == ir.Bool])
-			}
-			if bits, ok := given[p.Name]; ok {
-				value = ir.Wrap(t, bits)
-			}
-			if arg.Bits = value.Bits; !t.IsFloat() {
-				parts = append(parts, p.Name+" = "+value.String())
-			}
-		}
-		b.Args = append(b.Args, arg)
+// Name returns the kernel's name, with its type arguments.
+func (c *Call) Name() string {
+	if k := c.kernel; k.Types != "" {
+		return k.Name + "[" + k.Types + "]"
 	}
-	return k.Bind(b), strings.Join(parts, ", ")
+	return c.kernel.Name
+}
+
+// Describe tells the call's range, its integers and bools, and the shapes that differ from the range.
+func (c *Call) Describe() string {
+	k, over := c.kernel, c.over.Shape()
+	parts := []string{cmp.Or(spellShape(over[:k.Rank]), "1") + " work-items"}
+	var shapes, same []string
+	names := map[string][]string{}
+	for i, p := range k.Params {
+		switch arg := c.args[i]; {
+		case p.Rank == 0 && (p.Constant || !p.Elem.T.IsFloat()):
+			parts = append(parts, p.Name+" = "+c.scalar(i).String())
+		case p.Rank > 0 && arg.Same != i:
+			same = append(same, p.Name+" the same array as "+k.Params[arg.Same].Name)
+		case p.Rank > 0 && arg.Shape != over:
+			shape := spellShape(arg.Shape[:p.Rank])
+			shapes, names[shape] = appendNew(shapes, shape), append(names[shape], p.Name)
+		}
+	}
+	for i, shape := range shapes {
+		shapes[i] = strings.Join(names[shape], ", ") + " of " + shape
+	}
+	return strings.Join(slices.Concat([]string{strings.Join(parts, ", ")}, shapes, same), "; ")
+}
+
+func (c *Call) scalar(param int) *ir.Const {
+	return ir.Wrap(c.kernel.Params[param].Elem.T, c.args[param].Bits)
+}
+
+func spellShape(sides []int) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(sides), "[]"), " ", " × ")
+}
+
+// Differences names the scalars in which another call of the kernel differs, and "sizes" if those do.
+func (c *Call) Differences(other *Call) (names []string) {
+	for i, p := range c.kernel.Params {
+		if p.Rank == 0 && (p.Constant || !p.Elem.T.IsFloat()) && c.args[i].Bits != other.args[i].Bits {
+			names = append(names, p.Name)
+		}
+	}
+	if c.over != other.over || !slices.EqualFunc(c.args, other.args, func(a, b infer.Arg) bool { return a.Shape == b.Shape }) {
+		names = append(names, "sizes")
+	}
+	return names
+}
+
+// Context is what is known of a call beside its kernel's source and its Binding.
+type Context struct {
+	// Whole says why the call cannot be split, and Splits is set if it can, where the caller knows better.
+	Whole  string
+	Splits bool
+	// Narrowed is nil, or says for each parameter what else keeps a work-item to a part of it.
+	Narrowed []string
+	Remarks  Remarks
+}
+
+func (x Context) narrowed(param int) string {
+	if x.Narrowed == nil {
+		return ""
+	}
+	return x.Narrowed[param]
 }
 
 // Explanation is what a user should know of a call.
@@ -53,10 +85,7 @@ type Explanation struct {
 	Arrays []ArrayUse `json:"arrays"`
 	// Whole says why the call cannot be split, and is empty if it can.
 	Whole string `json:"whole"`
-	// Vectorised is set if the C is shaped for vectors, and Lanes is how many items then run in step, or 0.
-	Vectorised bool `json:"vectorised"`
-	Lanes      int  `json:"lanes"`
-	Masked     bool `json:"masked"`
+	Vectors
 	// Checks counts those that remain, of all.
 	Checks    int `json:"checks"`
 	AllChecks int `json:"all_checks"`
@@ -77,19 +106,29 @@ type ArrayUse struct {
 	Constant bool `json:"constant"`
 }
 
+// Advice that has several causes.
+const (
+	independenceAdvice = "write to another array than is read, give each work-item its own elements, or declare a //tandem:reduce"
+	guardAdvice        = "guard or clamp an index or a divisor that comes from an array, so that its check goes"
+	strideAdvice       = "let the last index walk adjacent elements: swap the indices, or transpose the array"
+)
+
 // Explain describes the call and its program.
-func (c *Call) Explain() Explanation {
+func (c *Call) Explain(x Context) Explanation {
 	k := c.kernel
 	_, verdict := cfamily.C(k.code, c.facts)
 	needs, uses := cfamily.NeedsOf(k.code, c.facts), c.whole.Uses()
 	e := Explanation{
-		Whole: c.Dependence(), Vectorised: verdict.Vectorised, Lanes: verdict.Lanes, Masked: verdict.Masked,
-		OperationsPerByte: c.whole.Work / max(1, c.whole.Bytes), LocalBytes: needs.LocalBytes, Strided: []string{}, Advice: []string{}, Group: []int{},
+		Whole: cmp.Or(x.Whole, c.Dependence()), OperationsPerByte: c.whole.Work / max(1, c.whole.Bytes), LocalBytes: needs.LocalBytes,
+		Strided: append([]string{}, c.strided(uses)...), Advice: []string{}, Group: []int{},
 	}
-	advise := func(when bool, format string, args ...any) {
-		if text := fmt.Sprintf(format, args...); when && !slices.Contains(e.Advice, text) {
-			e.Advice = append(e.Advice, text)
+	advise := func(when bool, text string) {
+		if when {
+			e.Advice = appendNew(e.Advice, text)
 		}
+	}
+	if x.Splits {
+		e.Whole = ""
 	}
 	if k.Rank == 0 {
 		e.Whole = "it has no index"
@@ -103,37 +142,68 @@ func (c *Call) Explain() Explanation {
 	}
 	for i, p := range k.Params {
 		if p.Rank > 0 {
-			e.Arrays = append(e.Arrays, c.arrayUse(i, uses))
+			e.Arrays = append(e.Arrays, c.arrayUse(i, uses, x.narrowed(i)))
 		}
 	}
-	advise(c.Dependence() != "", "write to another array than is read, give each work-item its own elements, or declare a //tandem:reduce")
-	advise(c.conflicts.Race != "", "a group's items take turns, on one thread of a GPU, because %s: end the loop over the items between the two", c.conflicts.Race)
-	advise(!verdict.Vectorised && verdict.Obstacle != "", "%s", verdict.Obstacle)
-	advise(needs.Obstacle != "", "it runs on the CPU alone, as %s", needs.Obstacle)
+	var forVectors string
+	e.Vectors, forVectors = c.vectors(verdict, x.Remarks)
+	advise(forVectors != "", forVectors)
+	advise(e.Whole != "" && k.Rank > 0, independenceAdvice)
+	advise(needs.Obstacle != "", "it runs on the CPU alone, as "+needs.Obstacle)
+	var obscure []string
 	for _, u := range uses {
-		last := len(u.Stride) - 1
-		const mostChannels = 4
-		if last > 0 && u.Stride[last] == 0 && u.Reach[last].Lo >= 0 && u.Reach[last].Hi <= mostChannels && len(u.Stride) > k.Rank {
-			last-- // the last index picks a channel, as of a pixel
+		wide := slices.ContainsFunc(u.Reach, func(r infer.Reach) bool { return r.Obscure && r.Hi-r.Lo >= exampleSide-1 })
+		follows := slices.ContainsFunc(u.Reach, func(r infer.Reach) bool { return r.Steps != [len(r.Steps)]int{} && r.Hi-r.Lo < exampleSide-1 })
+		if param := u.Array.Position; wide && !follows && !c.Private(param) && x.narrowed(param) == "" {
+			obscure = appendNew(obscure, u.Array.Name)
 		}
-		if strided := slices.ContainsFunc(u.Stride[:last], func(n int) bool { return n != 0 }) || max(u.Stride[last], -u.Stride[last]) > 1; strided && !slices.Contains(e.Strided, u.Text) {
-			e.Strided = append(e.Strided, u.Text)
-		}
-		advise(!c.Private(u.Array.Position) && slices.ContainsFunc(u.Reach, func(r infer.Reach) bool { return r.Obscure && r.Hi-r.Lo >= exampleSide-1 }),
-			"the index of %s is not understood, so a device gets all of %s: if it stays near the work-item's own, say so with //tandem:region", u.Text, u.Array.Name)
 	}
-	advise(len(e.Strided) > 0, "let the last index walk adjacent elements: swap the indices, or transpose %s", strings.Join(e.Strided, " and "))
+	advise(obscure != nil && e.Whole == "", "a device gets all of "+Briefly(obscure)+", as the indices are not understood: if they stay near the work-item's own, say so with //tandem:region")
+	advise(len(e.Strided) > 0 && e.Whole == "" && forVectors != strideAdvice, "for a GPU, "+strideAdvice)
 	advise(c.program.Float64 && !slices.ContainsFunc(k.Params, func(p Param) bool { return slices.Contains(p.Elem.Columns(), ir.Float64) }),
 		"it computes in float64, though no parameter is one: convert each call by itself, as in float32(math.Sqrt(float64(x)))")
-	advise(c.facts.Interior == nil && c.program.MayFault && c.Dependence() == "" && verdict.Vectorised,
-		"a check may fail anywhere, which costs time: guard or clamp an index or a divisor that comes from an array")
+	advise(c.facts.Interior == nil && c.program.MayFault && e.Vectorised, guardAdvice)
 	return e
 }
 
-func (c *Call) arrayUse(param int, uses []infer.Use) ArrayUse {
+// strided lists the accesses at which neighbouring work-items are not at adjacent elements.
+func (c *Call) strided(uses []infer.Use) (texts []string) {
+	const maxChannels = 4
+	for _, u := range uses {
+		last := len(u.Stride) - 1
+		if last > 0 && u.Stride[last] == 0 && u.Reach[last].Lo >= 0 && u.Reach[last].Hi <= maxChannels && len(u.Stride) > c.kernel.Rank {
+			last-- // the last index picks a channel, as of a pixel
+		}
+		if slices.ContainsFunc(u.Stride[:last], func(n int) bool { return n != 0 }) || max(u.Stride[last], -u.Stride[last]) > 1 {
+			texts = appendNew(texts, u.Text)
+		}
+	}
+	return texts
+}
+
+func appendNew(list []string, s string) []string {
+	if slices.Contains(list, s) {
+		return list
+	}
+	return append(list, s)
+}
+
+// Briefly joins the first few of a list, and counts the others.
+func Briefly(list []string) string {
+	const maxListed = 3
+	if len(list) > maxListed {
+		list = append(slices.Clip(list[:maxListed-1]), fmt.Sprint(len(list)-maxListed+1, " more"))
+	}
+	if last := len(list) - 1; last > 0 {
+		return strings.Join(list[:last], ", ") + " and " + list[last]
+	}
+	return strings.Join(list, "")
+}
+
+func (c *Call) arrayUse(param int, uses []infer.Use, narrowed string) ArrayUse {
 	p := c.kernel.Params[param]
 	a := ArrayUse{Name: p.Name, Mode: "none", Regions: []string{}, Constant: c.kernel.broadcast[param]}
-	switch access := c.Access(param, region.Whole([...]int{exampleSide, exampleSide, exampleSide})); {
+	switch access := c.Access(param, c.over); {
 	case c.Private(param):
 		a.Mode = "reduce " + p.Reduction.Name
 	case c.facts.Params[param].Sharing == cfamily.Anybody:
@@ -159,14 +229,21 @@ func (c *Call) arrayUse(param int, uses []infer.Use) ArrayUse {
 		}
 		for d, r := range u.Reach {
 			regions[at][d].Lo, regions[at][d].Hi = min(regions[at][d].Lo, r.Lo), max(regions[at][d].Hi, r.Hi)
+			regions[at][d].Wraps = regions[at][d].Wraps || r.Wraps
 		}
 	}
 	for _, r := range regions {
 		var sides []string
+		suffix := ""
 		for d, reach := range r {
-			sides = append(sides, c.spell(reach, c.args[param].Shape[d]))
+			if sides = append(sides, c.spell(reach, c.args[param].Shape[d])); reach.Wraps && sides[d] != ":" {
+				suffix = " wrapping around"
+			}
 		}
-		a.Regions = append(a.Regions, "["+strings.Join(sides, ", ")+"]")
+		if narrowed != "" {
+			suffix += " within " + narrowed
+		}
+		a.Regions = appendNew(a.Regions, "["+strings.Join(sides, ", ")+"]"+suffix)
 	}
 	return a
 }

@@ -25,7 +25,7 @@ func FuzzTranslate(f *testing.F) {
 		for _, name := range pkg.Names() {
 			instances, _ := pkg.Kernels(name)
 			for _, k := range instances {
-				call, _ := k.Example(nil)
+				call := k.Example(nil)
 				if p := call.Program(); p.Text(devices.C) == "" || (p.Text(devices.OpenCL) == "") != (p.Text(devices.CUDA) == "") {
 					t.Errorf("%s lacks a form", name)
 				}

@@ -128,7 +128,7 @@ func (a *author) condition(depth int) string {
 		return "(" + a.expand(depth, "¿ && ¿", "¿ || ¿", "!¿", "¿ != ¿") + ")"
 	}
 	v, op := a.variable(), a.pick("<", "<=", ">", ">=", "==", "!=")
-	return "(" + a.expand(2, v+op+"#", v+op+"n", v+op+"£", "€"+op+"€", v+">0 && "+v+"<n", "b[id€]%2 == 0", "uint(id€) < uint(n)", a.pick(a.bools...)) + ")"
+	return "(" + a.expand(2, v+op+"#", v+op+"n", v+op+"£", "€"+op+"€", v+">0 && "+v+"<n", "b[id€]%2 == 0", "id(£)%# == 1", "uint(id€) < uint(n)", a.pick(a.bools...)) + ")"
 }
 
 func (a *author) block(depth int) string {

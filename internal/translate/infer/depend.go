@@ -105,6 +105,7 @@ func (r *Result) asItem(a access) *access {
 	}
 	known := a.where
 	a.where = *known.probe()
+	a.where.facts = nil // they are about groups, and the indices now count items
 	for d, local := range a.round.counters {
 		global, _ := local.plus(int64(r.kernel.Group[d]), formOf(symbol(d))) // a group is small
 		a.where.ranges[d] = known.bounds(global)
@@ -179,6 +180,12 @@ func mayCollide(a, b *access, identity []symbol, shared symbol) bool {
 	for range a.Array.Rank {
 		for d := range a.Array.Rank {
 			if !mayEqual(a, b, a.index[d], b.index[d], gap) || !mayEqualByCoordinates(a, b, d, gap) {
+				return false
+			}
+		}
+		// What is fixed on the way to both, such as the colour of a cell, is the same for both.
+		for _, known := range a.where.facts {
+			if known.span.single() && slices.Contains(b.where.facts, known) && !mayEqual(a, b, known.form, known.form, gap) {
 				return false
 			}
 		}

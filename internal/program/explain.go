@@ -1,0 +1,38 @@
+package program
+
+import "github.com/tandemrt/tandem/internal/translate"
+
+// Unwrap returns the inside of a tandem.Step, for the command. Package tandem sets it.
+var Unwrap func(step any) Step
+
+// InGo returns the analysis of the call's implementation in Go, or nil if it has none, and what
+// the call adds to that.
+func (c *Call) InGo() (*translate.Call, translate.Context) {
+	b := c.Bind(false)
+	context := translate.Context{Whole: b.Whole, Splits: b.Splittable(), Narrowed: make([]string, len(c.Args))}
+	for i, a := range c.args {
+		if c.Rows != nil && isEntries(c.Rows, a.View) {
+			context.Narrowed[i] = "the entries of its row"
+		} else if c.Declared != nil && c.Declared[i].View != nil && c.Declared[i].Narrows() {
+			context.Narrowed[i] = "what is declared"
+		}
+	}
+	for parts := b.Parts; ; {
+		switch p := parts.(type) {
+		case goParts:
+			return p.code, context
+		case rowParts:
+			parts = p.Parts
+		case narrowedParts:
+			parts = p.Parts
+		default:
+			for _, other := range c.others {
+				if code, inner := other.InGo(); code != nil {
+					inner.Whole, inner.Splits = context.Whole, context.Splits
+					return code, inner
+				}
+			}
+			return nil, translate.Context{}
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package translate
+
+import (
+	"cmp"
+	"fmt"
+	"go/token"
+	"slices"
+	"strings"
+
+	"github.com/tandemrt/tandem/internal/translate/infer"
+	"github.com/tandemrt/tandem/internal/translate/ir"
+	"github.com/tandemrt/tandem/internal/translate/lanes"
+	"github.com/tandemrt/tandem/internal/translate/opt"
+)
+
+// Remarks is what the C compiler says of a call's program.
+type Remarks struct {
+	Compiler string
+	// Marked counts the loops that are shaped for vectors, and Done those that became so.
+	Done, Marked int
+	// Err is set if the compiler would not say, and Missing if there is none.
+	Err     error
+	Missing bool
+}
+
+// Vectors tells whether the CPU runs a call's work-items as vectors.
+type Vectors struct {
+	// Vectorised is set if the C is shaped for vectors, unless the compiler is known to make none.
+	Vectorised bool `json:"vectorised"`
+	// Lanes is how many items then run in step, or 0.
+	Lanes  int  `json:"lanes"`
+	Masked bool `json:"masked"`
+	// Scalar says why some or all of the work is done one item at a time, and is empty if none is.
+	Scalar string `json:"scalar"`
+	// Compiler is what the C compiler made of the loops.
+	Compiler string `json:"compiler,omitempty"`
+}
+
+// vectors judges the call, and returns advice for whatever stays scalar.
+func (c *Call) vectors(verdict lanes.Verdict, r Remarks) (v Vectors, advice string) {
+	told := r.Err == nil && r.Marked > 0
+	if told {
+		v.Compiler = fmt.Sprintf("%s reports %d of the %d loops over the items as vectorised", r.Compiler, r.Done, r.Marked)
+	} else if r.Err != nil && !r.Missing && verdict.Vectorised {
+		v.Compiler = "that is not confirmed, as " + r.Err.Error()
+	}
+	if v.Vectorised = verdict.Vectorised && !r.Missing && (!told || r.Done > 0); v.Vectorised {
+		v.Lanes, v.Masked = verdict.Lanes, verdict.Masked
+	}
+	switch {
+	case r.Missing:
+		v.Scalar, advice = "there is no C compiler", "install gcc or clang, or name a compiler in TANDEM_CC"
+	case c.kernel.Rank == 0:
+		v.Scalar, advice = "there is one work-item", "make the counter of the outermost loop an index: an int parameter before the first array"
+	case c.facts.Serial:
+		v.Scalar, advice = "the work-items may depend on each other, so they run in order", independenceAdvice
+	case c.conflicts.Race != "":
+		v.Scalar, advice = "a group's items take turns, also on a GPU, because "+c.conflicts.Race, "end the loop over the items between those two accesses"
+	case !verdict.Vectorised && verdict.Obstacle != "":
+		_, usual := c.obstacle()
+		v.Scalar, advice, _ = strings.Cut(verdict.Obstacle, ": ")
+		advice = cmp.Or(advice, usual)
+	case !v.Vectorised || told && r.Done < r.Marked:
+		if v.Scalar, advice = c.obstacle(); v.Scalar != "" {
+			v.Scalar = "most likely because " + v.Scalar
+		} else if v.Scalar = "scalar code is expected to be as fast"; verdict.Vectorised {
+			v.Scalar = "the compiler found a loop too hard, or not worth it"
+		}
+	}
+	return v, advice
+}
+
+// obstacle returns what in the fast path is likeliest to keep it scalar, if anything, and what to change.
+func (c *Call) obstacle() (reason, advice string) {
+	outcomes, uses := c.facts.Anywhere, c.whole.Uses()
+	if c.facts.Interior != nil {
+		outcomes, uses = c.facts.Interior, c.kernel.analyzer.Interior(c.whole).Uses()
+	}
+	body := opt.Specialize(c.kernel.code.Body, outcomes)
+	var divides, converts bool
+	var calls, gathers []string
+	ir.Walk(body, func(s ir.Stmt) {
+		ir.WalkOperands(s, func(e ir.Expr) {
+			switch e := e.(type) {
+			case *ir.Binary:
+				_, constant := e.Y.(*ir.Const)
+				divides = divides || (e.Op == token.QUO || e.Op == token.REM) && e.T.IsInteger() && (!constant || e.T.Bits() == 64)
+			case *ir.Convert:
+				converts = converts || e.X.Type().IsFloat() && e.T.IsInteger()
+			case *ir.Call:
+				if e.Func.Cost > ir.Lookup("math", "Sqrt").Cost && e.Func.Name != "Exp" && e.Func.Name != "Log" {
+					calls = appendNew(calls, e.Func.Package+"."+e.Func.Name)
+				}
+			}
+		})
+	})
+	for _, u := range uses {
+		if slices.ContainsFunc(u.Reach, func(r infer.Reach) bool { return r.Obscure }) {
+			gathers = appendNew(gathers, u.Text)
+		}
+	}
+	switch strided := c.strided(uses); {
+	case ir.Contains[*ir.Check](body):
+		return "a check may fail anywhere", guardAdvice
+	case ir.Contains[*ir.Loop](body) || c.kernel.OpenEnded:
+		return "data decides how long a loop runs", "if its rounds are few, give the loop the same bounds for all work-items, and skip rounds with an if"
+	case calls != nil:
+		return "the C library may have no vector form of " + Briefly(calls), "write it with math.Exp, math.Log and math.Sqrt, or try gcc with glibc 2.35 or later"
+	case gathers != nil:
+		return "the work-items reach scattered elements at " + Briefly(gathers), "if the data allows it, order it so that neighbouring work-items use adjacent elements"
+	case strided != nil:
+		return "neighbouring work-items are far apart at " + Briefly(strided), strideAdvice
+	case ir.Contains[*ir.Update](body):
+		return "work-items update shared elements one at a time", "give each work-item elements of its own, or update one element for a whole row"
+	case divides:
+		return "vectors cannot divide such integers", "divide int32 values by a constant, or by a scalar that //tandem:constant names"
+	case converts:
+		return "few processors convert vectors of floats to 64-bit integers", "convert to int32, or try another compiler, as with TANDEM_CC=clang"
+	}
+	return "", "keep inner loops plain, with the same bounds for all work-items, or try another compiler, as with TANDEM_CC=clang"
+}
