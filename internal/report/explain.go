@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/tandemrt/tandem/internal/translate"
@@ -74,6 +73,11 @@ func (k ExplainedKernel) print(p *page) {
 		p.field("split", "no: %s", k.Whole)
 	}
 	p.field("vectors", "%s", k.vectors())
+	if k.Masked {
+		p.field("form", "%s, with masks", k.Form)
+	} else if k.Form != "" {
+		p.field("form", "%s", k.Form)
+	}
 	p.field("checks", "%d of %d remain", k.Checks, k.AllChecks)
 	p.field("intensity", "%s operations a byte loaded or stored", units.ThreeDigits(k.OperationsPerByte))
 	if len(k.Strided) > 0 {
@@ -102,12 +106,6 @@ func (k ExplainedKernel) vectors() string {
 		text = "no"
 	} else if k.Scalar != "" {
 		text = "partly"
-	}
-	if k.Lanes > 0 {
-		text += fmt.Sprintf(", %d items in step", k.Lanes)
-	}
-	if k.Masked {
-		text += ", with masks"
 	}
 	if k.Scalar != "" {
 		text += ": " + k.Scalar

@@ -30,6 +30,8 @@ type Vectors struct {
 	// Lanes is how many items then run in step, or 0.
 	Lanes  int  `json:"lanes"`
 	Masked bool `json:"masked"`
+	// Form says which loop has the lanes, and how many.
+	Form string `json:"form"`
 	// Scalar says why some or all of the work is done one item at a time, and is empty if none is.
 	Scalar string `json:"scalar"`
 	// Compiler is what the C compiler made of the loops.
@@ -45,7 +47,7 @@ func (c *Call) vectors(verdict lanes.Verdict, r Remarks) (v Vectors, advice stri
 		v.Compiler = "that is not confirmed, as " + r.Err.Error()
 	}
 	if v.Vectorised = verdict.Vectorised && !r.Missing && (!told || r.Done > 0); v.Vectorised {
-		v.Lanes, v.Masked = verdict.Lanes, verdict.Masked
+		v.Lanes, v.Masked, v.Form = verdict.Lanes, verdict.Masked, verdict.Form
 	}
 	switch {
 	case r.Missing:
@@ -60,7 +62,7 @@ func (c *Call) vectors(verdict lanes.Verdict, r Remarks) (v Vectors, advice stri
 		_, usual := c.obstacle()
 		v.Scalar, advice, _ = strings.Cut(verdict.Obstacle, ": ")
 		advice = cmp.Or(advice, usual)
-	case !v.Vectorised || told && r.Done < r.Marked:
+	case !v.Vectorised || told && 2*r.Done <= r.Marked: // a few loops only clear or copy, and become calls
 		if v.Scalar, advice = c.obstacle(); v.Scalar != "" {
 			v.Scalar = "most likely because " + v.Scalar
 		} else if v.Scalar = "scalar code is expected to be as fast"; verdict.Vectorised {
