@@ -122,8 +122,9 @@ func (a *author) fill(t string, depth int, templates ...string) string {
 }
 
 func (a *author) variable(t string, mutable bool) string {
+	mayReorder := a.relaxed && len(a.loops) > 0 && slices.Contains(floatTypes, t)
 	for _, i := range a.Perm(len(a.vars)) {
-		if v := a.vars[i]; v.t == t && (!mutable || v.mutable && !(a.relaxed && len(a.loops) > 0 && slices.Contains(floatTypes, t))) {
+		if v := a.vars[i]; v.t == t && (!mutable || v.mutable && !mayReorder) {
 			return v.name
 		}
 	}

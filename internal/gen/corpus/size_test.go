@@ -58,6 +58,14 @@ func TestCodeDoesNotGrowWithFixedArrays(t *testing.T) {
 	}
 }
 
+// A product with 0 folds to a constant, though its other factor is unknown.
+func TestATableMayBeFilledBesideUnknowns(t *testing.T) {
+	pkg, s := sized(t, "zero := 0\nk := zero * int(x[i])\nt := [3]float32{1, 2, 3}\ny[i] = t[k+i%3]", 4)
+	if source := s.bind(t, pkg, 1).Program().Source(devices.C); !strings.Contains(source, "static const float") {
+		t.Errorf("there is no table:\n%s", source)
+	}
+}
+
 var privateArray = regexp.MustCompile(`(?m)^\t\w+ \w+\[\d+\];$`)
 
 func TestTablesAreNotFilled(t *testing.T) {

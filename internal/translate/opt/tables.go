@@ -134,10 +134,13 @@ func (t *tabulator) forget(s ir.Stmt) {
 // step does the part of a statement that ir.Values cannot, and reports whether the
 // statement can run here at all.
 func (t *tabulator) step(s ir.Stmt) bool {
+	if !readsOnly(s, func(v *ir.Var) bool { return t.vars[v] != nil }) {
+		return false
+	}
 	known := true
 	folded := ir.MapOperands(s, func(operand ir.Expr) ir.Expr {
 		operand = ir.Map(operand, func(e ir.Expr) ir.Expr {
-			if v, ok := e.(*ir.Var); ok && t.vars[v] != nil {
+			if v, ok := e.(*ir.Var); ok {
 				return t.vars[v]
 			}
 			return ir.Fold(e)
