@@ -146,7 +146,10 @@ const (
 // The outcomes of a remainder are its quotients, if those are all from MinQuotient
 // to MaxQuotient, and otherwise MayBeTrue|MayBeFalse. The quotient of x%y is x/y,
 // and that of x&y, where y+1 is a power of two, is x/(y+1) rounded down.
-const MinQuotient, MaxQuotient = -1, 3
+const (
+	MinQuotient = -1
+	MaxQuotient = 3
+)
 
 // Quotients returns the outcome of a remainder whose quotient is from lo to hi.
 func Quotients(lo, hi int64) Outcome {
