@@ -127,6 +127,9 @@ type Launch struct {
 	// Interior holds the work-items, in Range or not, that may take the
 	// program's fast path, or the groups in a kernel of groups. It may be empty.
 	Interior Box
+	// Checked takes the place of an empty Interior in the dialect C. Its work-items may
+	// fault, and the fast path then has their checks.
+	Checked Box
 	Args     []Arg
 	Foreign  *ForeignLaunch // for a Foreign program
 }

@@ -99,7 +99,11 @@ func (k *compiledKernel) Run(l *devices.Launch) (time.Duration, error) {
 
 // appendWords lays out a launch as devices.C describes.
 func appendWords(words []int64, params []devices.Param, l *devices.Launch) []int64 {
-	for _, corner := range [...][3]int{l.Range.Lo, l.Range.Hi, l.Interior.Lo, l.Interior.Hi} {
+	interior := &l.Interior
+	if interior.Empty() {
+		interior = &l.Checked
+	}
+	for _, corner := range [...][3]int{l.Range.Lo, l.Range.Hi, interior.Lo, interior.Hi} {
 		words = appendInts(words, corner[:])
 	}
 	for i := range params {

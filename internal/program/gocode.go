@@ -155,7 +155,7 @@ type goParts struct {
 func (p goParts) Work(part region.Box) float64 { return p.code.Work(part) }
 
 func (p goParts) Complete(l *devices.Launch) {
-	l.Interior = p.code.Interior()
+	p.code.Complete(l)
 	for i, a := range p.args {
 		if a.View == nil {
 			continue

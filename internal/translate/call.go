@@ -47,6 +47,7 @@ type Call struct {
 	args      []infer.Arg
 	whole     *infer.Result
 	interior  region.Box
+	checked   region.Box // in its place, if any work-item may fault
 	conflicts infer.Conflicts
 	facts     cfamily.Facts
 	program   *devices.Program
@@ -62,6 +63,11 @@ func (k *Kernel) Bind(b Binding) *Call {
 	}
 	if b.Exact && k.exact != nil {
 		k = k.exact
+	}
+	if k.eager != nil {
+		if c := k.eager.Bind(b); !c.whole.MayFault && c.Dependence() == "" {
+			return c
+		}
 	}
 	c := &Call{kernel: k, over: b.Over, args: inferArgs(b.Args)}
 	b.Args = slices.Clone(b.Args)
@@ -79,7 +85,9 @@ func (k *Kernel) Bind(b Binding) *Call {
 		}
 	}
 	interior := k.analyzer.Interior(c.whole)
-	if interior != nil {
+	if interior != nil && interior.MayFault {
+		c.checked = interior.Items
+	} else if interior != nil {
 		c.interior = interior.Items
 	}
 	b.Serial = b.Serial || c.conflicts.Dependence != ""
@@ -143,6 +151,9 @@ func (c *Call) Work(part region.Box) float64 { return c.analyze(part).Work }
 // Interior returns the box for devices.Launch.Interior. No work-item in it, or
 // no group, can fault.
 func (c *Call) Interior() region.Box { return c.interior }
+
+// Complete gives a launch its boxes of work-items.
+func (c *Call) Complete(l *devices.Launch) { l.Interior, l.Checked = c.interior, c.checked }
 
 // Program returns the program for the call, without a Loop. Calls of one Kernel
 // for which the same facts were proven get the same pointer.

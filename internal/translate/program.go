@@ -55,6 +55,9 @@ func (c *Call) findFacts(b Binding, interior *infer.Result) cfamily.Facts {
 			facts.Broadcast, broadcast, room = true, broadcast+1, room-bytes
 		}
 	}
+	if f.Serial {
+		interior = nil
+	}
 	f.Sizes = c.findSizes(b, interior)
 	if b.Serial {
 		return f
@@ -62,7 +65,7 @@ func (c *Call) findFacts(b Binding, interior *infer.Result) cfamily.Facts {
 	for _, site := range k.analyzer.Checks() {
 		f.Anywhere[site] = c.whole.Outcomes[site]
 	}
-	if interior != nil && !f.Serial {
+	if interior != nil {
 		f.Interior = interior.Outcomes
 	}
 	return f

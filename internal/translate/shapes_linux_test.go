@@ -207,7 +207,7 @@ func TestEveryShapeMeansTheSource(t *testing.T) {
 			binding, launch := shapesLaunch(random, k)
 			call, want := k.Bind(binding), fenced(t, launch, false)
 			faults, facts := interpret(k.code, want), call.facts
-			launch.Interior = call.Interior()
+			call.Complete(launch)
 			facts.Sizes.Vectors = []host.Vectors{{Bytes: 64, Registers: 32}, {Bytes: 32, Registers: 16}, {Bytes: 16, Registers: 32}}[seed%3]
 			var sources []string
 			for _, facts.Shape = range []lanes.Shape{lanes.Scalar, lanes.Inner, lanes.Items, lanes.Blocked} {

@@ -12,8 +12,9 @@ import (
 // The CPU's code is shaped by the sizes of a call. They are rounded to a few classes,
 // since each distinct answer is another compilation.
 const (
-	// A loop of up to maxUnrolledTrips has its length compiled in, as has a row of up to maxShortRow.
-	maxUnrolledTrips, maxShortRow = 16, 8
+	// A loop of up to maxUnrolledTrips has its length compiled in, as has a row of up to maxFixedRow
+	// work-items, and the stride of an array's rows of up to maxShortRow elements.
+	maxUnrolledTrips, maxFixedRow, maxShortRow = 16, 64, 8
 	// Sums of two numbers within these limits fit 16 and 32 bits.
 	shortLimit, smallLimit = 1<<14 - 1, 1<<30 - 1
 	// minShapedWork is where the shape of the range starts to matter beside the cost of a launch.
@@ -39,7 +40,7 @@ func (c *Call) findSizes(b Binding, interior *infer.Result) cfamily.Sizes {
 	k, items := c.kernel.code, c.whole.Items
 	s := cfamily.Sizes{Vectors: host.NativeVectors(), Limit: smallLimit, Params: make([]cfamily.ParamSizes, len(b.Args)), Loops: []ir.Trips{}}
 	if interior != nil {
-		s.Rimless, items = interior.Items == items, interior.Items
+		s.IdleRim, items = interior.Items.Contains(c.whole.Active()), interior.Items
 	}
 	for i, p := range k.Params {
 		arg, own := b.Args[i], &s.Params[i]
@@ -48,6 +49,7 @@ func (c *Call) findSizes(b Binding, interior *infer.Result) cfamily.Sizes {
 		} else if ok && magnitude <= smallLimit {
 			own.Limit = smallLimit
 		}
+		own.Negative = own.Limit > 0 && p.T.IsSigned() && int64(ir.Wrap(p.T, arg.Bits).Bits) < 0
 		if slices.Max(arg.Shape[:]) > smallLimit || slices.Max(b.Over.Hi[:]) > smallLimit {
 			s.Limit = 0
 		}
@@ -65,7 +67,7 @@ func (c *Call) findSizes(b Binding, interior *infer.Result) cfamily.Sizes {
 			s.Range[d] = ir.Trips{Typical: classOf(0, int64(length)).Typical}
 		}
 	}
-	if last := len(k.Indices) - 1; last > 0 && !k.Grouped() && c.whole.Work >= minShapedWork && items.Shape()[last] <= maxShortRow && items.Shape()[last-1] > maxShortRow {
+	if last := len(k.Indices) - 1; last > 0 && !k.Grouped() && c.whole.Work >= minShapedWork && items.Shape()[last] <= maxFixedRow && items.Size() >= maxFixedRow*items.Shape()[last] {
 		s.Row = [2]int{items.Lo[last], items.Hi[last]}
 	}
 	return s
@@ -119,7 +121,7 @@ func generic(s cfamily.Sizes) cfamily.Sizes {
 	plain := cfamily.Sizes{Vectors: s.Vectors, Limit: s.Limit, Params: make([]cfamily.ParamSizes, len(s.Params))}
 	for i, p := range s.Params {
 		if p.Limit > 0 {
-			plain.Params[i].Limit = smallLimit
+			plain.Params[i].Limit, plain.Params[i].Negative = smallLimit, true
 		}
 	}
 	for _, trips := range s.Loops {

@@ -171,7 +171,7 @@ func (e *experiment) checkOutcomes(t *testing.T) {
 			t.Fatalf("item %v faults\n%s", tr.item, e.story)
 		}
 		for site, seen := range tr.outcomes {
-			if seen&^e.call.whole.Outcomes[site] != 0 || inside && seen&^interior.Outcomes[site] != 0 {
+			if seen&^e.call.whole.Outcomes[site] != 0 || holds(interior.Items, tr.item) && seen&^interior.Outcomes[site] != 0 {
 				t.Fatalf("item %v has the outcome %d at site %d\n%s", tr.item, seen, site, e.story)
 			}
 		}
@@ -193,7 +193,7 @@ func (e *experiment) checkSpecialised(t *testing.T) []ir.Outcome {
 		interior = opt.Specialize(body, facts.Interior)
 	}
 	traces := e.execute(memory, func(item [3]int) []ir.Stmt {
-		if holds(e.call.Interior(), item) {
+		if holds(e.call.interior, item) || holds(e.call.checked, item) {
 			return interior
 		}
 		return rim
@@ -272,7 +272,8 @@ func (e *experiment) runOn(t *testing.T, device devices.Device) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, e.story)
 	}
-	memory, launch := e.memory(), &devices.Launch{Range: e.binding.Over, Interior: e.call.Interior()}
+	memory, launch := e.memory(), &devices.Launch{Range: e.binding.Over}
+	e.call.Complete(launch)
 	for i, arg := range e.binding.Args {
 		launch.Args = append(launch.Args, devices.Arg{Bits: arg.Bits, Shape: arg.Shape, Stride: region.Strides(arg.Shape)})
 		if i < len(memory) {

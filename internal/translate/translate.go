@@ -16,6 +16,7 @@ import (
 	"github.com/tandemrt/tandem/internal/translate/front"
 	"github.com/tandemrt/tandem/internal/translate/infer"
 	"github.com/tandemrt/tandem/internal/translate/ir"
+	"github.com/tandemrt/tandem/internal/translate/opt"
 )
 
 // File is a Go source file. Its name appears in errors.
@@ -65,6 +66,8 @@ type Kernel struct {
 	bounds map[*ir.Count][]ir.Expr
 	// exact is the twin of a relaxed kernel, or nil.
 	exact *Kernel
+	// eager, if not nil, is the kernel as opt.Eager rewrites it, for the calls that allow that.
+	eager *Kernel
 
 	mu       sync.Mutex
 	programs map[string]*devices.Program // by the facts that they rest on
@@ -93,11 +96,8 @@ func (p *Package) Kernels(name string) (instances []*Kernel, err error) {
 		return nil, err
 	}
 	for _, code := range source.Instances {
-		k := &Kernel{
-			Name: name, Rank: len(code.Indices), Hash: source.Hash, Types: code.Types, Atomic: ir.Contains[*ir.Update](code.Body),
-			code: code, analyzer: infer.New(code), broadcast: findBroadcast(code), bounds: findBounds(code),
-			programs: map[string]*devices.Program{},
-		}
+		k := &Kernel{Name: name, Rank: len(code.Indices), Hash: source.Hash, Types: code.Types, Atomic: ir.Contains[*ir.Update](code.Body)}
+		k.prepare(code)
 		k.OpenEnded = k.analyzer.OpenEnded()
 		for _, index := range code.Indices {
 			k.Indices = append(k.Indices, index.Name)
@@ -109,6 +109,11 @@ func (p *Package) Kernels(name string) (instances []*Kernel, err error) {
 			}
 			k.Params = append(k.Params, Param{p.Name, reflect.Kind(t), p.Elem, p.Constant, p.Reduction, p.Rank, p.Read, p.Written})
 		}
+		if body := opt.Eager(code.Body); body != nil {
+			eager := *code
+			eager.Body, k.eager = body, &Kernel{Name: name, Indices: k.Indices, Rank: k.Rank, Params: k.Params, Types: k.Types}
+			k.eager.prepare(&eager)
+		}
 		if code.Relaxed && p.perturbation != 0 {
 			k = k.strict(p.perturbation)
 		} else if code.Relaxed {
@@ -117,6 +122,10 @@ func (p *Package) Kernels(name string) (instances []*Kernel, err error) {
 		instances = append(instances, k)
 	}
 	return instances, nil
+}
+
+func (k *Kernel) prepare(code *ir.Kernel) {
+	k.code, k.analyzer, k.broadcast, k.bounds, k.programs = code, infer.New(code), findBroadcast(code), findBounds(code), map[string]*devices.Program{}
 }
 
 // Kernel is Kernels for a kernel that is not generic.

@@ -53,8 +53,8 @@ const (
 // Sizes is what the C may rely on about the sizes of a call. The zero value knows nothing.
 type Sizes struct {
 	Vectors host.Vectors
-	// Rimless is set if the interior has all the work-items.
-	Rimless bool
+	// IdleRim is set if the work-items outside the interior do nothing.
+	IdleRim bool
 	// Limit, if not 0, bounds the indices and the lengths of all arrays.
 	Limit int64
 	// Range describes the loops over the work-items, and Loops the kernel's own, in the order of ir.Walk.
@@ -68,9 +68,9 @@ type Sizes struct {
 // ParamSizes is Sizes for one parameter.
 type ParamSizes struct {
 	// Limit, if not 0, bounds the magnitude of an integer, and Value is its value if Known.
-	Limit int64
-	Known bool
-	Value int
+	Limit           int64
+	Negative, Known bool
+	Value           int
 	// Shape holds the lengths that are known, and 0 for the others.
 	Shape [region.MaxRank]int
 	// RowStride, if not 0, is the likely stride of the dimension before the last.

@@ -34,7 +34,7 @@ func C(k *ir.Kernel, f Facts) (source string, verdict lanes.Verdict) {
 	if outcomes == nil {
 		outcomes = f.Anywhere
 	}
-	rim := f.Interior != nil && !f.Sizes.Rimless
+	rim := f.Interior != nil && !f.Sizes.IdleRim
 	if rim || suits != "" {
 		// A group of the rim has as many items as any other.
 		p.sizes.Vectors = f.Sizes.Vectors
@@ -45,13 +45,16 @@ func C(k *ir.Kernel, f Facts) (source string, verdict lanes.Verdict) {
 
 	p.line("void %s(const int64_t *words, int64_t *fault) {", devices.Entry)
 	p.line("const i64 all[6] = {%s};", strings.Join(p.corners(rangeLo, p.groupsUpTo), ", "))
+	p.line("if (all[0] >= all[3] || all[1] >= all[4] || all[2] >= all[5]) return;")
 	if suits != "" {
 		p.line("if (!(%s)) { plain(words, fault, all); return; }", suits)
 	}
-	if rim {
+	if f.Interior == nil {
+		p.line("fast(words, fault, all);")
+	} else if p.findInterior(); rim {
 		p.aroundInterior()
 	} else {
-		p.line("if (all[0] < all[3] && all[1] < all[4] && all[2] < all[5]) fast(words, fault, all);")
+		p.line("if (cut(in, all)) fast(words, fault, in);")
 	}
 	p.line("}")
 	return p.program(""), verdict
@@ -84,8 +87,7 @@ func (p *printer) suitsFast() string {
 // which then finds its elements in the cache.
 const bandItems = 4096
 
-// aroundInterior cuts the range into its part of the interior and the slabs around that.
-func (p *printer) aroundInterior() {
+func (p *printer) findInterior() {
 	p.line("i64 in[6] = {%s};", strings.Join(p.corners(interiorLo, func(_ int, position string) string { return position }), ", "))
 	p.define("cut", `static int cut(i64 *in, const i64 *all) {
 	int some = 1;
@@ -96,6 +98,10 @@ func (p *printer) aroundInterior() {
 	}
 	return some;
 }`)
+}
+
+// aroundInterior cuts the range into its part of the interior and the slabs around that.
+func (p *printer) aroundInterior() {
 	p.line("if (!cut(in, all)) { plain(words, fault, all); return; }")
 	rank, box := len(p.kernel.Indices), []string{"all[0]", "all[1]", "all[2]", "all[3]", "all[4]", "all[5]"}
 	run := func(function string, d int, from, to string) {
@@ -111,11 +117,12 @@ func (p *printer) aroundInterior() {
 		if d == rank-1 {
 			run("fast", d, lo, hi)
 		} else {
-			band := "1"
-			if d == rank-2 && ir.Has(p.kernel.Body, ir.IsLoop) {
-				band = hi // its rows may share what they load
-			} else if d == rank-2 {
-				band = fmt.Sprintf("1 + %d / (in[%d] - in[%d])", bandItems, region.MaxRank+d+1, d+1)
+			band := fmt.Sprint("1 + ", bandItems)
+			for further := d + 1; further < rank; further++ {
+				band += fmt.Sprintf(" / (in[%d] - in[%d])", region.MaxRank+further, further)
+			}
+			if ir.Has(p.kernel.Body, ir.IsLoop) {
+				band += fmt.Sprint(" + ", 63) // its rows may share what they load
 			}
 			box[d], box[region.MaxRank+d] = fmt.Sprint("from", d), fmt.Sprint("to", d)
 			p.line("for (i64 from%[1]d = %[2]s, to%[1]d, band = %[4]s; from%[1]d < %[3]s; from%[1]d = to%[1]d) {", d, lo, hi, band)
@@ -152,17 +159,13 @@ func (p *printer) box(name string, outcomes []ir.Outcome, shape lanes.Shape) (ve
 	}
 	o.Shape = shape
 	body := p.specialize(outcomes)
-	if row, last := p.sizes.Row, len(loops)-1; row[0] < row[1] {
-		// A short row becomes a loop of the work-item's own, and is unrolled.
-		counter := p.NewVar(indices[last].Name, ir.Int)
-		own := ir.Range(counter, ir.IntConst(row[1]), ir.Plain, ir.Substitute(body, map[*ir.Var]ir.Expr{indices[last]: counter})...)
-		own.From, loops = ir.IntConst(row[0]), loops[:last]
-		body = []ir.Stmt{own}
+	if row, last := p.sizes.Row, loops[len(loops)-1]; row[0] < row[1] {
+		last.From, last.Limit, last.Trips = ir.IntConst(row[0]), ir.IntConst(row[1]), ir.Trips{}
 	}
 	if p.kernel.Grouped() {
 		body, verdict = p.groups(loops, body, o)
 	} else {
-		body, verdict = lanes.Vectorise(&p.Names, loops, opt.Canonical(&p.Names, body, p.limit, o.Overlap), o)
+		body, verdict = lanes.Range(&p.Names, loops, body, o)
 	}
 	body = p.settleUpdates(body, o.Atomic)
 
@@ -177,15 +180,16 @@ func (p *printer) box(name string, outcomes []ir.Outcome, shape lanes.Shape) (ve
 	return verdict
 }
 
-// limit bounds what the code of a box does not compute itself, as infer.RangesOf asks.
-func (p *printer) limit(e ir.Expr) int64 {
+// limit bounds what the code of a box does not compute itself; it is an infer.Limits.
+func (p *printer) limit(e ir.Expr) (lo, hi int64) {
 	v, _ := e.(*ir.Var)
 	if at := slices.IndexFunc(p.kernel.Params, func(param *ir.Param) bool { return param.Var == v }); at >= 0 {
-		return p.sizes.of(p.kernel.Params[at]).Limit
-	} else if v == nil || slices.Contains(p.kernel.Indices, v) {
-		return p.sizes.Limit
+		sizes := p.sizes.of(p.kernel.Params[at])
+		return map[bool]int64{true: -sizes.Limit}[sizes.Negative], sizes.Limit
+	} else if _, length := e.(*ir.Len); length || slices.Contains(p.kernel.Indices, v) {
+		return 0, p.sizes.Limit
 	}
-	return 0
+	return 0, 0
 }
 
 // groups vectorises along the last side of a group. The verdict is that of the first

@@ -200,13 +200,13 @@ func (a *Analyzer) Run(args []Arg, items region.Box) *Result {
 
 // Interior returns the analysis of a part of the work-items that cannot fault,
 // and whose branches on their indices go one way where that costs only a rim.
-// It returns nil if it finds none.
+// If all such parts may fault, it returns one that does. It returns nil if there are no work-items.
 func (a *Analyzer) Interior(whole *Result) *Result {
 	// A guess may rest on ranges that the smaller box sharpens, so it is refined.
 	const rounds = 3
 	var best *Result
 	for round, r := 0, whole; !r.Items.Empty(); round++ {
-		if !r.MayFault {
+		if !r.MayFault || best == nil || best.MayFault {
 			best = r
 		}
 		if r.calm == r.Items || round == rounds {

@@ -12,12 +12,14 @@ import (
 type Ranges struct {
 	// vars holds, for each variable that the code assigns, all the values that it gets.
 	vars  map[*ir.Var]span
-	limit func(ir.Expr) int64
+	limit Limits
 }
 
-// RangesOf analyses a list. limit is asked about lengths and the variables that the list
-// does not assign. It returns a bound on their magnitude, or 0.
-func RangesOf(list []ir.Stmt, limit func(ir.Expr) int64) Ranges {
+// Limits bounds a length, or a variable that some code does not assign. hi is 0 if it cannot.
+type Limits func(ir.Expr) (lo, hi int64)
+
+// RangesOf analyses a list.
+func RangesOf(list []ir.Stmt, limit Limits) Ranges {
 	r := Ranges{map[*ir.Var]span{}, limit}
 	for v := range ir.Exposed(list) {
 		r.vars[v] = r.span(v)
@@ -156,15 +158,15 @@ func (r Ranges) span(e ir.Expr) span {
 		}
 		return point(int64(min(e.Bits, inf))).orAll(t)
 	case *ir.Len:
-		if limit := r.limit(e); limit > 0 {
-			return span{0, limit}
+		if lo, hi := r.limit(e); hi > 0 {
+			return span{lo, hi}
 		}
 	case *ir.Var:
 		if s, ok := r.vars[e]; ok {
 			return s
 		}
-		if limit := r.limit(e); limit > 0 {
-			return span{-limit, limit}.meet(valuesOf(t))
+		if lo, hi := r.limit(e); hi > 0 {
+			return span{lo, hi}.meet(valuesOf(t))
 		}
 	case *ir.Unary:
 		if e.Op == token.XOR {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"go/token"
+	"math/bits"
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/translate/ir"
@@ -40,13 +41,13 @@ func (n *nest) blocked(body []ir.Stmt) (outer []*ir.Count, code []ir.Stmt) {
 			continue
 		}
 		narrow := n.narrow(inside, nil)
-		vector, sums := n.vectorLanes(narrow), 1
+		vector, sums := n.carriedLanes(narrow), 1
 		ir.Walk(narrow, func(s ir.Stmt) {
 			if isInnermost(s) {
 				sums = max(sums, len(carriedBy(s)))
 			}
 		})
-		lanes := cmp.Or(n.Lanes, vector*max(1, n.Vectors.Registers/2/blockRows/sums))
+		lanes := cmp.Or(n.Lanes, vector<<bits.Len(uint(n.Vectors.Registers/4/blockRows/sums)))
 		blocks := func(lanes int) []ir.Stmt {
 			own, bounds := rows, []ir.Stmt(nil)
 			if t != nil {

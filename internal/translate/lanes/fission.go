@@ -73,7 +73,7 @@ func (n *nest) split(loop *ir.Count, live ir.VarSet, reorder bool, isSerial func
 			f.tainted[v], f.carried[v] = true, true
 		}
 	}
-	independent := f.independentArrays()
+	independent := independentArrays(loop, n.Overlap)
 	for size := -1; size != len(f.waits); {
 		size = len(f.waits)
 		f.mark(loop.Body, map[*ir.Param]bool{}, func(e *ir.Element) bool { return !independent(e.Array) || isSerial(e) })
@@ -94,11 +94,11 @@ func (n *nest) split(loop *ir.Count, live ir.VarSet, reorder bool, isSerial func
 }
 
 // independentArrays returns a test for the arrays in which no round touches what another writes.
-func (f *fission) independentArrays() func(*ir.Param) bool {
-	along, written := slopesOf(f.loop.Body, f.loop.Var), writtenBy(f.loop.Body)
+func independentArrays(loop *ir.Count, overlap bool) func(*ir.Param) bool {
+	along, written, assigned := slopesOf(loop.Body, loop.Var), writtenBy(loop.Body), ir.Assigned(loop.Body)
 	first, meets := map[*ir.Param]*ir.Element{}, map[*ir.Param]bool{}
 	aliased := false
-	ir.Walk(f.loop.Body, func(s ir.Stmt) {
+	ir.Walk(loop.Body, func(s ir.Stmt) {
 		e, _ := ir.Touched(s)
 		if e == nil || !written[e.Array] {
 			return
@@ -106,8 +106,8 @@ func (f *fission) independentArrays() func(*ir.Param) bool {
 		if first[e.Array] == nil {
 			first[e.Array] = e
 		}
-		aliased = aliased || f.Overlap && !e.Array.Local()
-		meets[e.Array] = meets[e.Array] || !along.distinct(e) || slices.ContainsFunc(e.Index, f.assigned.In) || !slices.EqualFunc(e.Index, first[e.Array].Index, ir.Equal)
+		aliased = aliased || overlap && !e.Array.Local()
+		meets[e.Array] = meets[e.Array] || !along.distinct(e) || slices.ContainsFunc(e.Index, assigned.In) || !slices.EqualFunc(e.Index, first[e.Array].Index, ir.Equal)
 	})
 	return func(array *ir.Param) bool { return !meets[array] && (!aliased || array.Local()) }
 }

@@ -49,7 +49,7 @@ func (n *nest) innerLoop(loop *ir.Count, live ir.VarSet) []ir.Stmt {
 	}
 	own := *n
 	own.verdict = Verdict{}
-	own.Limit = func(ir.Expr) int64 { return 0 } // it is narrowed already
+	own.Limit = func(ir.Expr) (lo, hi int64) { return 0, 0 } // it is narrowed already
 	v := own.bareVectoriser(loop, f.parallel)
 	v.inner, v.carried, v.partials = true, f.carried, f.partials
 	if f.serial != nil {
@@ -115,8 +115,7 @@ func (v *vectoriser) transposed(body []ir.Stmt, lanes int) []ir.Stmt {
 
 // inTiles returns a loop that runs in strips of rounds, with its terms transposed.
 func (v *vectoriser) inTiles(f *fission, lanes int, along slopes) []ir.Stmt {
-	rounds := v.vectorLanes(f.parallel)
-	rounds = min(rounds, v.Vectors.Bytes/4)
+	rounds := min(v.fullLanes(f.parallel), v.Vectors.Bytes/4)
 	code := v.stripMine(f.loop, rounds, func(first ir.Expr) []ir.Stmt {
 		t := v.NewVar("round", ir.Int)
 		// buffers returns an element in an array by rows of lanes, the same in one by rounds,

@@ -16,6 +16,7 @@ import (
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/host"
+	"github.com/tandemrt/tandem/internal/translate/infer"
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
@@ -55,8 +56,7 @@ type Options struct {
 	// Private reports whether the loops have a reduced array to themselves, and Atomic
 	// whether other threads may update an array meanwhile.
 	Private, Atomic func(*ir.Param) bool
-	// Limit is that of infer.RangesOf.
-	Limit func(ir.Expr) int64
+	Limit           infer.Limits
 	// InOrder is set if the work-items depend on each other, and Overlap if a written
 	// array may share memory with another.
 	InOrder, Overlap bool
@@ -116,7 +116,7 @@ func Vectorise(names *ir.Names, loops []*ir.Count, body []ir.Stmt, o Options) ([
 	slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(a.cost, b.cost) })
 	best := all[0]
 	for _, other := range all[1:] {
-		if other.cost < closeCosts*best.cost && (best.shape != Blocked) && !isRegular(loops[len(loops)-1].Var, body) {
+		if other.cost < closeCosts*best.cost && (best.shape != Blocked || other.cost < 1.5*best.cost) && !isRegular(loops[len(loops)-1].Var, body) {
 			best.verdict.Close = append(best.verdict.Close, other.shape)
 		} else {
 			best.verdict.Far = append(best.verdict.Far, other.shape)

@@ -1,7 +1,6 @@
 package lanes
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -171,21 +170,37 @@ func (n *nest) transposesAlong(body []ir.Stmt) int {
 	})
 }
 
-// vectorLanes returns how many numbers fill a vector: the narrowest that a list loads or
-// stores, or in a loop the widest that it hands from round to round.
-func (n *nest) vectorLanes(list []ir.Stmt) int {
-	accessed, carried := 64, 0
+// fullLanes returns the lanes that fill a vector with the narrowest numbers of a list. With
+// fewer, compilers use short vectors for the wider numbers too.
+func (n *nest) fullLanes(list []ir.Stmt) int {
+	bits := 64
 	ir.Walk(list, func(s ir.Stmt) {
 		if e, _ := ir.Touched(s); e != nil {
-			accessed = min(accessed, e.Layout().T.Bits())
+			bits = min(bits, e.Layout().T.Bits())
+		} else if v := ir.Target(s); v != nil && v.T != ir.Bool {
+			bits = min(bits, v.T.Bits())
+		} else if _, branches := s.(*ir.If); branches || v != nil {
+			bits = min(bits, 32)
 		}
+	})
+	return 8 * n.Vectors.Bytes / bits
+}
+
+// carriedLanes returns the lanes that fill a vector with the widest numbers that the loops
+// of a list hand from round to round; or fullLanes if there are none.
+func (n *nest) carriedLanes(list []ir.Stmt) int {
+	bits := 0
+	ir.Walk(list, func(s ir.Stmt) {
 		if isInnermost(s) {
 			for _, v := range carriedBy(s) {
-				carried = max(carried, v.T.Bits())
+				bits = max(bits, v.T.Bits(), 16)
 			}
 		}
 	})
-	return 8 * n.Vectors.Bytes / cmp.Or(carried, accessed)
+	if bits == 0 {
+		return n.fullLanes(list)
+	}
+	return 8 * n.Vectors.Bytes / bits
 }
 
 func isInnermost(s ir.Stmt) bool { return ir.IsLoop(s) && !ir.Has(ir.Lists(s)[0], ir.IsLoop) }

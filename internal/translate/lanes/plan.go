@@ -244,6 +244,9 @@ func (p *plan) branch(b *ir.If) {
 		p.emit(&ir.If{Site: b.Site, Cond: b.Cond, Then: then, Else: otherwise})
 		return
 	}
+	if len(b.Then) == 0 {
+		b = ir.When(ir.Not(b.Cond), b.Else...)
+	}
 	second, end := p.NewLabel(), p.NewLabel()
 	p.within(end, func() {
 		p.within(second, func() {
@@ -321,7 +324,11 @@ func (p *plan) staysScalar(list []ir.Stmt) bool {
 func (p *plan) inLanes(s ir.Stmt) {
 	whole := []ir.Stmt{s}
 	maps.Copy(p.varying, ir.Assigned(whole))
-	if scalar := p.staysScalar(whole); scalar != p.scalar {
+	stalls := ir.Has(whole, func(s ir.Stmt) bool {
+		store, ok := s.(*ir.Store)
+		return ok && !p.scalar && p.count != nil && !p.inner && loadsBeside(slices.Concat(p.group, p.run), store)
+	})
+	if scalar := p.staysScalar(whole); scalar != p.scalar || stalls {
 		p.flush()
 		p.scalar = scalar
 	}

@@ -170,15 +170,16 @@ func (v *vectoriser) inSets(outer []*ir.Count) []ir.Stmt {
 			return v.strips(v.narrow(v.unrolled(v.body), nil), columnLanes, v.NewVar("count", ir.Int))
 		}
 		if !loops && (!v.isIdempotent(v.body) || ir.Contains[*ir.Check](v.body)) {
-			return v.strips(v.narrow(v.body, nil), strip, v.NewVar("count", ir.Int))
+			return v.strips(v.narrow(v.storesLast(v.body), nil), strip, v.NewVar("count", ir.Int))
 		}
 	}
 	body := v.narrow(v.body, v.results())
-	vector := v.vectorLanes(body)
-	lanes := cmp.Or(v.Lanes, vector*v.vectorsInStep(body))
-	if v.Lanes == 0 && v.hasRows(body) {
-		lanes = vector
+	vector := v.carriedLanes(body)
+	lanes := max(v.fullLanes(body), vector*v.vectorsInStep(body))
+	if v.hasRows(body) {
+		lanes = min(vector, v.Vectors.Bytes/4) // each is a stream from memory
 	}
+	lanes = cmp.Or(v.Lanes, lanes)
 	return v.cascade(lanes, vector, func(int) []ir.Stmt { return body })
 }
 
@@ -307,6 +308,36 @@ func (v *vectoriser) strips(body []ir.Stmt, lanes int, count *ir.Var) []ir.Stmt 
 	return opt.Simplify([]ir.Stmt{sets}, v.results().Sorted()...)
 }
 
+// storesLast takes a store out of its branch, and ends the open group before it, if the branch
+// loads other elements of that array. The next vector's loads would wait for such a store.
+func (v *vectoriser) storesLast(body []ir.Stmt) (out []ir.Stmt) {
+	for _, s := range body {
+		branch, ok := s.(*ir.If)
+		if !ok || len(branch.Then) == 0 || len(branch.Else) > 0 || len(ir.Escapes(branch.Then)) > 0 {
+			out = append(out, s)
+			continue
+		}
+		rest := branch.Then[:len(branch.Then)-1]
+		store, ok := branch.Then[len(rest)].(*ir.Store)
+		if !ok || !loadsBeside(rest, store) || slices.ContainsFunc(store.Operands(), ir.Assigned(rest).In) {
+			out = append(out, s)
+			continue
+		}
+		cond, value := v.NewVar("cond", ir.Bool), v.NewVar(store.Array.Name, store.Value.Type())
+		out = append(out, &ir.Assign{Var: cond, Value: branch.Cond}, &ir.Assign{Var: value, Value: &ir.Const{T: value.T}},
+			ir.When(cond, append(slices.Clip(rest), &ir.Assign{Var: value, Value: store.Value})...), ir.When(cond, &ir.Store{Element: store.Element, Value: value}))
+	}
+	return out
+}
+
+// loadsBeside reports whether a list loads from the array of a store, at another place in a row.
+func loadsBeside(list []ir.Stmt, store *ir.Store) bool {
+	last := len(store.Index) - 1
+	return !store.Array.Local() && ir.Touches(list, func(e *ir.Element, writes bool) bool {
+		return !writes && e.Array == store.Array && !ir.Equal(e.Index[last], store.Index[last])
+	})
+}
+
 // walksColumns reports whether the work-items go down the columns of a matrix that no
 // other row of work-items reads. Memory then serves them best in long runs.
 func (v *vectoriser) walksColumns(outer []*ir.Count) bool {
@@ -345,8 +376,11 @@ func (v *vectoriser) unrolled(body []ir.Stmt) []ir.Stmt {
 
 // isSimple reports whether a loop of the kernel's own counts up by 1, with no loop in it and no way out.
 func isSimple(loop *ir.Count) bool {
-	return loop.Role == ir.Plain && loop.Var.T == ir.Int && loop.Op == token.LSS && ir.Equal(loop.Step, ir.IntConst(1)) &&
-		isInnermost(loop) && len(ir.Escapes(loop.Body)) == 0
+	return countsUp(loop) && isInnermost(loop) && len(ir.Escapes(loop.Body)) == 0
+}
+
+func countsUp(loop *ir.Count) bool {
+	return loop.Role == ir.Plain && loop.Var.T == ir.Int && loop.Op == token.LSS && ir.Equal(loop.Step, ir.IntConst(1))
 }
 
 // stripMine runs a simple loop so many rounds at a time, and the rest as it was.

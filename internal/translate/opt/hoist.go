@@ -37,6 +37,12 @@ func (h hoister) hoist(loop *ir.Count) []ir.Stmt {
 	}
 	certain := len(body)
 	body = append(body, rest...)
+	for _, step := range []func(*ir.Count, []ir.Stmt, ir.VarSet) (before, body []ir.Stmt){h.bounded, h.remembered} {
+		if len(rest) == 0 {
+			moved, kept := step(loop, body, changing)
+			before, body, certain = append(before, moved...), kept, len(kept)
+		}
+	}
 	for i := 0; i < certain && len(ir.Escapes(body)) == 0 && !h.overlap; i++ {
 		store, ok := body[i].(*ir.Store)
 		if !ok || slices.ContainsFunc(store.Operands(), changing.In) || ir.Touches(body, func(e *ir.Element, _ bool) bool { return mayMeet(*e, store.Element) && !e.Same(store.Element) }) ||
@@ -149,4 +155,68 @@ func (h hoister) asCounted(init, s ir.Stmt, end ir.Label) []ir.Stmt {
 		return nil
 	}
 	return append(slices.Clone(before), &ir.Count{Var: v, Op: test.Op, From: start.Value, Limit: test.Y, Step: &ir.Const{T: v.T, Bits: 1}, Body: body})
+}
+
+// bounded replaces the checks of indices that count along with a loop by checks of their
+// ends, which go before it. A work-item that would fail one fails either way.
+func (h hoister) bounded(loop *ir.Count, body []ir.Stmt, changing ir.VarSet) (before, kept []ir.Stmt) {
+	if len(ir.Escapes(body)) > 0 || ir.Contains[*ir.Loop](body) || !ir.Equal(loop.Step, ir.IntConst(1)) || loop.Op != token.LSS {
+		return nil, body
+	}
+	for _, s := range body {
+		check, ok := s.(*ir.Check)
+		if !ok || check.Want != ir.InRange || changing.In(check.Limit) || changing.In(cancel(ir.Apply(check.Value, token.SUB, loop.Var))) || MayTrap(check.Value) {
+			kept = append(kept, s)
+			continue
+		}
+		first, last := *check, *check
+		first.Value = ir.Replace(check.Value, map[*ir.Var]ir.Expr{loop.Var: loop.From})
+		further := ir.As(ir.Uint, ir.Apply(ir.Apply(loop.Limit, token.SUB, loop.From), token.SUB, ir.IntConst(1)))
+		room := ir.As(ir.Uint, ir.Apply(check.Limit, token.SUB, first.Value))
+		last.Value = ir.Apply(first.Value, token.ADD, ir.As(ir.Int, ir.Least.Combine(further, room)))
+		before = append(before, &first, &last)
+	}
+	return before, kept
+}
+
+// remembered keeps in a variable the element that a search has found so far, as in
+// "if x[k] < x[best] { best = k }", where each round would load it again.
+func (h hoister) remembered(loop *ir.Count, body []ir.Stmt, changing ir.VarSet) (before, _ []ir.Stmt) {
+	for at, s := range body {
+		load, ok := s.(*ir.Load)
+		if ir.Lists(s) != nil {
+			break
+		} else if !ok || h.writes(body, load.Array) {
+			continue
+		}
+		read := slices.DeleteFunc(ir.Read(body[at:at+1]).Sorted(), func(v *ir.Var) bool { return !changing[v] })
+		if len(read) != 1 || read[0] == loop.Var || h.confined[read[0]] {
+			continue
+		}
+		best, held := read[0], h.NewVar(load.Array.Name, load.Var.T)
+		current, _ := ir.Touched(ir.Substitute(body[at:at+1], map[*ir.Var]ir.Expr{best: loop.Var})[0])
+		plain := body[:max(0, slices.IndexFunc(body, func(s ir.Stmt) bool { return ir.Lists(s) != nil }))]
+		source := slices.IndexFunc(plain, func(s ir.Stmt) bool { other, ok := s.(*ir.Load); return ok && other.Same(*current) })
+		isOwnCheck := func(s ir.Stmt) bool {
+			c, ok := s.(*ir.Check)
+			return ok && c.Value == ir.Expr(best) && c.Want == ir.InRange && c.Of != nil && c.Of.Array == load.Array && ir.Equal(load.Index[c.Of.Dim], best)
+		}
+		if source < 0 || ir.Assigned(plain)[best] || slices.ContainsFunc(body[:at], func(s ir.Stmt) bool { _, checks := s.(*ir.Check); return checks && !isOwnCheck(s) }) ||
+			ir.Has(body, func(s ir.Stmt) bool {
+				assign, ok := s.(*ir.Assign)
+				return ir.Target(s) == best && (!ok || assign.Value != ir.Expr(loop.Var))
+			}) {
+			continue
+		}
+		before = append(slices.DeleteFunc(slices.Clone(body[:at]), func(s ir.Stmt) bool { return !isOwnCheck(s) }), &ir.Load{Var: held, Element: load.Element})
+		rest := slices.Concat(slices.DeleteFunc(slices.Clone(body[:at]), isOwnCheck), []ir.Stmt{&ir.Assign{Var: load.Var, Value: held}}, body[at+1:])
+		changing[held] = true
+		return before, ir.Rewrite(rest, func(s ir.Stmt) []ir.Stmt {
+			if ir.Target(s) == best {
+				return []ir.Stmt{s, &ir.Assign{Var: held, Value: ir.Target(plain[source])}}
+			}
+			return []ir.Stmt{s}
+		})
+	}
+	return nil, body
 }

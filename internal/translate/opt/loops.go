@@ -12,8 +12,8 @@ import (
 // and vectorised. A confined variable has one assignment; an index is spelled out in terms
 // of counters; a loop that counts up by 1 has an Int counter and a strict limit, and starts
 // at 0 if its length is simpler than its ends; and what does not change in a loop stands
-// before it. limit is that of infer.RangesOf. overlap is set if parameters may share memory.
-func Canonical(names *ir.Names, list []ir.Stmt, limit func(ir.Expr) int64, overlap bool) []ir.Stmt {
+// before it. overlap is set if parameters may share memory.
+func Canonical(names *ir.Names, list []ir.Stmt, limit infer.Limits, overlap bool) []ir.Stmt {
 	list = forward(names.Separate(hoister{Names: names, overlap: overlap}.counted(list)))
 	if !ir.Has(list, ir.IsLoop) {
 		return list
