@@ -95,7 +95,7 @@ func (a *accelerated) sharesArrays() bool { return !a.facts.Serial && !a.facts.R
 // combine them in a tree, so that one atomic operation serves a whole tile.
 func (a *accelerated) reduce() {
 	k, last := a.kernel, len(a.kernel.Indices)-1
-	body, sums := a.Accumulate(a.body, func(array *ir.Param) bool { return a.facts.sharing(array) == Launch }, k.Indices...)
+	body, sums := a.Accumulate(a.body, func(array *ir.Param) bool { return a.facts.sharing(array) == Launch }, false, k.Indices...)
 	if len(sums) == 0 {
 		return
 	}

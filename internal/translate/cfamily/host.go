@@ -235,10 +235,11 @@ func (p *printer) unpack(body []ir.Stmt) {
 	read := ir.Read(body)
 	p.eachParam(func(param *ir.Param, position int) {
 		if param.Rank > 0 {
-			p.line("%s = (%s)(uintptr_t)%s;", p.pointer(param), p.pointerType(param), word(position))
-			names := layout(param)
+			// As an integer, the address may lie outside the memory.
+			p.line("%s = (%s)(uintptr_t)(%s + %s * %d);", p.pointer(param), p.pointerType(param), word(position), word(position+1), param.Elem.Size)
+			names := layout(param)[1:]
 			for i := range names {
-				names[i] += " = " + word(position+1+i)
+				names[i] += " = " + word(position+2+i)
 			}
 			p.line("const i64 %s;", strings.Join(names, ", "))
 		} else if read[param.Var] {

@@ -128,7 +128,7 @@ func isInnermost(s ir.Stmt) bool {
 	})
 }
 
-// element leaves the offset in the index: added to the pointer, a negative one
+// element leaves an accelerator's offset in the index: added to the pointer, a negative one
 // would point outside the buffer.
 func (p *printer) element(e ir.Element) string {
 	if e.Array.Local() {
@@ -143,7 +143,9 @@ func (p *printer) element(e ir.Element) string {
 			text += " * " + stride(e.Array, d)
 		}
 	}
-	if p.entry != "" && p.facts.Params[e.Array.Position].Columns {
+	if p.entry == "" {
+		text = strings.TrimPrefix(text, offset(e.Array)+" + ")
+	} else if p.facts.Params[e.Array.Position].Columns {
 		return p.inColumn(e, text)
 	}
 	text, layout := fmt.Sprintf("%s[%s]", e.Array.Ident(), text), e.Array.Elem

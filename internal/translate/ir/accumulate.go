@@ -18,7 +18,7 @@ func (a Accumulator) Start() (list []Stmt) {
 		return slices.EqualFunc(leaf.Path[:min(len(leaf.Path), len(a.Path))], a.Path, Equal)
 	})
 	for i, v := range a.Vars {
-		list = append(list, &Assign{v, a.Array.Reduction.Identity[first+i]})
+		list = append(list, &Assign{v, As(v.T, a.Array.Reduction.Identity[first+i])})
 	}
 	return list
 }
@@ -42,8 +42,9 @@ func (a Accumulator) Taking(values []Expr) *Update {
 const mostAccumulators = 16
 
 // Accumulate diverts the updates of private arrays whose element depends on no
-// variable that the list assigns, nor on those that differ between its runs.
-func (n *Names) Accumulate(list []Stmt, private func(*Param) bool, differ ...*Var) (_ []Stmt, all []Accumulator) {
+// variable that the list assigns, nor on those that differ between its runs. With wide
+// set, sums of float32 are collected in float64, so that they stay accurate however long.
+func (n *Names) Accumulate(list []Stmt, private func(*Param) bool, wide bool, differ ...*Var) (_ []Stmt, all []Accumulator) {
 	varying, count := Assigned(list), 0
 	for _, v := range differ {
 		varying[v] = true
@@ -60,8 +61,12 @@ func (n *Names) Accumulate(list []Stmt, private func(*Param) bool, differ ...*Va
 			}
 			a := Accumulator{Update: &Update{Element: u.Element, Op: u.Op}}
 			for _, v := range u.Values {
-				a.Vars = append(a.Vars, n.NewVar(u.Array.Name, v.Type()))
-				a.Values = append(a.Values, a.Vars[len(a.Vars)-1])
+				t := v.Type()
+				if wide && t == Float32 && u.Op == Add {
+					t = Float64
+				}
+				a.Vars = append(a.Vars, n.NewVar(u.Array.Name, t))
+				a.Values = append(a.Values, As(v.Type(), a.Vars[len(a.Vars)-1]))
 			}
 			at, all, count = len(all), append(all, a), count+len(a.Vars)
 		}

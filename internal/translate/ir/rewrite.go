@@ -161,7 +161,7 @@ func (e Element) Same(other Element) bool {
 // of which there is one for each leaf of its element. Its Op is Own or at most Swap.
 func (n *Names) Combine(u *Update, into []*Var) (list []Stmt) {
 	if u.Op != Own {
-		return []Stmt{&Assign{into[0], u.Op.Combine(into[0], u.Values[0])}}
+		return []Stmt{&Assign{into[0], u.Op.Combine(into[0], As(into[0].T, u.Values[0]))}}
 	}
 	r := u.Array.Reduction
 	for i := range into {

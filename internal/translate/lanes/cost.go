@@ -46,7 +46,7 @@ func (n *nest) cost(list []ir.Stmt) float64 {
 
 func (n *nest) scalarCost(list []ir.Stmt, loaded ir.VarSet) (cycles float64) {
 	for _, s := range list {
-		if s == n.rare[s] {
+		if n.rare[s] {
 			continue
 		}
 		cycles += scalarOperation*float64(ir.Cost(s)) + divisions(s, func(ir.Type) float64 { return 1 }, 1)

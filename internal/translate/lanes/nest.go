@@ -17,7 +17,9 @@ type nest struct {
 	// reorderable holds the variables that collect a declared reduction.
 	reorderable ir.VarSet
 	// rare holds the statements that only faults and short rows reach.
-	rare    map[ir.Stmt]ir.Stmt
+	rare map[ir.Stmt]bool
+	// enclose puts the whole nest between the start of its accumulators and their use.
+	enclose func(...ir.Stmt) []ir.Stmt
 	verdict Verdict
 }
 
@@ -71,7 +73,7 @@ func around(loop *ir.Count, body ...ir.Stmt) *ir.Count {
 
 // build returns the code of a shape, or nil if the body does not allow it.
 func (n *nest) build(shape Shape, body []ir.Stmt) (code []ir.Stmt) {
-	n.rare = map[ir.Stmt]ir.Stmt{}
+	n.rare, n.enclose = map[ir.Stmt]bool{}, func(code ...ir.Stmt) []ir.Stmt { return code }
 	outer, last := n.loops[:len(n.loops)-1], n.loops[len(n.loops)-1]
 	var bounds []ir.Stmt
 	if t := triangleOf(body, last.Var); t != nil && shape != Blocked && n.transposesAlong(t.body) < 0 {
@@ -93,7 +95,7 @@ func (n *nest) build(shape Shape, body []ir.Stmt) (code []ir.Stmt) {
 			}
 			n.verdict = Verdict{Vectorised: true, Form: "along its inner loops"}
 		}
-		code = v.summed(v.inTurn(last.From))
+		code = n.accumulated(v, outer, v.inTurn(last.From))
 	case n.InOrder || !n.fitsLanes(body):
 		return nil
 	case shape == Blocked:
@@ -108,6 +110,20 @@ func (n *nest) build(shape Shape, body []ir.Stmt) (code []ir.Stmt) {
 	for _, loop := range slices.Backward(outer) {
 		code = []ir.Stmt{around(loop, code...)}
 	}
+	return n.enclose(code...)
+}
+
+// accumulated returns the code of a row of work-items with its accumulators. Those that all rows
+// share go around the outer loops.
+func (n *nest) accumulated(v *vectoriser, outer []*ir.Count, code ...ir.Stmt) []ir.Stmt {
+	rows := ir.VarSet{}
+	for _, loop := range outer {
+		rows[loop.Var] = true
+	}
+	if slices.ContainsFunc(v.sums, func(sum ir.Accumulator) bool { return slices.ContainsFunc(sum.Index, rows.In) }) {
+		return v.summed(code...)
+	}
+	n.enclose = v.summed
 	return code
 }
 
@@ -146,7 +162,7 @@ func (n *nest) items(body []ir.Stmt) (outer []*ir.Count, code []ir.Stmt) {
 		outer, body = loops[:len(outer)-1], []ir.Stmt{around(loops[len(outer)-1], body...)}
 	}
 	v := n.newVectoriser(last, body)
-	code = v.summed(v.inSets(outer)...)
+	code = n.accumulated(v, outer, v.inSets(outer)...)
 	n.verdict.Vectorised = true
 	if n.verdict.Form = "along " + last.Var.Name; n.verdict.Lanes > 0 {
 		n.verdict.Form += fmt.Sprintf(", %d items in step", n.verdict.Lanes)

@@ -21,8 +21,12 @@ type vectoriser struct {
 	// base is the counter in a set's first lane, and lane counts the lanes.
 	base, lane *ir.Var
 	sums       []ir.Accumulator
-	ordered    map[*ir.Param]bool // arrays of which two rounds may change one element
-	serial     []ir.Label         // of the blocks that the rounds run in turn
+	// totals holds, where each lane has its own accumulators, those into which they are folded.
+	// start and finish are the code that sets and folds the lanes' own.
+	totals        map[*ir.Var]*ir.Var
+	start, finish []ir.Stmt
+	ordered       map[*ir.Param]bool // arrays of which two rounds may change one element
+	serial        []ir.Label         // of the blocks that the rounds run in turn
 	// carried holds the variables that those blocks hand on, and partials those to which
 	// the rounds contribute in any order. Neither gets a value for each lane.
 	carried  ir.VarSet
@@ -43,7 +47,7 @@ func (n *nest) bareVectoriser(loop *ir.Count, body []ir.Stmt) *vectoriser {
 // newVectoriser takes a loop over work-items.
 func (n *nest) newVectoriser(loop *ir.Count, body []ir.Stmt) *vectoriser {
 	v := n.bareVectoriser(loop, nil)
-	body, v.sums = n.Accumulate(body, n.Private, loop.Var)
+	body, v.sums = n.Accumulate(body, n.Private, true, loop.Var)
 	maps.Copy(n.reorderable, v.results())
 	v.body = ir.Rewrite(body, func(s ir.Stmt) []ir.Stmt {
 		u, ok := s.(*ir.Update)
@@ -90,12 +94,12 @@ func (v *vectoriser) summed(code ...ir.Stmt) []ir.Stmt {
 	for _, sum := range v.sums {
 		start, finish = append(start, sum.Start()...), append(finish, ir.When(sum.Exists(), v.Expand(sum.Update)...))
 	}
-	return slices.Concat(start, code, finish)
+	return slices.Concat(ir.Rename(start, v.totals), v.start, code, v.finish, ir.Rename(finish, v.totals))
 }
 
 // inTurn returns the scalar loop, from some round on.
 func (v *vectoriser) inTurn(from ir.Expr) *ir.Count {
-	loop := around(v.loop, v.Relabel(v.body)...)
+	loop := around(v.loop, ir.Rename(v.Relabel(v.body), v.totals)...)
 	loop.From, loop.Role = from, ir.InTurn
 	return loop
 }
@@ -223,6 +227,10 @@ func (v *vectoriser) cascade(wide, narrow int, body func(lanes int) []ir.Stmt) [
 		shortest := 1 << (bits.Len(uint(max(typical, 2))) - 1)
 		wide, narrow = min(wide, shortest), min(narrow, shortest)
 	}
+	v.totals = map[*ir.Var]*ir.Var{}
+	for _, variable := range v.results().Sorted() {
+		v.totals[variable] = v.NewVar(variable.Name, variable.T)
+	}
 	next := v.NewVar("next", ir.Int) // the first round that has not run
 	sets, complete := v.fixedSets(body(wide), wide, next)
 	code := append([]ir.Stmt{&ir.Assign{Var: next, Value: v.loop.From}}, sets...)
@@ -236,7 +244,7 @@ func (v *vectoriser) cascade(wide, narrow int, body func(lanes int) []ir.Stmt) [
 	}
 	if rest != nil {
 		tail := ir.When(ir.Apply(next, token.LSS, v.loop.Limit), rest...)
-		code, v.rare[tail] = append(code, tail), tail
+		code, v.rare[tail] = append(code, tail), true
 	}
 	return code
 }
@@ -263,11 +271,15 @@ func (v *vectoriser) fixedSets(body []ir.Stmt, count int, next *ir.Var) (code []
 	s := v.newSpreader(v.plan(v.transposed(body, count), nil), count)
 	sets.Body = append(v.innerLoops(s.list(s.out), false), &ir.Assign{Var: next, Value: ir.Apply(v.base, token.ADD, lanes)})
 	start, finish := s.accumulators()
-	code = slices.Concat(s.zeroes(), start, []ir.Stmt{sets}, finish)
+	code, v.start, v.finish = append(s.zeroes(), sets), append(v.start, start...), append(v.finish, finish...)
 	if sets.Role == ir.Overlapping {
 		code = []ir.Stmt{ir.When(ir.Apply(ir.Apply(v.loop.Limit, token.SUB, next), token.GEQ, lanes), code...)}
 	}
-	return opt.Simplify(code, append(v.results().Sorted(), next)...), complete
+	kept := []*ir.Var{next}
+	for _, array := range ir.Locals(finish) {
+		kept = append(kept, array.Var)
+	}
+	return opt.Simplify(code, kept...), complete
 }
 
 // alignment returns the element of the first lane's first store, if the body is one pass over rows.

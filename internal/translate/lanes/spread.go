@@ -115,7 +115,7 @@ func blends(list []ir.Stmt, v *ir.Var) bool {
 func (s *spreader) zeroes() []ir.Stmt {
 	var stores []ir.Stmt
 	for _, v := range s.varying.Sorted() {
-		if array := s.arrays[v]; array != nil && s.masks {
+		if array := s.arrays[v]; array != nil && s.masks && s.totals[v] == nil {
 			stores = append(stores, &ir.Store{Element: array.At(s.lane), Value: &ir.Const{T: v.T}})
 		}
 	}
@@ -125,25 +125,24 @@ func (s *spreader) zeroes() []ir.Stmt {
 // accumulators returns the code that starts each lane's accumulators, and that
 // which folds them into the loop's own.
 func (s *spreader) accumulators() (start, finish []ir.Stmt) {
-	var fill, restart, fold []ir.Stmt
+	var fill, fold []ir.Stmt
 	for _, sum := range s.sums {
 		if s.arrays[sum.Vars[0]] == nil {
 			continue
 		}
 		var parts []ir.Expr
+		var totals []*ir.Var
 		for i, identity := range sum.Start() {
 			element, part := s.arrays[sum.Vars[i]].At(s.lane), s.NewVar("part", sum.Vars[i].T)
 			fill = append(fill, &ir.Store{Element: element, Value: identity.(*ir.Assign).Value})
-			// A loop over the lanes in turn uses the accumulator's own variable.
-			earlier := s.NewVar("earlier", part.T)
-			start, restart = append(start, &ir.Assign{Var: earlier, Value: sum.Vars[i]}), append(restart, &ir.Assign{Var: sum.Vars[i], Value: earlier})
 			fold, parts = append(fold, &ir.Load{Var: part, Element: element}), append(parts, part)
+			totals = append(totals, s.totals[sum.Vars[i]])
 		}
-		fold = append(fold, s.Combine(sum.Taking(parts), sum.Vars)...)
+		fold = append(fold, s.Combine(sum.Taking(parts), totals)...)
 	}
 	if fill == nil {
 		return nil, nil
 	}
 	lanes := ir.IntConst(s.lanes)
-	return append(start, ir.Range(s.lane, lanes, ir.Clearing, fill...)), append(restart, ir.Range(s.lane, lanes, ir.InTurn, fold...))
+	return []ir.Stmt{ir.Range(s.lane, lanes, ir.Clearing, fill...)}, []ir.Stmt{ir.Range(s.lane, lanes, ir.InTurn, fold...)}
 }
