@@ -137,7 +137,8 @@ type Launch struct {
 // Arg is a scalar or an array.
 type Arg struct {
 	// Bits holds a scalar: an integer extended to 64 bits, a bool as 0 or 1,
-	// a float32's bits in the low half, or a float64's bits.
+	// a float32's bits in the low half, or a float64's bits. For an array on the CPU, it
+	// is how many other launches update it meanwhile.
 	Bits uint64
 	// Memory holds the elements that the launch touches, perhaps no others.
 	// It is zero if the launch touches none.

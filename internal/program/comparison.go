@@ -23,11 +23,14 @@ type comparison struct {
 	// left holds those that may still be the fastest. The first wins a tie.
 	left   []variant
 	rounds []round
+	// screening is set while the rounds only serve to drop the hopeless, and never the first.
+	screening bool
 }
 
 const (
 	// After minRounds, a variant is dropped that took hopeless times as long as another in each.
-	minRounds, hopeless = 3, 1.3
+	// Before, that takes more than a disturbance usually adds.
+	minRounds, hopeless, hopelessAtOnce = 3, 1.3, 5.0
 	// maxRounds decide, and the first variant stays unless another gains minGain, which is
 	// above the noise of their median on a quiet machine.
 	maxRounds, minGain = 8, 0.04
@@ -49,15 +52,20 @@ func (c *comparison) isComplete(r round) bool {
 
 // add takes a complete round, and reports whether only the fastest variant is left.
 func (c *comparison) add(r round) bool {
-	if c.rounds = append(c.rounds, r); len(c.rounds) < minRounds {
-		return false
+	c.rounds = append(c.rounds, r)
+	factor, all := hopeless, slices.Clone(c.left)
+	if len(c.rounds) < minRounds {
+		factor = hopelessAtOnce
 	}
-	all := slices.Clone(c.left)
 	c.left = slices.DeleteFunc(c.left, func(v variant) bool {
-		return slices.ContainsFunc(all, func(other variant) bool {
-			return !slices.ContainsFunc(c.rounds, func(r round) bool { return r[v.name].Seconds() <= hopeless*r[other.name].Seconds() })
+		spared := v.name == all[0].name && (c.screening || len(c.rounds) < minRounds)
+		return !spared && slices.ContainsFunc(all, func(other variant) bool {
+			return !slices.ContainsFunc(c.rounds, func(r round) bool { return r[v.name].Seconds() <= factor*r[other.name].Seconds() })
 		})
 	})
+	if c.screening && len(c.rounds) >= minRounds && len(c.left) > 1 {
+		c.screening, c.rounds = false, nil
+	}
 	if len(c.rounds) >= maxRounds {
 		c.left = []variant{slices.MinFunc(c.left, func(a, b variant) int { return cmp.Compare(c.ratio(a), c.ratio(b)) })}
 	}

@@ -109,7 +109,7 @@ func (k *tuner) Run(l *devices.Launch) (time.Duration, error) {
 	}
 	k.mu.Lock()
 	c, turn := k.comparison, k.best
-	sliced := c != nil && k.via == "c" && !k.whole && k.sliceLength(l, len(c.left)) > 0
+	sliced := c != nil && k.slices(c) && k.sliceLength(l, len(c.left)) > 0
 	begun, recurs := k.pending[l.Range]
 	if !recurs {
 		if len(k.pending) == maxRanges {
@@ -139,6 +139,12 @@ func (k *tuner) Run(l *devices.Launch) (time.Duration, error) {
 		}
 	}
 	return took, err
+}
+
+// slices reports whether a comparison takes slices of launches. Some of the other variants
+// need whole launches to show their speed, but a hopeless one must not get one.
+func (k *tuner) slices(c *comparison) bool {
+	return k.via == "c" && !k.whole && (k.stage == contenders || c.screening)
 }
 
 // sliceLength returns the length along the first index that gives each of some variants a
@@ -175,7 +181,7 @@ func (k *tuner) runSlices(l *devices.Launch, c *comparison) (total time.Duration
 		best, turns := k.best, slices.Clone(c.left)
 		if number == sliceRounds {
 			to, turns = l.Range.Hi[0], nil
-		} else if c != k.comparison || k.whole {
+		} else if c != k.comparison || !k.slices(c) {
 			turns = nil
 		}
 		k.mu.Unlock()
@@ -205,20 +211,20 @@ func (k *tuner) start() {
 	built := k.build(func(p *devices.Program) bool { return p.Contender == (k.stage == contenders) })
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.building, k.comparison = false, &comparison{left: append([]variant{k.best}, built...)}
+	k.building, k.comparison = false, &comparison{left: append([]variant{k.best}, built...), screening: k.stage == others && k.via == "c"}
 	clear(k.pending)
 	if built == nil {
 		k.finish()
 	}
 }
 
-// build leaves out what the device refuses.
+// build leaves out what the device refuses, or would run in another way.
 func (k *tuner) build(wanted func(*devices.Program) bool) (built []variant) {
 	for _, p := range k.program.Variants(k.via) {
 		if !wanted(p) {
 			continue
 		}
-		if kernel, err := k.Build(p); err == nil {
+		if kernel, err := k.Build(p); err == nil && kernel.Via() == k.via {
 			built = append(built, variant{p.Variant, kernel})
 		}
 	}

@@ -13,8 +13,8 @@ import (
 // since each distinct answer is another compilation.
 const (
 	// A loop of up to maxUnrolledTrips has its length compiled in, as has a row of up to maxFixedRow
-	// work-items, and the stride of an array's rows of up to maxShortRow elements.
-	maxUnrolledTrips, maxFixedRow, maxShortRow = 16, 64, 8
+	// work-items or elements.
+	maxUnrolledTrips, maxFixedRow = 16, 64
 	// Sums of two numbers within these limits fit 16 and 32 bits.
 	shortLimit, smallLimit = 1<<14 - 1, 1<<30 - 1
 	// minShapedWork is where the shape of the range starts to matter beside the cost of a launch.
@@ -53,7 +53,7 @@ func (c *Call) findSizes(b Binding, interior *infer.Result) cfamily.Sizes {
 		if slices.Max(arg.Shape[:]) > smallLimit || slices.Max(b.Over.Hi[:]) > smallLimit {
 			s.Limit = 0
 		}
-		if p.Rank > 1 && arg.Shape[p.Rank-1] <= maxShortRow && !arg.Strided && !arg.Padded && c.whole.Work >= minShapedWork {
+		if p.Rank > 1 && arg.Shape[p.Rank-1] <= maxFixedRow && !arg.Strided && !arg.Padded && c.whole.Work >= minShapedWork {
 			own.RowStride = arg.Shape[p.Rank-1]
 		}
 	}

@@ -152,9 +152,10 @@ func (p *printer) box(name string, outcomes []ir.Outcome, shape lanes.Shape) (ve
 	}
 	o := lanes.Options{
 		Form: p.facts.Form, Vectors: p.sizes.Vectors, Limit: p.limit,
-		Private: func(a *ir.Param) bool { return p.facts.sharing(a) == Launch },
-		Atomic:  func(a *ir.Param) bool { return p.facts.sharing(a) == Anybody },
-		InOrder: p.facts.Serial || p.facts.Racy, Overlap: p.facts.Overlap, Relaxed: p.kernel.Relaxed,
+		RowStride: func(a *ir.Param) int { return p.sizes.of(a).RowStride },
+		Private:   func(a *ir.Param) bool { return p.facts.sharing(a) == Launch },
+		Atomic:    func(a *ir.Param) bool { return p.facts.sharing(a) == Anybody },
+		InOrder:   p.facts.Serial || p.facts.Racy, Overlap: p.facts.Overlap, Relaxed: p.kernel.Relaxed,
 		Specialised: p.facts.Interior != nil && name == "fast",
 	}
 	o.Shape = shape

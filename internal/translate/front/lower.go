@@ -88,7 +88,7 @@ func (l *lowerer) lower(p *Package, fn *marked) (signature Signature, err error)
 	signature = l.signature(fn)
 	l.annotate(fn)
 	l.block(l.end, func() { l.stmts(fn.own) })
-	if k.Body = opt.Optimize(&k.Names, l.out, opt.Needed); k.Relaxed {
+	if k.Body = opt.SplitConditions(opt.Optimize(&k.Names, l.out, opt.Needed), l.newSite); k.Relaxed {
 		k.Body = opt.Expose(&k.Names, k.Body)
 	}
 	ir.Walk(k.Body, func(s ir.Stmt) {

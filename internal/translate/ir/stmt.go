@@ -271,8 +271,13 @@ func (s *Count) Next() Expr { return Apply(s.Var, s.Advance(), s.Step) }
 // Strict reports whether the loop stops short of its limit.
 func (s *Count) Strict() bool { return s.Op == token.LSS || s.Op == token.GTR }
 
-// Select, in code that is about to be printed as C, yields its first operand if the third holds, and else the second.
-var Select = &Func{Name: "select", Cost: 1}
+// These occur only in code that is about to be printed as C.
+var (
+	// Select yields its first operand if the third holds, and else the second.
+	Select = &Func{Name: "select", Cost: 1}
+	// Extreme is Select where the third compares the other two, which is one instruction.
+	Extreme = &Func{Name: "extreme", Cost: 1}
+)
 
 // When returns a branch that inference does not follow.
 func When(cond Expr, then ...Stmt) *If { return &If{Site: NoSite, Cond: cond, Then: then} }

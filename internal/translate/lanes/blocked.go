@@ -44,7 +44,8 @@ func (n *nest) blocked(body []ir.Stmt) (outer []*ir.Count, code []ir.Stmt) {
 		vector, sums := n.carriedLanes(narrow), 1
 		ir.Walk(narrow, func(s ir.Stmt) {
 			if isInnermost(s) {
-				sums = max(sums, len(carriedBy(s)))
+				// A long body has work enough for each vector, and needs its registers for what it loads.
+				sums = max(sums, len(carriedBy(s)), operationsOf(ir.Lists(s)[0])/lightBody)
 			}
 		})
 		lanes := cmp.Or(n.Lanes, vector<<bits.Len(uint(n.Vectors.Registers/4/blockRows/sums)))
@@ -54,6 +55,7 @@ func (n *nest) blocked(body []ir.Stmt) (outer []*ir.Count, code []ir.Stmt) {
 				own, bounds = n.held(t.rowsOf(rows, v.base, ir.Apply(v.base, token.ADD, ir.IntConst(lanes-1))))
 			}
 			pack, packed := v.panels(narrow, rows.Var)
+			n.verdict.packs = ir.Contains[*ir.Count](pack)
 			return slices.Concat(bounds, pack, []ir.Stmt{v.jam(packed, own, idempotent)})
 		}
 		if v.jam(narrow, rows, idempotent) == nil {

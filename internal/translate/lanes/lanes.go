@@ -57,6 +57,8 @@ type Options struct {
 	// whether other threads may update an array meanwhile.
 	Private, Atomic func(*ir.Param) bool
 	Limit           infer.Limits
+	// RowStride returns the elements from one row of an array to the next, or 0 if that is not known.
+	RowStride func(*ir.Param) int
 	// InOrder is set if the work-items depend on each other, and Overlap if a written
 	// array may share memory with another.
 	InOrder, Overlap bool
@@ -79,6 +81,8 @@ type Verdict struct {
 	Obstacle string
 	// Close holds the other shapes that may well be faster, and Far the rest.
 	Close, Far []Shape
+	// packs is set if rows share a panel, which slices of a launch would be too thin to repay.
+	packs bool
 }
 
 // closeCosts is the factor by which the cost model has been seen to misjudge two shapes.
@@ -116,7 +120,7 @@ func Vectorise(names *ir.Names, loops []*ir.Count, body []ir.Stmt, o Options) ([
 	slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(a.cost, b.cost) })
 	best := all[0]
 	for _, other := range all[1:] {
-		if other.cost < closeCosts*best.cost && (best.shape != Blocked || other.cost < 1.5*best.cost) && !isRegular(loops[len(loops)-1].Var, body) {
+		if other.cost < closeCosts*best.cost && !best.verdict.packs && !isRegular(loops[len(loops)-1].Var, body) {
 			best.verdict.Close = append(best.verdict.Close, other.shape)
 		} else {
 			best.verdict.Far = append(best.verdict.Far, other.shape)

@@ -19,7 +19,14 @@ const maxFoldedRow = 7
 // Range is Vectorise for the loops over a kernel's range, and a body in any form.
 func Range(names *ir.Names, loops []*ir.Count, body []ir.Stmt, o Options) ([]ir.Stmt, Verdict) {
 	last := loops[len(loops)-1]
-	if _, fixed := last.Limit.(*ir.Const); fixed && len(loops) > 1 && typicalTrips(last) <= maxFoldedRow {
+	_, fixed := last.Limit.(*ir.Const)
+	if fixed && len(loops) > 1 && !o.InOrder && collapses(loops, body, o) {
+		// The first row runs on through all the others.
+		rows := loops[len(loops)-2]
+		body = ir.Substitute(body, map[*ir.Var]ir.Expr{rows.Var: rows.From})
+		all := ir.Range(last.Var, ir.Apply(ir.Apply(rows.Limit, token.SUB, rows.From), token.MUL, last.Limit), ir.InTurn)
+		all.Trips.Typical, loops = longTrips, append(slices.Clone(loops[:len(loops)-2]), all)
+	} else if fixed && len(loops) > 1 && typicalTrips(last) <= maxFoldedRow {
 		counter := names.NewVar(last.Var.Name, ir.Int)
 		own := ir.Range(counter, last.Limit, ir.Plain, ir.Substitute(body, map[*ir.Var]ir.Expr{last.Var: counter})...)
 		own.From, loops, body = last.From, loops[:len(loops)-1], []ir.Stmt{own}
@@ -34,6 +41,24 @@ func Range(names *ir.Names, loops []*ir.Count, body []ir.Stmt, o Options) ([]ir.
 		}
 	}
 	return Vectorise(names, loops, opt.Canonical(names, body, o.Limit, o.Overlap), o)
+}
+
+// collapses reports whether the last two indices only name elements in whole rows that follow each other.
+func collapses(loops []*ir.Count, body []ir.Stmt, o Options) bool {
+	rows, columns := loops[len(loops)-2], loops[len(loops)-1]
+	indices := ir.VarSet{rows.Var: true, columns.Var: true}
+	return ir.Equal(columns.From, ir.IntConst(0)) && !ir.Has(body, func(s ir.Stmt) bool {
+		e, _ := ir.Touched(s)
+		if store, ok := s.(*ir.Store); ok && indices.In(store.Value) || !indices.ReadBy(s) {
+			return indices.ReadBy(s)
+		}
+		if _, updates := s.(*ir.Update); updates || e == nil || len(e.Index) < 2 {
+			return true
+		}
+		last := len(e.Index) - 1
+		return e.Index[last] != ir.Expr(columns.Var) || e.Index[last-1] != ir.Expr(rows.Var) || !ir.Equal(columns.Limit, ir.IntConst(o.RowStride(e.Array))) ||
+			slices.ContainsFunc(slices.Concat(e.Index[:last-1], e.Path), indices.In)
+	})
 }
 
 // limitOf returns a Limit by which some counters go from 0 to an end.

@@ -33,12 +33,24 @@ func (n *nest) selects(list []ir.Stmt, confined ir.VarSet) []ir.Stmt {
 			}
 		}
 		for _, v := range ir.Assigned([]ir.Stmt{s}).Sorted() {
-			if !confined[v] {
-				out = append(out, &ir.Assign{Var: v, Value: choose(cond, ir.Replace(v, sides[0]), ir.Replace(v, sides[1]))})
+			if x, y := ir.Replace(v, sides[0]), ir.Replace(v, sides[1]); !confined[v] && v.T.IsFloat() && compares(branch, v) {
+				out = append(out, &ir.Assign{Var: v, Value: &ir.Call{T: v.T, Func: ir.Extreme, Args: []ir.Expr{x, y, cond}, Site: ir.NoSite}})
+			} else if !confined[v] {
+				out = append(out, &ir.Assign{Var: v, Value: choose(cond, x, y)})
 			}
 		}
 		return out
 	})
+}
+
+// compares reports whether a branch is no more than "if x < v { v = x }".
+func compares(branch *ir.If, v *ir.Var) bool {
+	test, ok := branch.Cond.(*ir.Binary)
+	if !ok || len(branch.Then) != 1 || len(branch.Else) > 0 || test.Op != token.LSS && test.Op != token.GTR {
+		return false
+	}
+	x := branch.Then[0].(*ir.Assign).Value
+	return ir.Equal(test.X, x) && test.Y == ir.Expr(v) || ir.Equal(test.Y, x) && test.X == ir.Expr(v)
 }
 
 func choose(cond, x, y ir.Expr) ir.Expr {

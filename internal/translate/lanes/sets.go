@@ -49,9 +49,12 @@ func (n *nest) newVectoriser(loop *ir.Count, body []ir.Stmt) *vectoriser {
 	v := n.bareVectoriser(loop, nil)
 	body, v.sums = n.Accumulate(body, n.Private, true, loop.Var)
 	maps.Copy(n.reorderable, v.results())
+	independent := independentArrays(around(loop, body...), n.Overlap)
 	v.body = ir.Rewrite(body, func(s ir.Stmt) []ir.Stmt {
 		u, ok := s.(*ir.Update)
-		if ok {
+		if ok && !n.Atomic(u.Array) && independent(u.Array) { // as are the sums of columns, within one row
+			return n.Expand(u)
+		} else if ok {
 			v.ordered[u.Array] = true
 		}
 		if ok && !n.Atomic(u.Array) {
@@ -173,7 +176,7 @@ func (v *vectoriser) inSets(outer []*ir.Count) []ir.Stmt {
 		if v.walksColumns(outer) && privateBytes(v.body) == 0 {
 			return v.strips(v.narrow(v.unrolled(v.body), nil), columnLanes, v.NewVar("count", ir.Int))
 		}
-		if !loops && (!v.isIdempotent(v.body) || ir.Contains[*ir.Check](v.body)) {
+		if _, fixed := v.loop.Limit.(*ir.Const); !loops && !fixed && (!v.isIdempotent(v.body) || ir.Contains[*ir.Check](v.body)) {
 			return v.strips(v.narrow(v.storesLast(v.body), nil), strip, v.NewVar("count", ir.Int))
 		}
 	}
@@ -236,7 +239,14 @@ func (v *vectoriser) cascade(wide, narrow int, body func(lanes int) []ir.Stmt) [
 	code := append([]ir.Stmt{&ir.Assign{Var: next, Value: v.loop.From}}, sets...)
 	v.verdict.Lanes = wide
 	var rest []ir.Stmt
-	if !complete && narrow < wide {
+	if length, fixed := ir.Apply(v.loop.Limit, token.SUB, v.loop.From).(*ir.Const); fixed && !complete && !ir.Has(v.body, ir.IsLoop) {
+		for lanes := wide / 2; lanes > 1 && !v.isIdempotent(v.body); lanes /= 2 {
+			if int(length.Bits)&lanes != 0 {
+				sets, _ := v.fixedSets(v.Separate(v.Relabel(body(lanes))), lanes, next)
+				rest = append(rest, sets...)
+			}
+		}
+	} else if !complete && narrow < wide {
 		rest, complete = v.fixedSets(v.Separate(v.Relabel(body(narrow))), narrow, next)
 	}
 	if !complete {

@@ -33,7 +33,12 @@ func Canonical(names *ir.Names, list []ir.Stmt, limit infer.Limits, overlap bool
 		}
 		return []ir.Stmt{s}
 	})
-	return Optimize(names, list, Needed)
+	return ir.Rewrite(Optimize(names, list, Needed), func(s ir.Stmt) []ir.Stmt {
+		if loop, ok := s.(*ir.Count); ok && loop.Role == ir.Plain {
+			return byKeys(names, loop)
+		}
+		return []ir.Stmt{s}
+	})
 }
 
 // maxForwarded bounds the nodes of an expression that stands in for a variable.
