@@ -128,7 +128,7 @@ func (k *Kernel) newProgram(f cfamily.Facts) (*devices.Program, func() lanes.Ver
 	needs := cfamily.NeedsOf(k.code, f)
 	p := &devices.Program{
 		Name: k.Name, Float64: k.code.Uses(ir.Float64),
-		Group: needs.Group, Tile: needs.Tile, LocalBytes: needs.LocalBytes, Atomics64: needs.Atomics64,
+		Group: needs.Group, Tile: needs.Tile, LocalBytes: needs.LocalBytes, ConstantBytes: needs.ConstantBytes, Atomics64: needs.Atomics64,
 	}
 	if !f.Serial {
 		p.Rank = k.Rank

@@ -1,13 +1,16 @@
 package corpus
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/cpu"
+	"github.com/tandemrt/tandem/internal/testenv"
 	"github.com/tandemrt/tandem/internal/translate"
 )
 
@@ -29,6 +32,9 @@ var growing = []struct {
 	{"exp", 80, func(n int) string {
 		return "v := x[i]\nvar s float32\n" + repeated(n, "s += float32(math.Exp(float64(v/%d)))\n") + "y[i] = s"
 	}},
+	{"exp under a branch", 80, func(n int) string {
+		return "if v := x[i]; v > 1 {\nvar s float32\n" + repeated(n, "s += float32(math.Exp(float64(v/%d)))\n") + "y[i] = s\n}"
+	}},
 	{"branches", 100, func(n int) string {
 		return "s := x[i]\n" + repeated(n, "v%[1]d := s\nif s > %[1]d { s = v%[1]d * 0.5 }\n") + "y[i] = s"
 	}},
@@ -47,7 +53,7 @@ func sized(t testing.TB, body string, items int) (*translate.Package, sample) {
 }
 
 func TestCodeDoesNotGrowWithFixedArrays(t *testing.T) {
-	for _, k := range growing[2:] {
+	for _, k := range growing[3:] {
 		statements := func(n int) int {
 			pkg, s := sized(t, k.body(n), 100)
 			return strings.Count(s.bind(t, pkg, 1).Program().Source(devices.C), ";")
@@ -79,9 +85,24 @@ func TestTablesAreNotFilled(t *testing.T) {
 	}
 }
 
+func TestOpenCLRefusesTablesBeyondItsConstantMemory(t *testing.T) {
+	pkg, s := sized(t, "var t [20000]float32\nfor k := range t { t[k] = float32(k) }\ny[i] = t[int(x[i])&1023]", 4)
+	program := *s.bind(t, pkg, 1).Program()
+	if program.ConstantBytes != 80000 {
+		t.Errorf("the table takes %d bytes", program.ConstantBytes)
+	}
+	program.ConstantBytes = math.MaxInt // devices differ
+	if _, err := openCL(t, testenv.OpenCL(t)).device.Build(&program); !errors.Is(err, devices.ErrUnsupported) || !strings.Contains(err.Error(), "constant memory") {
+		t.Errorf("got error %v", err)
+	}
+}
+
 func TestManyCallsOfExpKeepTheirVectorsAndBits(t *testing.T) {
-	pkg, s := sized(t, growing[0].body(40), 75)
+	pkg, s := sized(t, growing[0].body(50), 75)
 	s.args[1] = uniform[float32](-9, 9, 75)
+	if source := s.bind(t, pkg, 1).Program().Source(devices.C); strings.Contains(source, "go_Exp_float(") {
+		t.Errorf("gcc would inline the series:\n%s", source)
+	}
 	var results [][]any
 	for _, command := range []string{"gcc", "clang"} {
 		on := compiler(t, command)
@@ -119,7 +140,7 @@ func BenchmarkCompiling(b *testing.B) {
 
 // BenchmarkTable compares a literal table with the same passed as an array.
 func BenchmarkTable(b *testing.B) {
-	for _, form := range [][2]string{{"literal", growing[3].body(1024)}, {"passed", "y[i] = passed[int(x[i])&1023]"}} {
+	for _, form := range [][2]string{{"literal", growing[4].body(1024)}, {"passed", "y[i] = passed[int(x[i])&1023]"}} {
 		for _, command := range []string{"gcc", "clang"} {
 			b.Run(form[0]+"/"+command, func(b *testing.B) {
 				on := compiler(b, command)

@@ -8,10 +8,8 @@ import (
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
-// arrays starts a function whose body is list, by declaring its arrays. shared goes
-// before those of a work-group.
+// arrays declares the arrays of a list. shared goes before those of a work-group.
 func (p *printer) arrays(list []ir.Stmt, shared string) {
-	p.sharesSeries = p.entry == "" && sharesSeries(list)
 	var tables []*ir.Param
 	for _, a := range ir.Locals(list) {
 		switch {

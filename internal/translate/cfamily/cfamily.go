@@ -68,7 +68,7 @@ type printer struct {
 	support strings.Builder
 	defined map[string]bool
 
-	sharesSeries bool // the present function calls Exp and Log, and does not inline them
+	sharesSeries bool // the present code calls Exp and Log, and does not inline them
 
 	text   strings.Builder
 	depth  int

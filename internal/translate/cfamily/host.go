@@ -174,6 +174,7 @@ func (p *printer) box(name string, outcomes []ir.Outcome, shape lanes.Shape) (ve
 	p.line("const i64 %s;", strings.Join(corners, ", "))
 	p.unpack(body)
 	p.hostArrays(body)
+	p.sharesSeries = sharesSeries(body)
 	p.onStop = "return 1;"
 	p.scope(body)
 	p.line("return 0;")

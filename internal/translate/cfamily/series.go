@@ -23,8 +23,8 @@ var series = map[string]string{
 }`,
 }
 
-// maxInlinedSeries bounds the calls of Exp and Log that one C function inlines.
-const maxInlinedSeries = 32
+// maxInlinedSeries bounds the calls of Exp and Log that a C function, or a loop over lanes, inlines.
+const maxInlinedSeries = 48
 
 // sharedLinkage has gcc compile a function once for each width of vectors. Clang makes
 // no such clones, but it inlines in about linear time.
@@ -36,14 +36,18 @@ INLINE
 #endif
 `
 
-// sharesSeries reports whether a C function has so many calls of Exp and Log that gcc
-// would take long to inline them, and need not. It vectorises no call under a branch,
-// and may move one there.
-func sharesSeries(body []ir.Stmt) bool {
-	return countSeries(body) > maxInlinedSeries && !ir.Has(body, func(s ir.Stmt) bool {
-		loop, ok := s.(*ir.Count)
-		return ok && loop.Role == ir.Lanes && ir.Contains[*ir.If](loop.Body) && countSeries(loop.Body) > 0
-	})
+// sharesSeries reports whether some C has so many calls of Exp and Log that gcc would take
+// long to inline them. With 80, scalar code took it 1.9 s and vector code 0.3 s.
+func sharesSeries(list []ir.Stmt) bool { return countSeries(list) > maxInlinedSeries }
+
+// enterLoop lets a loop over lanes decide for itself, and returns what undoes that. gcc
+// vectorises no call under a branch, and may move one there.
+func (p *printer) enterLoop(loop *ir.Count) (leave func()) {
+	outer := p.sharesSeries
+	if outer && loop.Role == ir.Lanes {
+		p.sharesSeries = sharesSeries(loop.Body) && !ir.Contains[*ir.If](loop.Body)
+	}
+	return func() { p.sharesSeries = outer }
 }
 
 func countSeries(list []ir.Stmt) (calls int) {

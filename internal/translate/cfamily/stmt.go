@@ -91,6 +91,7 @@ func (p *printer) branch(s *ir.If) {
 }
 
 func (p *printer) count(s *ir.Count) {
+	defer p.enterLoop(s)()
 	v := s.Var.Ident()
 	head := fmt.Sprintf("%s = %s; %[1]s %[3]s %s; ", v, p.bare(s.From), s.Op, p.expr(s.Limit))
 	if ir.Equal(s.Step, &ir.Const{T: s.Var.T, Bits: 1}) && s.Strict() { // it cannot overflow
