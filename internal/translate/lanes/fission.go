@@ -207,8 +207,6 @@ func (f *fission) list(list []ir.Stmt, always bool) (parallel, serial []ir.Stmt)
 		v := ir.Target(s)
 		op, sums := f.sums[v]
 		switch branch, _ := s.(*ir.If); {
-		case sums && always && !f.carried[v]:
-			parallel = append(parallel, s)
 		case sums:
 			// A round that does not get here contributes what changes nothing, and needs no branch.
 			_, value, _ := contribution(s)

@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/translate/ir"
+	"github.com/tandemrt/tandem/internal/translate/opt"
 )
 
 // This file gives the lanes to the rounds of a kernel's own loops, which walk along rows.
 
-// innerLanes is the length of a set of rounds, whose terms wait in the first cache.
+// innerLanes is the length of a set of rounds with a serial part, which then overlaps the next set's parallel one.
 const innerLanes = 64
 
 // innerLoops vectorises the innermost loops that are left in some code: all that allow it
@@ -52,14 +53,16 @@ func (n *nest) innerLoop(loop *ir.Count, live ir.VarSet) []ir.Stmt {
 	own.Limit = func(ir.Expr) (lo, hi int64) { return 0, 0 } // it is narrowed already
 	v := own.bareVectoriser(loop, f.parallel)
 	v.inner, v.carried, v.partials = true, f.carried, f.partials
+	lanes := stripLanes
 	if f.serial != nil {
+		lanes = innerLanes
 		v.serial = []ir.Label{n.NewLabel()}
 		v.body = append(v.body, &ir.Block{Label: v.serial[0], Body: f.serial})
 	}
-	if code := v.segments(innerLanes); code != nil {
+	if code := v.segments(lanes); code != nil {
 		return code
 	}
-	return v.strips(v.body, innerLanes, n.NewVar("count", ir.Int))
+	return v.strips(v.body, lanes, n.NewVar("count", ir.Int))
 }
 
 // hasRows reports whether each work-item walks along a row of its own, in some loop.
@@ -199,4 +202,33 @@ func (n *nest) transpose(to, from *ir.Param, rows, columns int) ir.Stmt {
 	row, column, x := n.NewVar("row", ir.Int), n.NewVar("column", ir.Int), n.NewVar("x", from.T)
 	return ir.Range(row, ir.IntConst(rows), ir.Transposing, ir.Range(column, ir.IntConst(columns), ir.InTurn,
 		&ir.Load{Var: x, Element: from.At(position(row, columns, column))}, &ir.Store{Element: to.At(position(column, rows, row)), Value: x}))
+}
+
+// checkedFirst gives the checks of a loop along a row a loop of their own, if they need only
+// what the loop does not change. A work-item that would fail one fails either way.
+func (v *vectoriser) checkedFirst(body []ir.Stmt) []ir.Stmt {
+	across, confined := slopesOf(body, v.loop.Var), ir.Confined(body)
+	return ir.Rewrite(body, func(s ir.Stmt) []ir.Stmt {
+		if !walksRows(s, across) || !ir.Contains[*ir.Check]([]ir.Stmt{s}) || v.Overlap || !confined[ir.Target(s)] {
+			return []ir.Stmt{s}
+		}
+		loop := s.(*ir.Count)
+		written, unknown := writtenBy(loop.Body), ir.Assigned(loop.Body)
+		checks, rest := around(loop), around(loop)
+		for _, s := range loop.Body {
+			e, _ := ir.Touched(s)
+			_, isCheck := s.(*ir.Check)
+			if !unknown.ReadBy(s) && (isCheck || confined[ir.Target(s)] && (e == nil || !written[e.Array])) {
+				checks.Body = append(checks.Body, s)
+				if delete(unknown, ir.Target(s)); isCheck {
+					continue
+				}
+			}
+			rest.Body = append(rest.Body, s)
+		}
+		if ir.Contains[*ir.Check](rest.Body) || unknown.ReadBy(loop) {
+			return []ir.Stmt{s}
+		}
+		return append(v.Separate(opt.Simplify([]ir.Stmt{checks})), rest)
+	})
 }

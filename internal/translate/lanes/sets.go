@@ -180,7 +180,7 @@ func (v *vectoriser) inSets(outer []*ir.Count) []ir.Stmt {
 			return v.strips(v.narrow(v.storesLast(v.body), nil), strip, v.NewVar("count", ir.Int))
 		}
 	}
-	body := v.narrow(v.body, v.results())
+	body := v.narrow(v.checkedFirst(v.body), v.results())
 	vector := v.carriedLanes(body)
 	lanes := max(v.fullLanes(body), vector*v.vectorsInStep(body))
 	if v.hasRows(body) {
