@@ -47,9 +47,9 @@ typedef uint8_t u8; typedef uint16_t u16; typedef uint32_t u32; typedef uint64_t
 		"min":        "$T @($T a, $T b) { return @from_bits(@to_bits(a < b ? a : b) | @to_bits(b < a ? b : a)); }",
 		"max":        "$T @($T a, $T b) { return @from_bits((@to_bits(a > b ? a : b) & @to_bits(b > a ? b : a)) | (0 - ($B)__builtin_isunordered(a, b))); }",
 		"select_int": "$T @($T a, $T b, i32 c) { return c ? a : b; }",
-		"extreme":    "$T @($T a, $T b, i32 c) { return c ? a : b; }",
-		// Outside vectors, gcc would branch.
-		"select":        "$T @($T a, $T b, i32 c) {\n#ifdef __clang__\n\treturn c ? a : b;\n#else\n\treturn @pick(c, a, b);\n#endif\n}",
+		"select":     "$T @($T a, $T b, i32 c) { return c ? a : b; }",
+		// Clang keeps a selection as it is.
+		"blend":         "$T @($T a, $T b, i32 c) {\n#ifdef __clang__\n\treturn c ? a : b;\n#else\n\treturn @pick(c, a, b);\n#endif\n}",
 		"OnesCount":     "i64 @(u64 x) { return __builtin_popcountll(x); }",
 		"leading_zeros": "i64 @(u64 x) { return x ? __builtin_clzll(x) : 64; }",
 		"stop":          "void @(i64 *fault, i64 cause, i64 param, i64 dim, i64 index) { fault[0] = cause; fault[1] = param; fault[2] = dim; fault[3] = index; }",

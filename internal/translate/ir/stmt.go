@@ -275,8 +275,8 @@ func (s *Count) Strict() bool { return s.Op == token.LSS || s.Op == token.GTR }
 var (
 	// Select yields its first operand if the third holds, and else the second.
 	Select = &Func{Name: "select", Cost: 1}
-	// Extreme is Select where the third compares the other two, which is one instruction.
-	Extreme = &Func{Name: "extreme", Cost: 1}
+	// Blend is Select of floats, in a form that no compiler turns into a branch.
+	Blend = &Func{Name: "blend", Cost: 1}
 )
 
 // When returns a branch that inference does not follow.

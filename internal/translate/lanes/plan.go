@@ -349,7 +349,7 @@ func (p *plan) inLanes(s ir.Stmt) {
 func (p *plan) advise(list []ir.Stmt) {
 	ir.Walk(list, func(s ir.Stmt) {
 		if e, _ := ir.Touched(s); e != nil && p.ordered[e.Array] {
-			p.verdict.Obstacle = "work-items take turns to update " + e.Text + ": with one index for a whole row, they would not"
+			p.verdict.Obstacle = "work-items take turns to update " + e.Text + ": let each update an element of its own, or all of a row the same one"
 		} else if ir.IsLoop(s) && p.varying.ReadBy(s) {
 			p.verdict.Obstacle = "a loop differs from item to item and mostly moves data, so it is faster one item at a time: give it the same bounds for all"
 		}

@@ -11,7 +11,16 @@ import (
 // selects turns the branches that only compute into selections. A compiler would do that
 // for whole vectors, but leave a branch to mispredict in the rounds after the last one, and
 // give up on branches that it has threaded through each other.
-func (n *nest) selects(list []ir.Stmt, confined ir.VarSet) []ir.Stmt {
+//
+// Floats are blended by their bits, which costs a little more, if short is set, since most
+// rounds are then scalar, or if there are several branches.
+func (n *nest) selects(list []ir.Stmt, confined ir.VarSet, short bool) []ir.Stmt {
+	branches := 0
+	ir.Walk(list, func(s ir.Stmt) {
+		if _, ok := s.(*ir.If); ok {
+			branches++
+		}
+	})
 	return ir.Rewrite(list, func(s ir.Stmt) []ir.Stmt {
 		branch, ok := s.(*ir.If)
 		if !ok || opt.MayTrap(branch.Cond) ||
@@ -33,17 +42,16 @@ func (n *nest) selects(list []ir.Stmt, confined ir.VarSet) []ir.Stmt {
 			}
 		}
 		for _, v := range ir.Assigned([]ir.Stmt{s}).Sorted() {
-			if x, y := ir.Replace(v, sides[0]), ir.Replace(v, sides[1]); !confined[v] && v.T.IsFloat() && compares(branch, v) {
-				out = append(out, &ir.Assign{Var: v, Value: &ir.Call{T: v.T, Func: ir.Extreme, Args: []ir.Expr{x, y, cond}, Site: ir.NoSite}})
-			} else if !confined[v] {
-				out = append(out, &ir.Assign{Var: v, Value: choose(cond, x, y)})
+			if !confined[v] {
+				blends := v.T.IsFloat() && (short || branches > 1) && !compares(branch, v)
+				out = append(out, &ir.Assign{Var: v, Value: choose(cond, ir.Replace(v, sides[0]), ir.Replace(v, sides[1]), blends)})
 			}
 		}
 		return out
 	})
 }
 
-// compares reports whether a branch is no more than "if x < v { v = x }".
+// compares reports whether a branch is no more than "if x < v { v = x }", which is one instruction.
 func compares(branch *ir.If, v *ir.Var) bool {
 	test, ok := branch.Cond.(*ir.Binary)
 	if !ok || len(branch.Then) != 1 || len(branch.Else) > 0 || test.Op != token.LSS && test.Op != token.GTR {
@@ -53,9 +61,9 @@ func compares(branch *ir.If, v *ir.Var) bool {
 	return ir.Equal(test.X, x) && test.Y == ir.Expr(v) || ir.Equal(test.Y, x) && test.X == ir.Expr(v)
 }
 
-func choose(cond, x, y ir.Expr) ir.Expr {
+func choose(cond, x, y ir.Expr, blends bool) ir.Expr {
 	if x.Type() == ir.Bool {
 		return ir.Apply(ir.Apply(cond, token.LAND, x), token.LOR, ir.Apply(ir.Not(cond), token.LAND, y))
 	}
-	return &ir.Call{T: x.Type(), Func: ir.Select, Args: []ir.Expr{x, y, cond}, Site: ir.NoSite}
+	return &ir.Call{T: x.Type(), Func: map[bool]*ir.Func{false: ir.Select, true: ir.Blend}[blends], Args: []ir.Expr{x, y, cond}, Site: ir.NoSite}
 }

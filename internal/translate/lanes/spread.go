@@ -89,7 +89,7 @@ func (s *spreader) overLanes(group *ir.Count) ir.Stmt {
 		return []ir.Stmt{stmt}
 	})
 	if group.Role == ir.Lanes {
-		body = s.selects(body, s.confined)
+		body = s.selects(body, s.confined, s.count != nil && s.typical <= 2*shortTrips)
 	}
 	loop := ir.Range(s.lane, ir.IntConst(s.lanes), group.Role, slices.Concat(before, body, after)...)
 	if loop.Partials = group.Partials; s.count != nil {
