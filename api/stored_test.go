@@ -50,11 +50,14 @@ func sameFile(t *testing.T, got []byte, path string) {
 
 func TestAStoredAppGivesItsOutputsAlsoFromItsCheckpoint(t *testing.T) {
 	testenv.Compiler(t)
-	for _, resumed := range []bool{false, true} {
+	for _, version := range []string{"", "v1", "v2"} {
 		dir := stored(t)
 		app, err := apps.Load(t.Context(), dir, apps.Options{})
 		must(t, err)
-		if resumed {
+		if version != "" {
+			saved, err := os.ReadFile(filepath.Join("testdata", version, "checkpoint"))
+			must(t, err)
+			must(t, os.WriteFile(filepath.Join(dir, "checkpoint"), saved, 0o600))
 			if _, where, err := app.Resume(t.Context(), filepath.Join(dir, "checkpoint"), 0); err != nil || where == "" {
 				t.Fatalf("resuming %q: %v", where, err)
 			}

@@ -67,7 +67,7 @@ func Load(ctx context.Context, nameOrPath string, options Options) (*App, error)
 	}
 	var err error
 	if a.file, err = a.load(ctx, mpi.Launched()); err == nil && mpi.Launched() && !options.ShapesOnly {
-		err = a.describe()
+		err = a.describe(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -115,10 +115,14 @@ func (a *App) Name() string { return a.file.Name() }
 
 // Step returns the app's program, which ends with the outputs on the host.
 func (a *App) Step() tandem.Step {
-	if a.facts != nil {
-		return tandem.Seq(a.sameOnAllRanks(), a.file.Step())
+	step := a.file.Step()
+	if a.file.HasBacked() && !a.options.ShapesOnly {
+		step = tandem.Seq(a.locking(), step)
 	}
-	return a.file.Step()
+	if a.facts != nil {
+		step = tandem.Seq(a.sameOnAllRanks(), step)
+	}
+	return step
 }
 
 // CheckRunnable returns an error if the app calls a sketch, and so can only be
@@ -166,5 +170,5 @@ func (a *App) Outputs() map[string]array.Any {
 }
 
 // Free discards the app's arrays, which spares a runtime that is closing the
-// work of bringing them back from its devices.
+// work of bringing them back from its devices. It unlocks the backed files.
 func (a *App) Free() { a.file.Free() }

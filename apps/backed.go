@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/tandemrt/tandem"
-	"github.com/tandemrt/tandem/internal/safefile"
+	"github.com/tandemrt/tandem/internal/taskrt/cluster"
 )
 
 // Fill gives the arrays of an app that was loaded Unfilled to a runtime, and then their
@@ -22,20 +22,14 @@ func (a *App) WriteBack(ctx context.Context) ([]string, error) {
 	if err := a.checkFilled(); err != nil {
 		return nil, err
 	}
-	var batch safefile.Batch
-	defer batch.Discard()
-	node := a.node(ctx)
-	paths, err := a.file.WriteBack(ctx, node, &batch)
-	if err == nil {
-		err = ctx.Err()
-	}
-	if err == nil {
-		err = node.Commit(ctx, &batch)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return paths, nil
+	return a.file.WriteBack(ctx, a.node(ctx))
+}
+
+// locking returns a step that keeps other runs from the backed files, until WriteBack or Free.
+func (a *App) locking() tandem.Step {
+	return tandem.Later(tandem.Seq(), func(ctx context.Context) (tandem.Step, error) {
+		return tandem.Seq(), a.file.Lock(ctx, cluster.Of(ctx))
+	})
 }
 
 // releaseOutputs takes them from under a runtime's limit, for a check that needs them whole.

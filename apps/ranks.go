@@ -2,7 +2,6 @@ package apps
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,18 +12,17 @@ import (
 
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
+	"github.com/tandemrt/tandem/checkpoint"
 	"github.com/tandemrt/tandem/internal/appfile"
 	"github.com/tandemrt/tandem/internal/data"
-	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/taskrt/cluster"
-	"github.com/tandemrt/tandem/internal/yamlfile"
 )
 
 // describe lists what the ranks must have loaded alike, with causes before their effects.
-func (a *App) describe() error {
+func (a *App) describe(ctx context.Context) error {
 	a.facts = []cluster.Fact{
 		{What: "the app", Is: a.Name()},
-		{What: "the app file", Is: fmt.Sprintf("a text with checksum %.8x", sha256.Sum256([]byte(yamlfile.Normalize(a.source.File))))},
+		{What: "the app file", Is: appfile.TextDigest(a.source.File)},
 		{What: "the seed", Is: fmt.Sprint(a.options.Seed)},
 	}
 	for _, setting := range a.file.Settings() {
@@ -32,18 +30,17 @@ func (a *App) describe() error {
 		a.facts = append(a.facts, cluster.Fact{What: "the param " + name, Is: value})
 	}
 	for _, in := range a.file.Inputs() {
-		is, err := in.Fingerprint()
+		is, err := in.Digest(ctx)
 		if err != nil {
-			return invalid.Errorf("%w", err)
+			return err
 		}
 		a.facts = append(a.facts, cluster.Fact{What: "the file " + in.Name, Is: is})
 	}
 	return nil
 }
 
-// describeCheckpoint needs only a sample, as the file ends with the checksums of all its parts.
-func (a *App) describeCheckpoint(path string) error {
-	is, err := appfile.Input{Path: path, Sampled: true}.Fingerprint()
+func (a *App) describeCheckpoint(ctx context.Context, path string) error {
+	is, err := checkpoint.Digest(ctx, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		is, err = "not yet written", nil
 	}

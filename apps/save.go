@@ -7,13 +7,14 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/safefile"
 )
 
 // Save writes each output as NAME.npy in a folder that exists, and returns the
 // paths. No earlier file is replaced until all the new ones are on the disk. An output
-// whose path is that of its own backed file is left to WriteBack. Among ranks, all call
-// it and the first writes.
+// whose path is that of its own backed file is left to WriteBack. One that would replace
+// any input but its own array's is an error. Among ranks, all call it and the first writes.
 func (a *App) Save(ctx context.Context, dir string) ([]string, error) {
 	if err := a.checkFilled(); err != nil {
 		return nil, err
@@ -56,6 +57,23 @@ func (a *App) CheckSavable(dir string) error {
 	return safefile.Probe(dir)
 }
 
+// CheckReplaceable returns an error if path is, by any name, a file that the app uses: its own,
+// a data file, a kernel's source or a header. The text goes on from what would be written
+// there, as in "would replace x.npy, …".
+func (a *App) CheckReplaceable(path string) error {
+	if err := a.checkReplaceable(path, ""); err != nil {
+		return invalid.Errorf("%w; name another file", err)
+	}
+	return nil
+}
+
+func (a *App) checkReplaceable(path, output string) error {
+	if bundled := a.source.Check != nil; !bundled && safefile.Same(path, a.path) {
+		return fmt.Errorf("would replace the app file %s", a.path)
+	}
+	return a.file.CheckReplaceable(path, output)
+}
+
 func (a *App) outputPaths(dir string) ([]string, error) {
 	var paths []string
 	folded := map[string]string{}
@@ -68,8 +86,8 @@ func (a *App) outputPaths(dir string) ([]string, error) {
 			return nil, fmt.Errorf("%s and %s are one file in %s; rename one of the outputs", other, name, dir)
 		}
 		path := filepath.Join(dir, name)
-		if backed := a.file.BackedBy(path); backed != "" && backed != o.Name {
-			return nil, fmt.Errorf("output %s would replace %s, which backs array %s; choose another folder", o.Name, path, backed)
+		if err := a.checkReplaceable(path, o.Name); err != nil {
+			return nil, invalid.Errorf("output %s %w; choose another folder", o.Name, err)
 		}
 		folded[strings.ToLower(name)], paths = name, append(paths, path)
 	}

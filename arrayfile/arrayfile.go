@@ -13,6 +13,7 @@ import (
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
+	"github.com/tandemrt/tandem/internal/mpi"
 	"github.com/tandemrt/tandem/internal/npy"
 	"github.com/tandemrt/tandem/internal/numeric"
 	"github.com/tandemrt/tandem/internal/safefile"
@@ -24,16 +25,32 @@ type Number = numeric.Number
 
 // File is an array and the file behind it. The array is used as any other. Commit keeps
 // its changes, and Free, which may be deferred, drops them. There is no Close: an array
-// cannot tell a program that has ended from one that gave up halfway.
+// cannot tell a program that has ended from one that gave up halfway. Until either,
+// the file is locked: to open or create it again, in any process, is an error.
 type File[T Number] struct {
 	*array.Array[T]
 	path    string
 	created bool
+	lock    *safefile.Lock
 }
 
-// Open reads the header of a file, whose elements must have the type T. If something else
+// Open locks a file and reads its header. The elements must have the type T. If something else
 // changes the file before all of it is read, reading the rest fails.
 func Open[T Number](path string) (*File[T], error) {
+	f, err := locked[T](path)
+	if err != nil {
+		return nil, err
+	}
+	if f.Array, err = Load[T](f.path); err != nil {
+		f.lock.Release()
+		return nil, err
+	}
+	return f, nil
+}
+
+// Load is Open for an array that is never written back. It takes no lock, so any number of
+// runs may share the file.
+func Load[T Number](path string) (*array.Array[T], error) {
 	path, err := resolve(path)
 	if err != nil {
 		return nil, err
@@ -54,7 +71,7 @@ func Open[T Number](path string) (*File[T], error) {
 		return nil, err
 	}
 	data.ViewOf(a).SetSource(source)
-	return &File[T]{Array: a, path: path}, nil
+	return a, nil
 }
 
 // Create returns an array of zeros. Whatever is at the path stays until Commit.
@@ -63,14 +80,39 @@ func Create[T Number](path string, shape ...int) (*File[T], error) {
 	if err := a.Err(); err != nil {
 		return nil, err
 	}
+	f, err := locked[T](path)
+	if err != nil {
+		return nil, err
+	}
+	if err := safefile.ProbeFile(f.path); err != nil {
+		f.lock.Release()
+		return nil, invalid.Errorf("%w", err)
+	}
+	f.Array, f.created = a, true
+	return f, nil
+}
+
+// locked returns a File that has no array yet. Among ranks, the first holds the lock.
+func locked[T Number](path string) (*File[T], error) {
 	path, err := resolve(path)
 	if err != nil {
 		return nil, err
 	}
-	if err := safefile.ProbeFile(path); err != nil {
-		return nil, invalid.Errorf("%w", err)
+	f := &File[T]{path: path, lock: safefile.NewLock(path)}
+	if mpi.First() {
+		if err := f.lock.Acquire(); err != nil {
+			return nil, invalid.Errorf("%w", err)
+		}
 	}
-	return &File[T]{a, path, true}, nil
+	return f, nil
+}
+
+// Free discards the array with its changes, and unlocks the file.
+func (f File[T]) Free() {
+	f.Array.Free()
+	if f.lock != nil {
+		f.lock.Release()
+	}
 }
 
 // resolve makes a path independent of the working folder, and follows links, which
@@ -92,7 +134,8 @@ func resolve(path string) (string, error) {
 // Commit waits for the work on the array, writes the file if the array is new or was
 // written, and frees the array. Call it once the run has succeeded, before or after the
 // runtime's Close. If it fails or is killed, the file stays as it was; after a failure, so
-// does the array. Among ranks, all call it before the runtime's Close, and the first writes.
+// does the array. It fails if something else has changed the file.
+// Among ranks, all call it before the runtime's Close, and the first writes.
 func (f *File[T]) Commit(ctx context.Context) error {
 	if err := f.Wait(ctx); err != nil {
 		return err
@@ -108,6 +151,9 @@ func (f *File[T]) Commit(ctx context.Context) error {
 		defer batch.Discard()
 		if err := node.AddFile(ctx, &batch, f.path, func(ctx context.Context, w io.Writer) error { return npy.Write(ctx, w, f.Array) }); err != nil {
 			return err
+		}
+		if _, err := cluster.OnFirst(ctx, node, "locking a file", nil, func(context.Context) (bool, error) { return true, f.lock.Acquire() }); err != nil {
+			return invalid.Errorf("%w", err)
 		}
 		if err := node.Commit(ctx, &batch); err != nil {
 			return err

@@ -168,3 +168,34 @@ func TestCreateAndOpenCheckAtOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileHasOneWriterAtATime(t *testing.T) {
+	path, ctx := numbered(t, false, binary.LittleEndian), t.Context()
+	link := filepath.Join(t.TempDir(), "link.npy")
+	must(t, os.Symlink(path, link))
+	first, err := arrayfile.Open[int32](path)
+	must(t, err)
+	_, opened := arrayfile.Open[int32](link)
+	_, created := arrayfile.Create[int32](path, 1)
+	for _, err := range []error{opened, created} {
+		if !errors.Is(err, tandem.ErrInvalid) || !strings.Contains(err.Error(), "in use by another run") {
+			t.Errorf("got %v", err)
+		}
+	}
+	_, err = arrayfile.Load[int32](path)
+	must(t, errors.Join(err, first.Set(ctx, -1, 0, 0), first.Commit(ctx)))
+	if files, _ := os.ReadDir(filepath.Dir(path)); len(files) != 1 {
+		t.Errorf("the folder has %v", files)
+	}
+
+	// A program that takes no lock keeps its work too.
+	second, err := arrayfile.Open[int32](path)
+	must(t, err)
+	defer second.Free()
+	must(t, second.Write(ctx, make([]int32, rows*cols)))
+	must(t, os.Rename(numbered(t, false, binary.LittleEndian), path))
+	if err := second.Commit(ctx); err == nil || !strings.Contains(err.Error(), "has changed since it was opened") {
+		t.Errorf("got %v", err)
+	}
+	expectFile(t, path, unchanged)
+}

@@ -25,6 +25,9 @@ type File struct {
 	// Job tells this job from others, as a list of its parameters would. Restore
 	// refuses a checkpoint that was saved with another.
 	Job string
+	// Inputs has, by name, a text that changes with each thing that the job reads, such as
+	// the Digest of a file. Restore refuses a checkpoint that was saved with others.
+	Inputs map[string]string
 	// Every is the least time between the saves of Step. At 0, each saves.
 	Every time.Duration
 

@@ -67,6 +67,7 @@ func TestAnotherCheckpointIsRefused(t *testing.T) {
 		}
 	}
 	expect(`by the job "job", and this is "other"`, &File{Path: f.Path, Job: "other"}, x)
+	expect(`"mesh" has changed`, &File{Path: f.Path, Job: f.Job, Inputs: map[string]string{"mesh": "fine"}}, x)
 	expect("has 1 arrays, not 2", f, x, x)
 	expect("is int32[3], not float32[3]", f, array.New[float32](3))
 	expect("is int32[3], not int32[1 3]", f, array.New[int32](1, 3))
@@ -75,7 +76,7 @@ func TestAnotherCheckpointIsRefused(t *testing.T) {
 
 	var newer bytes.Buffer
 	must(t, errors.Join(write(t.Context(), &newer, manifest{Version: version + 1}, nil), os.WriteFile(f.Path, newer.Bytes(), 0o600)))
-	expect("has version 2", f, x)
+	expect("has version 3", f, x)
 }
 
 // A change to a byte that nothing reads, such as a date, does no harm.

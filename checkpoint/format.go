@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/tandemrt/tandem/array"
@@ -20,15 +21,16 @@ import (
 // A checkpoint is a zip archive, which gives each part a checksum. The manifest
 // comes first, and then the bytes of each array in row-major order.
 const (
-	version      = 1
+	version      = 2 // version 1 has no inputs
 	manifestName = "tandem-checkpoint.json"
 )
 
 type manifest struct {
-	Version  int      `json:"version"`
-	Job      string   `json:"job"`
-	Position int      `json:"position"`
-	Arrays   []string `json:"arrays"` // each type and shape
+	Version  int               `json:"version"`
+	Job      string            `json:"job"`
+	Inputs   map[string]string `json:"inputs"`
+	Position int               `json:"position"`
+	Arrays   []string          `json:"arrays"` // each type and shape
 }
 
 func viewOf(a array.Any) (*data.View, error) {
@@ -42,7 +44,10 @@ func viewOf(a array.Any) (*data.View, error) {
 }
 
 func (f *File) describe(position int, arrays []array.Any) (manifest, error) {
-	m := manifest{Version: version, Job: fmt.Sprintf("%q", f.Job), Position: position} // JSON alone would alter bytes that are not UTF-8
+	m := manifest{Version: version, Job: fmt.Sprintf("%q", f.Job), Inputs: map[string]string{}, Position: position} // JSON alone would alter bytes that are not UTF-8
+	for name, digest := range f.Inputs {
+		m.Inputs[strconv.Quote(name)] = strconv.Quote(digest)
+	}
 	if f.Path == "" {
 		return m, invalid.Errorf("the checkpoint has no path")
 	}
@@ -187,18 +192,20 @@ func readManifest(parts []*zip.File) (m manifest, err error) {
 	})
 	switch {
 	case m.Version > version:
-		return m, fmt.Errorf("its format has version %d, and this Tandem reads version %d", m.Version, version)
-	case err != nil || m.Version != version || len(parts) != 1+len(m.Arrays):
+		return m, fmt.Errorf("its format has version %d, and this Tandem reads up to version %d", m.Version, version)
+	case err != nil || m.Version < 1 || len(parts) != 1+len(m.Arrays):
 		return m, errDamaged
 	}
 	return m, nil
 }
 
 func (m manifest) match(want manifest) error {
-	switch {
+	switch changed := matchInputs(m.Inputs, want.Inputs); {
 	case m.Job != want.Job:
 		saved, own := fromDifference(m.Job, want.Job)
 		return fmt.Errorf("it was saved by the job %.300s, and this is %.300s", saved, own)
+	case m.Version > 1 && changed != nil:
+		return changed
 	case len(m.Arrays) != len(want.Arrays):
 		return fmt.Errorf("it has %d arrays, not %d", len(m.Arrays), len(want.Arrays))
 	}

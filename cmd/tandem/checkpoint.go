@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -10,7 +9,6 @@ import (
 	"github.com/tandemrt/tandem/apps"
 	"github.com/tandemrt/tandem/checkpoint"
 	"github.com/tandemrt/tandem/internal/invalid"
-	"github.com/tandemrt/tandem/internal/safefile"
 )
 
 type checkpointFlags struct {
@@ -26,8 +24,7 @@ func (f *checkpointFlags) add(flags *pflag.FlagSet) {
 	flags.DurationVar(&f.every, "checkpoint-every", time.Minute, "the least `TIME` between checkpoints, such as 30s or 1h")
 }
 
-// resume is given the paths of the run's other files, as the checkpoint's is deleted at the end.
-func (f *checkpointFlags) resume(ctx context.Context, c *cli, app *apps.App, written []string) (err error) {
+func (f *checkpointFlags) resume(ctx context.Context, c *cli, app *apps.App) (err error) {
 	switch {
 	case f.path == "" && f.flags.Changed("checkpoint-every"):
 		return invalid.Errorf("--checkpoint-every needs --checkpoint FILE")
@@ -35,8 +32,6 @@ func (f *checkpointFlags) resume(ctx context.Context, c *cli, app *apps.App, wri
 		return nil
 	case f.every < 0:
 		return invalid.Errorf("--checkpoint-every must not be negative")
-	case slices.ContainsFunc(written, func(path string) bool { return safefile.Same(path, f.path) }):
-		return invalid.Errorf("--checkpoint: the run writes a result to %s; give the checkpoint another file", f.path)
 	}
 	var where string
 	if f.file, where, err = app.Resume(ctx, f.path, f.every); where != "" {

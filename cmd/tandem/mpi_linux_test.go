@@ -180,9 +180,11 @@ func TestRanksThatSeeDifferentInputsNameTheFile(t *testing.T) {
 	var line []string
 	for rank := range 2 {
 		dir := t.TempDir()
-		const header = "{'descr': '|i1', 'fortran_order': False, 'shape': (2,)}\n"
+		const header = "{'descr': '|i1', 'fortran_order': False, 'shape': (40000000,)}\n"
+		elements := make([]byte, 40e6)
+		elements[100e3] = byte(rank)
 		if err := errors.Join(
-			os.WriteFile(filepath.Join(dir, "x.npy"), fmt.Appendf(nil, "\x93NUMPY\x01\x00%c\x00%s%c%c", len(header), header, 0, rank), 0o666),
+			os.WriteFile(filepath.Join(dir, "x.npy"), fmt.Appendf(nil, "\x93NUMPY\x01\x00%c\x00%s%s", len(header), header, elements), 0o666),
 			os.WriteFile(filepath.Join(dir, "app.yaml"), []byte("arrays: {x: {file: x.npy}}\nrun: [sync: x]"), 0o666),
 		); err != nil {
 			t.Fatal(err)

@@ -2,12 +2,16 @@ package main
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/tandemrt/tandem"
+	"github.com/tandemrt/tandem/apps"
+	"github.com/tandemrt/tandem/internal/invalid"
+	"github.com/tandemrt/tandem/internal/safefile"
 )
 
 // pathValue is the value of a flag that names a file or a folder.
@@ -32,12 +36,25 @@ func guardPaths(cmd *cobra.Command) {
 	}
 }
 
-var inputExtensions = []string{".yaml", ".yml", ".go", ".cl", ".cu", ".ptx", ".h", ".npy", ".npz", ".mtx", ".csv", ".tsv"}
+// target is a file that a flag asks for. Its path is "" if the flag was not given.
+type target struct{ flag, path string }
 
-// refuseInput keeps an account of a run from replacing the app, as when its own path was left out.
-func refuseInput(path string) error {
-	if ext := filepath.Ext(path); slices.Contains(inputExtensions, strings.ToLower(ext)) {
-		return fmt.Errorf("a %s file may be an input, and would be replaced: give another extension", ext)
+// checkTargets refuses a file that the command reads, or that two of its results would share.
+// platform is the value of --platform, if there is one.
+func checkTargets(app *apps.App, platform string, targets ...target) error {
+	targets = slices.DeleteFunc(targets, func(t target) bool { return t.path == "" })
+	for i, t := range targets {
+		if err := app.CheckReplaceable(t.path); err != nil && t.flag != "--out" { // which may replace an array's own file
+			return fmt.Errorf("%s %w", t.flag, err)
+		}
+		if !slices.Contains(tandem.Platforms(), platform) && safefile.Same(t.path, platform) {
+			return invalid.Errorf("%s would replace the platform file %s; name another file", t.flag, platform)
+		}
+		for _, earlier := range targets[:i] {
+			if earlier.flag != t.flag && safefile.Same(earlier.path, t.path) {
+				return invalid.Errorf("%s: %s writes a result to %s too; name another file", t.flag, earlier.flag, t.path)
+			}
+		}
 	}
 	return nil
 }

@@ -60,6 +60,11 @@ func profileCommand(c *cli) *cobra.Command {
 }
 
 func (f *profileFlags) profile(ctx context.Context, c *cli, rt *tandem.Runtime, app *apps.App) (report.Report, error) {
+	if app != nil {
+		if err := checkTargets(app, "", target{"--export", f.export}); err != nil {
+			return nil, err
+		}
+	}
 	links, err := rt.ProfileLinks(ctx)
 	if err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ func runCommand(c *cli) *cobra.Command {
 				if err := f.prepare(rt, app, args[0]); err != nil {
 					return err
 				}
-				if err := f.checkpoint.resume(ctx, c, app, f.written(app)); err != nil {
+				if err := f.checkpoint.resume(ctx, c, app); err != nil {
 					return err
 				}
 				step, loading := f.strategy.apply(app.Step(), &f.machine), time.Since(start)
@@ -106,18 +106,17 @@ func (f *runFlags) prepare(rt *tandem.Runtime, app *apps.App, name string) error
 			return invalid.Errorf("--out: %w", err)
 		}
 	}
-	return nil
+	return checkTargets(app, "", f.targets(app)...)
 }
 
-// written returns the paths of the results that the flags ask for.
-func (f *runFlags) written(app *apps.App) []string {
-	paths := append([]string{f.lp, f.trace.report}, f.trace.traces...)
+func (f *runFlags) targets(app *apps.App) []target {
+	targets := append(f.trace.targets(), target{"--lp", f.lp})
 	if f.out != "" {
 		for name := range app.Outputs() {
-			paths = append(paths, filepath.Join(f.out, name+".npy"))
+			targets = append(targets, target{"--out", filepath.Join(f.out, name+".npy")})
 		}
 	}
-	return paths
+	return append(targets, target{"--checkpoint", f.checkpoint.path})
 }
 
 // finish verifies first, since an output may replace an input file. It saves

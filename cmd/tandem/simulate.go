@@ -120,6 +120,9 @@ func simulateCommand(c *cli) *cobra.Command {
 		},
 		RunE: c.action(func(ctx context.Context, args []string) (report.Report, error) {
 			platform, app, step, err := f.onPlatform(ctx, args[0])
+			if err == nil {
+				err = checkTargets(app, f.platform, append(trace.targets(), target{"--lp", lp})...)
+			}
 			if err != nil {
 				return nil, err
 			}
@@ -144,10 +147,7 @@ func simulateCommand(c *cli) *cobra.Command {
 }
 
 func addLP(flags *pflag.FlagSet, path *string) {
-	flags.Func("lp", "write the linear program of the lower bound to a `FILE`, for lp_solve", func(text string) error {
-		*path = text
-		return refuseInput(text)
-	})
+	flags.StringVar(path, "lp", "", "write the linear program of the lower bound to a `FILE`, for lp_solve")
 }
 
 func saveLP(path string, bounds *tandem.Bounds) error {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +40,7 @@ func (f *traceFlags) add(flags *pflag.FlagSet) {
 
 // check refuses at once a path that would waste the run.
 func (f *traceFlags) check(path string) error {
-	same := func(other string) bool { return filepath.Clean(other) == filepath.Clean(path) }
+	same := func(other string) bool { return safefile.Same(other, path) }
 	switch info, err := os.Lstat(path); {
 	case path == "":
 		return errors.New("name a file")
@@ -50,7 +49,15 @@ func (f *traceFlags) check(path string) error {
 	case same(f.report) || slices.ContainsFunc(f.traces, same):
 		return fmt.Errorf("%s is named twice", path)
 	}
-	return cmp.Or(refuseInput(path), safefile.Probe(filepath.Dir(path)))
+	return safefile.Probe(filepath.Dir(path))
+}
+
+func (f *traceFlags) targets() []target {
+	targets := []target{{"--report", f.report}}
+	for _, path := range f.traces {
+		targets = append(targets, target{"--trace", path})
+	}
+	return targets
 }
 
 func (f *traceFlags) wanted() bool { return len(f.traces) > 0 || f.report != "" }

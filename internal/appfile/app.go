@@ -53,7 +53,7 @@ type App struct {
 	placing    block // gives arrays their first owners, also in a run that is resumed
 	program    *block
 	outputs    hostSync
-	inputs     []Input
+	inputs     []*Input
 
 	sketch error   // at the first call of a sketch, if there is one
 	placed []*node // the values of on
@@ -193,6 +193,7 @@ func (a *App) Free() {
 	for _, d := range a.arrays {
 		d.buffer.free()
 	}
+	a.Unlock()
 }
 
 // CheckRunnable returns an error if the program calls a sketch.

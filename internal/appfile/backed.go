@@ -1,6 +1,7 @@
 package appfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -21,6 +22,7 @@ import (
 type backing struct {
 	path    string
 	missing bool
+	lock    *safefile.Lock
 }
 
 // findBacking returns nil for an array that is not backed. An app file may have come from
@@ -58,10 +60,11 @@ func (a *App) findBacking(name string, fields map[string]*node) (*backing, error
 		return nil, file.Errorf("a backed array's file is written, so it must be a .npy file in or below the app file's folder, which %s is not", b.path)
 	}
 	for _, other := range a.arrays {
-		if other.backing != nil && other.backing.path == b.path {
+		if other.backing != nil && safefile.Same(other.backing.path, b.path) {
 			return nil, file.Errorf("%s backs array %s already", path, other.name)
 		}
 	}
+	b.lock = safefile.NewLock(b.path)
 	return b, nil
 }
 
@@ -104,6 +107,41 @@ func (a *App) CheckBacked() error {
 	return nil
 }
 
+// HasBacked reports whether a file backs any array.
+func (a *App) HasBacked() bool {
+	return slices.ContainsFunc(a.arrays, func(d *declaration) bool { return d.backing != nil })
+}
+
+// Lock keeps other runs from the backed files, and fails if one has changed since the app was
+// loaded. Among ranks, all call it and the first holds the locks.
+func (a *App) Lock(ctx context.Context, node *cluster.Node) error {
+	if !a.HasBacked() {
+		return nil
+	}
+	_, err := cluster.OnFirst(ctx, node, "locking files", nil, func(context.Context) (bool, error) {
+		for _, d := range a.arrays {
+			if d.backing == nil {
+				continue
+			}
+			if err := d.backing.lock.Acquire(); err != nil {
+				a.Unlock()
+				return false, d.Wrap(err)
+			}
+		}
+		return true, nil
+	})
+	return err
+}
+
+// Unlock undoes Lock.
+func (a *App) Unlock() {
+	for _, d := range a.arrays {
+		if d.backing != nil {
+			d.backing.lock.Release()
+		}
+	}
+}
+
 // BackedBy returns the name of the array that a file backs, or "".
 func (a *App) BackedBy(path string) string {
 	for _, d := range a.arrays {
@@ -119,7 +157,7 @@ func (a *App) BackedBy(path string) string {
 func (a *App) Release(ctx context.Context, path string) error {
 	for name, d := range a.arrays {
 		final := a.final(name)
-		if d.backing == nil || final.npy == nil || !replaces(path, final.path) {
+		if d.backing == nil || final.npy == nil || !safefile.Same(path, final.path) {
 			continue
 		}
 		// What may have been written is never read from its source again.
@@ -130,9 +168,12 @@ func (a *App) Release(ctx context.Context, path string) error {
 	return nil
 }
 
-// WriteBack adds to a batch the files of the backed arrays that are new or have changed,
-// and returns their paths. Each gets the array that its name ends with.
-func (a *App) WriteBack(ctx context.Context, node *cluster.Node, batch *safefile.Batch) (paths []string, err error) {
+// WriteBack replaces the files of the backed arrays that are new or have changed, returns
+// their paths, and unlocks all. Each gets the array that its name ends with.
+func (a *App) WriteBack(ctx context.Context, node *cluster.Node) (paths []string, err error) {
+	var batch safefile.Batch
+	defer batch.Discard()
+	var replaced []*backing
 	for name, d := range a.arrays {
 		if d.backing == nil {
 			continue
@@ -147,10 +188,23 @@ func (a *App) WriteBack(ctx context.Context, node *cluster.Node, batch *safefile
 		} else if !changed {
 			continue
 		}
-		if err := node.AddFile(ctx, batch, d.backing.path, final.buffer.writeNPY); err != nil {
+		if err := node.AddFile(ctx, &batch, d.backing.path, final.buffer.writeNPY); err != nil {
 			return nil, err
 		}
-		paths = append(paths, d.backing.path)
+		replaced = append(replaced, d.backing)
 	}
+	if replaced != nil {
+		if err := cmp.Or(a.Lock(ctx, node), ctx.Err()); err != nil {
+			return nil, err
+		}
+		if err := node.Commit(ctx, &batch); err != nil {
+			return nil, err
+		}
+	}
+	for _, b := range replaced {
+		b.lock.Refresh()
+		paths = append(paths, b.path)
+	}
+	a.Unlock()
 	return paths, nil
 }

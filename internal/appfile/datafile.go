@@ -62,7 +62,10 @@ func (f dataFiles) describe(ctx context.Context, d *declaration, fields map[stri
 	if path, err = findDataFile(path); err != nil {
 		return n.Wrap(err)
 	}
-	s := stored{path: path}
+	s, in := stored{path: path}, f.app.input(path)
+	if in.opened == nil {
+		in.opened, _ = os.Stat(path) // reading it reports the error
+	}
 	d.path = path
 	switch format := formatOf(path); {
 	case format == ".csv":
@@ -79,7 +82,9 @@ func (f dataFiles) describe(ctx context.Context, d *declaration, fields map[stri
 	} else if err != nil {
 		return err
 	}
-	f.app.addInput(Input{Name: n.Text, Path: path, Sampled: s.file != nil})
+	if s.file != nil {
+		in.arrays = append(in.arrays, d.name)
+	}
 	d.elem, d.shape, d.npy = elemTypes[s.elem], s.shape, s.file
 	d.fill = func(ctx context.Context) error {
 		defer func() { s = stored{} }() // lets go of a parsed matrix

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tandemrt/tandem"
+	"github.com/tandemrt/tandem/internal/clsource"
 	"github.com/tandemrt/tandem/internal/expr"
 )
 
@@ -61,15 +62,15 @@ func (l kernelLoader) implementation(language string, file tandem.KernelFile, so
 	if file.Entry, err = entry.Scalar("a kernel's name"); err != nil {
 		return nil, err
 	}
-	if file.Path = strings.ReplaceAll(file.Path, `\`, "/"); language == "cuda" {
-		k = tandem.CUDA(file)
-	} else {
-		k = tandem.OpenCL(file)
+	file.Path = strings.ReplaceAll(file.Path, `\`, "/")
+	load, dialect := tandem.OpenCL, clsource.OpenCL
+	if language == "cuda" {
+		load, dialect = tandem.CUDA, clsource.CUDA
 	}
-	if path, err := l.app.path(&node{Kind: source.Kind, Text: file.Path}); err == nil && l.sources == nil && k.Err() == nil {
-		l.app.addInput(Input{Name: source.Text, Path: path})
+	if k = load(file); k.Err() != nil || l.sources != nil {
+		return k, source.Wrap(k.Err())
 	}
-	return k, source.Wrap(k.Err())
+	return k, source.Wrap(l.app.addIncludes(dialect, file))
 }
 
 // onlyInC matches the values of macros that are plainly C's, and no expression of ours.

@@ -1,52 +1,100 @@
 package appfile
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
-	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
+
+	"github.com/tandemrt/tandem"
+	"github.com/tandemrt/tandem/checkpoint"
+	"github.com/tandemrt/tandem/internal/clsource"
+	"github.com/tandemrt/tandem/internal/safefile"
+	"github.com/tandemrt/tandem/internal/yamlfile"
 )
 
-// Input is a file that an app reads beside its own.
+// Input is a file that an app reads beside its own: data, a kernel's source, or what that includes.
 type Input struct {
-	// Name is as the app file has it, and Path as this process finds it.
+	// Name is relative to the app file, and Path as this process finds it.
 	Name, Path string
-	// Sampled is set for a file that a rank need not read whole.
-	Sampled bool
+	// arrays were read from the file, which holds nothing else.
+	arrays []string
+	opened fs.FileInfo // of a data file, before it was read
+	digest string      // once it is known
 }
 
-// Inputs lists the data files and the kernels' sources, but not what those include.
-func (a *App) Inputs() []Input { return a.inputs }
+// Inputs lists the inputs in the order in which they were read.
+func (a *App) Inputs() []*Input { return a.inputs }
 
-func (a *App) addInput(in Input) {
-	if !slices.Contains(a.inputs, in) {
-		a.inputs = append(a.inputs, in)
+func (a *App) input(path string) *Input {
+	if i := slices.IndexFunc(a.inputs, func(in *Input) bool { return in.Path == path }); i >= 0 {
+		return a.inputs[i]
 	}
+	name, err := filepath.Rel(filepath.Dir(a.file), path)
+	if err != nil || filepath.IsAbs(path) && !filepath.IsLocal(name) {
+		name = path
+	}
+	a.inputs = append(a.inputs, &Input{Name: filepath.ToSlash(name), Path: path})
+	return a.inputs[len(a.inputs)-1]
 }
 
-// A sample is 16 MiB, in few enough blocks for a disk that must seek to each.
-const sampleBlocks, sampleBlockBytes = 256, 64 << 10
+// readSource reads a kernel's source or a header, and lists it as an input.
+func (a *App) readSource(path string) ([]byte, error) {
+	text, err := yamlfile.ReadText(path)
+	if err == nil {
+		a.input(path).digest = TextDigest(text)
+	}
+	return text, err
+}
 
-// Fingerprint describes the file, so that its copies on other machines can be compared. Of a
-// larger file than the sample, it may take evenly spaced blocks, from the first to the last.
-func (in Input) Fingerprint() (string, error) {
-	file, err := os.Open(in.Path)
+// addIncludes lists a kernel's file and its headers, which only the preprocessor can find.
+func (a *App) addIncludes(language clsource.Language, f tandem.KernelFile) error {
+	_, err := clsource.Load(clsource.Source{
+		Language: language, Dir: f.Dir, Path: f.Path, Entry: f.Entry, Defines: f.Defines, Include: f.Include, Options: f.Options,
+		Read: func(path string) ([]byte, error) {
+			if _, err := os.Stat(path); err != nil {
+				return nil, err
+			}
+			return a.readSource(path)
+		},
+	})
+	return err
+}
+
+// TextDigest describes a text, whatever its encoding and its line ends.
+func TextDigest(text []byte) string {
+	return fmt.Sprintf("a text with checksum %.16x", sha256.Sum256([]byte(yamlfile.Normalize(text))))
+}
+
+// Digest describes all of the file as the app has read it.
+func (in *Input) Digest(ctx context.Context) (string, error) {
+	if in.digest != "" {
+		return in.digest, nil
+	}
+	digest, err := checkpoint.Digest(ctx, in.Path)
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = file.Close() }() // it was only read
-	info, err := file.Stat()
-	if err != nil {
-		return "", err
+	if now, _ := os.Stat(in.Path); !safefile.Unchanged(in.opened, now) { // a file that is gone has changed
+		return "", place{File: in.Path}.Errorf("the file has changed since it was opened")
 	}
-	sum, size := sha256.New(), info.Size()
-	if !in.Sampled || size <= sampleBlocks*sampleBlockBytes {
-		_, err = io.Copy(sum, file)
-	} else {
-		for i := int64(0); i < sampleBlocks && err == nil; i++ {
-			_, err = io.Copy(sum, io.NewSectionReader(file, (size-sampleBlockBytes)*i/(sampleBlocks-1), sampleBlockBytes))
+	in.digest = digest
+	return digest, nil
+}
+
+// CheckReplaceable returns an error if path is, by any name, a file that the app uses.
+// The output with a name, if that is not "", may replace the file that its array came from.
+func (a *App) CheckReplaceable(path, output string) error {
+	if backed := a.BackedBy(path); backed != "" && backed != output {
+		return fmt.Errorf("would replace %s, which backs array %s", path, backed)
+	}
+	for _, in := range a.inputs {
+		if safefile.Same(path, in.Path) && !slices.Contains(in.arrays, output) {
+			return fmt.Errorf("would replace %s, which %s reads", in.Path, a.file)
 		}
 	}
-	return fmt.Sprintf("%d bytes with checksum %.8x", size, sum.Sum(nil)), err
+	return nil
 }

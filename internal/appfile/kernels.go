@@ -148,7 +148,6 @@ func (l kernelLoader) library(files *node) (*tandem.Source, error) {
 			return nil, err
 		}
 		paths = append(paths, path)
-		l.app.addInput(Input{Name: n.Text, Path: path})
 	}
 	key := strings.Join(paths, "\x00")
 	if library, ok := l.libraries[key]; ok {
@@ -156,7 +155,7 @@ func (l kernelLoader) library(files *node) (*tandem.Source, error) {
 	}
 	sources := make([]tandem.SourceFile, len(paths))
 	for i, path := range paths {
-		text, err := yamlfile.ReadText(path)
+		text, err := l.app.readSource(path)
 		if err != nil {
 			return nil, files.Wrap(err)
 		}

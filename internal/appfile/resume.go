@@ -46,9 +46,6 @@ func (a *App) Resume(ctx context.Context, file *checkpoint.File) (where string, 
 	if !slices.ContainsFunc(steps, func(s statement) bool { return resumable(s) != nil }) {
 		return "", place{File: a.file}.Errorf("a checkpoint needs a loop directly under run, whose count or range reads no element")
 	}
-	if a.BackedBy(file.Path) != "" || slices.ContainsFunc(a.inputs, func(in Input) bool { return replaces(file.Path, in.Path) }) {
-		return "", place{File: file.Path}.Errorf("%s uses this file; give the checkpoint another", a.file)
-	}
 	_, missing := os.Stat(file.Path) // position 0 may be a checkpoint's too
 	position, err := file.Restore(ctx, a.named(nil)...)
 	if err != nil {

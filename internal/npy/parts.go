@@ -12,6 +12,7 @@ import (
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/numeric"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/safefile"
 )
 
 // This file reads arrays a part at a time, for those that need not fit in memory.
@@ -79,7 +80,7 @@ func Source[T numeric.Number](f *File, shape []int) (data.Source, error) {
 		return withFile(f.path, func(file *os.File, _ int64) error {
 			err := loadAny(&runs{file: file, header: f.header, layout: stored}, part, data.Elements[T](packed))
 			// Looking afterwards also catches a change during the read.
-			if now, failed := file.Stat(); failed != nil || !os.SameFile(now, f.stat) || now.Size() != f.stat.Size() || !now.ModTime().Equal(f.stat.ModTime()) {
+			if now, failed := file.Stat(); failed != nil || !safefile.Unchanged(f.stat, now) {
 				return errReplaced
 			}
 			if e, ok := errors.AsType[*elementError](err); ok {

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // Write gives path the bytes that fill writes. They go to a temporary file that
@@ -100,16 +99,16 @@ func ProbeFile(path string) error {
 	return Probe(filepath.Dir(path))
 }
 
-// Same reports whether writing one path would replace the other. Neither file need exist.
+// Same reports whether two paths lead to one file, through any links, or would once it is written.
 func Same(a, b string) bool {
-	same := func(stat func(string) (fs.FileInfo, error), a, b string) bool {
-		x, errA := stat(a)
-		y, errB := stat(b)
+	same := func(a, b string) bool {
+		x, errA := os.Stat(a)
+		y, errB := os.Stat(b)
 		return errA == nil && errB == nil && os.SameFile(x, y)
 	}
 	dirA, nameA := filepath.Split(a)
 	dirB, nameB := filepath.Split(b)
-	return (nameA == nameB || strings.EqualFold(nameA, nameB) && same(os.Lstat, a, b)) && same(os.Stat, dirA+".", dirB+".")
+	return same(a, b) || nameA == nameB && same(dirA+".", dirB+".")
 }
 
 // draft is a file that is yet to take its path. Where the system allows, it has
