@@ -51,8 +51,8 @@ func Tuned(p *devices.Program, usual devices.Kernel, t Tuning) devices.Kernel {
 	if p.Variants == nil || p.Rank == 0 || usual.Via() == "go" {
 		return usual
 	}
-	k := &tuner{Tuning: t, program: p, via: usual.Via(), best: variant{"usual", usual}, pending: map[devices.Box]round{}}
-	if t.Dir != "" {
+	k := &tuner{Tuning: t, program: p, via: usual.Via(), usual: variant{"usual", usual}, pending: map[devices.Box]round{}}
+	if k.best = k.usual; t.Dir != "" {
 		source := p.Text(map[bool]devices.Dialect{false: devices.OpenCL, true: devices.C}[k.via == "c"])
 		k.file = filepath.Join(t.Dir, fmt.Sprintf("%s%x", variantPrefix(t.Kernel), sha256.Sum256([]byte(t.Key+source))))
 	}
@@ -85,6 +85,7 @@ type tuner struct {
 	Tuning
 	program *devices.Program
 	via     string
+	usual   variant
 	file    string
 	chosen  atomic.Pointer[devices.Kernel]
 
@@ -208,7 +209,11 @@ func (k *tuner) runSlices(l *devices.Launch, c *comparison) (total time.Duration
 
 // start builds the variants of the present stage, and has them take turns.
 func (k *tuner) start() {
-	built := k.build(func(p *devices.Program) bool { return p.Contender == (k.stage == contenders) })
+	// A first launch may have misjudged the contenders, as its data was not yet in the cache.
+	built := k.build(func(p *devices.Program) bool { return (p.Contender || k.stage == others) && p.Variant != k.best.name })
+	if k.best.name != k.usual.name {
+		built = append(built, k.usual)
+	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.building, k.comparison = false, &comparison{left: append([]variant{k.best}, built...), screening: k.stage == others && k.via == "c"}

@@ -2,6 +2,7 @@ package program
 
 import (
 	"os"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -73,4 +74,56 @@ func TestTheFastestVariantIsKept(t *testing.T) {
 			}
 		})
 	}
+}
+
+// paced is a kernel on the CPU that takes a fixed time for each item, and counts how often each ran.
+type paced struct {
+	each time.Duration
+	runs []int
+	ran  int
+}
+
+func (*paced) Via() string { return "c" }
+
+func (k *paced) Run(l *devices.Launch) (time.Duration, error) {
+	for i := l.Range.Lo[0]; i < l.Range.Hi[0]; i++ {
+		k.runs[i]++
+	}
+	k.ran += l.Range.Size()
+	return time.Duration(l.Range.Size()) * k.each, nil
+}
+
+func TestContendersShareTheFirstLaunch(t *testing.T) {
+	const items, us = 100_003, time.Microsecond
+	synctest.Test(t, func(t *testing.T) {
+		runs := make([]int, items)
+		usual := &paced{each: 3 * us, runs: runs}
+		variants := map[string]*paced{"slow": {each: 9 * us, runs: runs}, "fast": {each: 2 * us, runs: runs}, "late": {each: us, runs: runs}, "hopeless": {each: 99 * us, runs: runs}}
+		p := &devices.Program{Rank: 1, Variants: func(string) []*devices.Program {
+			return []*devices.Program{{Variant: "slow", Contender: true}, {Variant: "fast", Contender: true}, {Variant: "late"}, {Variant: "hopeless"}}
+		}}
+		tuning := Tuning{Dir: t.TempDir(), Work: 1e9, Build: func(p *devices.Program) (devices.Kernel, error) { return variants[p.Variant], nil }}
+		launches := 0
+		run := func(k devices.Kernel) time.Duration {
+			took, err := k.Run(&devices.Launch{Range: devices.Box{Hi: [3]int{items, 1, 1}}})
+			synctest.Wait()
+			if launches++; err != nil || slices.Min(runs) != launches || slices.Max(runs) != launches {
+				t.Fatalf("after %d launches, items have run %d to %d times: %v", launches, slices.Min(runs), slices.Max(runs), err)
+			}
+			return took / items
+		}
+		k := Tuned(p, usual, tuning)
+		if run(k); variants["slow"].ran > items/4 || variants["late"].ran > 0 || run(k) != 2*us {
+			t.Errorf("one launch did not settle the contenders: the slow one ran %d items", variants["slow"].ran)
+		}
+		if k = Tuned(p, usual, tuning); run(k) != 2*us {
+			t.Error("the next run does not start with the fastest contender")
+		}
+		for range 30 {
+			run(k)
+		}
+		if run(k) != us || run(Tuned(p, usual, tuning)) != us || variants["hopeless"].ran > items/8 {
+			t.Errorf("the fastest of all was not kept, or the hopeless one ran %d items", variants["hopeless"].ran)
+		}
+	})
 }

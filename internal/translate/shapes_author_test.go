@@ -85,11 +85,13 @@ func (a *shapesAuthor) statement(k string) string {
 	}
 	return a.fill("s += <term>", "s += <term>", "s += <term>", "t -= <term>", "if <cond> { s += <term> }", "if <cond> { s += <term>; count++ } else { t += <term> }", "t = max(t, <term>)",
 		"if d := <term>; d < t { t, at = d, <k> }", "count += <int>", "count = max(count, <int>)", "*out.Ref(i, j) += <term>", "s = s*0.5 + <term>", "if <cond> { continue }",
-		"if <cond> { at = <int> } else if <cond> { at = -1 }", "local[<k>&3] += <term>", "total[0] += int64(<int>)")
+		"if <cond> { at = <int> } else if <cond> { at = -1 }", "if v := <term>; v > t { t = v }", "if <k> == j { continue }; s += <term>",
+		"if x[j+<k>] < x[j+at&63] { at = <k> }", "if a.At(j, "+k+") < a.At(j, best) { best = "+k+" }",
+		"local[<k>&3] += <term>", "total[0] += int64(<int>)")
 }
 
 // shapesKernel returns a kernel, whose items are independent.
-func shapesKernel(random *rand.Rand) (source string, rank int) {
+func shapesKernel(random *rand.Rand) string {
 	a := &shapesAuthor{Rand: random, rank: 1 + random.IntN(2), counters: []string{"r"}}
 	indices, body := "i, j int", ""
 	if a.rank == 1 {
@@ -97,7 +99,7 @@ func shapesKernel(random *rand.Rand) (source string, rank int) {
 	} else if a.IntN(3) == 0 {
 		body = a.pick("if j > i { return }", "if j >= i { return }", "if i > j { return }", "if j <= i { return }", "if j < i+r { return }") + "\n"
 	}
-	body += a.fill("u := a.At(i, 0)", "u := x[j]", "u := F(2)") + "\nvar s, t F\nvar count, at int\nvar local [4]F\n_ = u\n"
+	body += a.fill("u := a.At(i, 0)", "u := x[j]", "u := F(2)") + "\nvar s, t F\nvar count, at, best int\nvar local [4]F\n_ = u\n"
 	for range 1 + a.IntN(4)/3 {
 		if a.IntN(5) == 0 {
 			body += strings.ReplaceAll(a.statement("r"), "continue", "return") + "\n" + a.fill("s += <term> + <term>\n")
@@ -106,11 +108,18 @@ func shapesKernel(random *rand.Rand) (source string, rank int) {
 		}
 	}
 	body += a.pick("out.Set(i, j, @)", "out.Set(i, j, @)", "*out.Ref(i, j) += @", "if s > 0 { out.Set(i, j, @) }")
-	body = strings.ReplaceAll(body, "@", "s + t + F(count) + F(at) + local[0] + local[3]")
+	body = strings.ReplaceAll(body, "@", "s + t + F(count) + F(at+best) + local[0] + local[3]")
+	// The same work may be divided between the range and the work-item in other ways.
+	switch style := a.IntN(5); {
+	case a.rank == 2 && style == 0:
+		indices, body = "e int", "i, j := e/w, e%w\n"+body
+	case a.rank == 2 && style == 1:
+		indices, body = "i int", "item: for j := range m {\n"+strings.ReplaceAll(body, "return", "continue item")+"\nif j < 0 { continue item }\n}"
+	}
 	return fmt.Sprintf(`type F = %s
 //tandem:kernel
 //tandem:reduce total: sum
 func shaped(%s, out, rows, a, b array.Grid[F], x []F, pixels array.Grid[uint8], near, start []int32, total []int64, n, m, r, w int) {
 %s
-}`, a.pick("float32", "float64"), indices, body), a.rank
+}`, a.pick("float32", "float64"), indices, body)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -153,14 +154,19 @@ func shapesLaunch(random *rand.Rand, k *Kernel) (Binding, *devices.Launch) {
 	l := &devices.Launch{Range: region.Whole(region.Pad(nil))}
 	if k.Rank == 2 {
 		l.Range.Hi[0] = length(1, 6, 7, 9)
-		l.Range = l.Range.With(0, 0, l.Range.Hi[0])
 	}
 	l.Range.Hi[k.Rank-1] = length(3, 21, 37, 64, 71, 83)
 	if k.Rank == 2 && random.IntN(2) == 0 { // across the diagonal
 		lo := length(10, 30, 60)
 		l.Range = l.Range.With(0, lo, lo+l.Range.Hi[0])
+	} else if k.Rank == 2 && random.IntN(2) == 0 {
+		l.Range.Hi = [3]int{66, length(2, 5, 13), 1}
+	} else if k.Indices[0] == "e" {
+		l.Range = l.Range.With(0, length(0, 9, 40), length(47, 200, 333))
+	} else if k.Rank == 1 && k.Indices[0] == "i" {
+		l.Range.Hi[0] = length(3, 9)
 	}
-	scalars := map[string]int{"n": length(0, 5, 17, 35, 35, 70), "m": length(19, 50, side), "r": length(0, 2, 5), "w": length(7, 20)}
+	scalars := map[string]int{"n": length(0, 5, 17, 35, 35, 70), "m": length(19, 50, side), "r": length(0, 2, 5), "w": length(7, 20, 40)}
 	b := Binding{Over: l.Range}
 	for i, p := range k.Params {
 		arg := devices.Arg{Bits: uint64(scalars[p.Name]), Shape: [][3]int{{1, 1, 1}, {side * side, 1, 1}, {side, side, 1}}[p.Rank]}
@@ -183,59 +189,129 @@ func shapesLaunch(random *rand.Rand, k *Kernel) (Binding, *devices.Launch) {
 	return b, l
 }
 
-// TestEveryShapeMeansTheSource holds each shape of a kernel's C, for vectors of each
-// width, to the bits of an interpreter.
-func TestEveryShapeMeansTheSource(t *testing.T) {
-	var compilers []devices.Device
+// shapeChecker holds each shape of a kernel's C to the bits of an interpreter.
+type shapeChecker struct {
+	compilers []devices.Device
+	// programs collects the C.
+	programs []string
+}
+
+func newShapeChecker(t *testing.T) *shapeChecker {
+	c := new(shapeChecker)
 	for _, command := range []string{"gcc", "clang"} {
 		device := cpu.Open(cpu.Config{Compiler: command, CacheDir: testenv.CacheDir(t)})
 		t.Cleanup(func() { _ = device.Close() })
 		if _, err := device.Compiler(); err != nil {
 			testenv.Missing(t, "this test needs %s: %v", command, err)
 		}
-		compilers = append(compilers, device)
+		c.compilers = append(c.compilers, device)
 	}
-	seen := map[string]int{}
+	return c
+}
+
+// check returns the form that the cost model chooses. The number picks the width of vectors and the compiler.
+func (c *shapeChecker) check(t *testing.T, number uint64, source string, k *Kernel, binding Binding, launch *devices.Launch) (form string) {
+	call, want := k.Bind(binding), fenced(t, launch, false)
+	faults, facts := interpret(k.code, want), call.facts
+	call.Complete(launch)
+	if call.whole.Work += minShapedWork; !facts.Serial { // as if the call were large
+		facts.Sizes = call.findSizes(binding, call.kernel.analyzer.Interior(call.whole))
+	}
+	facts.Sizes.Vectors = []host.Vectors{{Bytes: 64, Registers: 32}, {Bytes: 32, Registers: 16}, {Bytes: 16, Registers: 32}}[number%3]
+	var sources []string
+	for _, facts.Shape = range []lanes.Shape{lanes.Cheapest, lanes.Scalar, lanes.Inner, lanes.Items, lanes.Blocked} {
+		program, verdict := call.kernel.newProgram(facts)
+		text := program.Source(devices.C)
+		if facts.Shape == lanes.Cheapest {
+			form = verdict().Form
+			continue
+		} else if slices.Contains(sources, text) {
+			continue
+		}
+		sources, c.programs = append(sources, text), append(c.programs, text)
+		kernel, err := c.compilers[number/3%2].Build(program)
+		if err != nil {
+			t.Fatalf("%v\n%s\n%s", err, source, text)
+		}
+		got := fenced(t, launch, number%2 == 0)
+		_, err = kernel.Run(got)
+		same := slices.EqualFunc(got.Args, want.Args, func(a, b devices.Arg) bool { return bytes.Equal(a.Host, b.Host) })
+		if _, faulted := errors.AsType[*devices.Fault](err); faulted != faults || !faults && !same {
+			t.Fatalf("%v (%s) differs over %v, with error %v\n%s\n%s", facts.Shape, verdict().Form, launch.Range, err, source, text)
+		}
+	}
+	return form
+}
+
+func TestEveryShapeMeansTheSource(t *testing.T) {
+	c := newShapeChecker(t)
 	for seed := *firstShaped; seed < *firstShaped+*shapedCount; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 2))
-			source, _ := shapesKernel(random)
+			source := shapesKernel(random)
 			k, err := translateSource(source, "shaped")
 			if err != nil {
 				t.Fatalf("%v\n%s", err, source)
 			}
 			binding, launch := shapesLaunch(random, k)
-			call, want := k.Bind(binding), fenced(t, launch, false)
-			faults, facts := interpret(k.code, want), call.facts
-			call.Complete(launch)
-			facts.Sizes.Vectors = []host.Vectors{{Bytes: 64, Registers: 32}, {Bytes: 32, Registers: 16}, {Bytes: 16, Registers: 32}}[seed%3]
-			var sources []string
-			for _, facts.Shape = range []lanes.Shape{lanes.Scalar, lanes.Inner, lanes.Items, lanes.Blocked} {
-				program, verdict := k.newProgram(facts)
-				text := program.Source(devices.C)
-				if slices.Contains(sources, text) {
-					continue
-				}
-				sources = append(sources, text)
-				for _, mark := range []string{"transpose_", "panel_", "first_", "last) break", "term_", "reduction(+", "i16 "} {
-					seen[mark] += min(1, strings.Count(text, mark))
-				}
-				kernel, err := compilers[seed/3%2].Build(program)
-				if err != nil {
-					t.Fatalf("%v\n%s\n%s", err, source, text)
-				}
-				got := fenced(t, launch, seed%2 == 0)
-				_, err = kernel.Run(got)
-				if _, faulted := errors.AsType[*devices.Fault](err); faulted != faults || !faults && !slices.EqualFunc(got.Args, want.Args, func(a, b devices.Arg) bool { return bytes.Equal(a.Host, b.Host) }) {
-					t.Fatalf("%v (%s) differs over %v, with error %v\n%s\n%s", facts.Shape, verdict().Form, launch.Range, err, source, text)
-				}
-			}
+			c.check(t, seed, source, k, binding, launch)
 		})
 	}
 	// Code that is never rearranged would pass.
-	for mark, count := range seen {
-		if t.Logf("%q is in %d programs", mark, count); count == 0 && *shapedCount > 1 {
+	for _, mark := range []string{"transpose_", "first_", "last) break", "term_", "reduction(+", "i16 "} {
+		if !slices.ContainsFunc(c.programs, func(text string) bool { return strings.Contains(text, mark) }) && *shapedCount >= 24 {
 			t.Errorf("no program has %q", mark)
 		}
+	}
+}
+
+// TestEachKindOfKernelGetsItsForm also gives the floats zeros of both signs, infinities and a NaN.
+func TestEachKindOfKernelGetsItsForm(t *testing.T) {
+	const product = "var s float32; for k := range n { s += a.At(i, k) * b.At(%s) }; "
+	c := newShapeChecker(t)
+	for number, test := range []struct {
+		over       sides
+		row        int
+		body, form string
+		mark       string
+	}{
+		{sides{70, 70}, 70, fmt.Sprintf(product, "k, j") + "out.Set(i, j, s)", "in each of 4 rows", "panel_"},
+		{sides{70, 70}, 70, "if j > i { return }; " + fmt.Sprintf(product, "j, k") + "*out.Ref(i, j) += s", "in each of 4 rows", "transpose_"},
+		{sides{70}, 70, "for j := range n { " + fmt.Sprintf(product, "k, j") + "out.Set(i, j, s) }", "in each of 4 rows", "panel_"},
+		{sides{70 * 70}, 70, "i, j := i/n, i%n; if i >= 0 { " + fmt.Sprintf(product, "k, j") + "out.Set(i, j, s) }", "", "edge_"},
+		{sides{70}, 70, fmt.Sprintf(product, "0, k") + "out.Set(0, i, s)", "transposed tiles", ""},
+		{sides{70}, 70, "var s float32; for k := range n { s += a.At(k, i) }; out.Set(0, i, s)", "along i", "[2048]"},
+		{sides{70}, 70, "m := a.At(i, 0); for _, v := range a.Row(i) { m = max(m, v) }; if m != m { m = 7 }; out.Set(0, i, m)", "along", "key_"},
+		{sides{70}, 70, "at := 0; for k := range n { if a.At(i, k) < a.At(i, at) { at = k } }; out.Set(0, i, float32(at))", "transposed tiles", ""},
+		{sides{70, 3}, 3, "*out.Ref(i, j) += a.At(i, j)", "along j", "* 3LL"},
+		{sides{70, 13}, 13, "*out.Ref(i, j) += a.At(i, j) * b.At(0, j)", "8 items in step", "LANES(4LL)"},
+		{sides{70, 70}, 70, "if j > 0 && j < n-1 && (i+j)%2 == 0 { out.Set(i, j, out.At(i, j-1)+out.At(i, j+1)) }", "along j", "cond_"},
+		{sides{70, 70}, 70, "out.Set(i, j, a.At(j, i))", "along j", ""},
+	} {
+		t.Run(test.body, func(t *testing.T) {
+			indices := []string{"i", "i, j"}[len(test.over)-1]
+			source := "//tandem:kernel\n//tandem:independent\nfunc k(" + indices + " int, out, a, b array.Grid[float32], n int) { {" + test.body + "} }"
+			k, err := translateSource(source, "k")
+			if err != nil {
+				t.Fatal(err)
+			}
+			grid, random := sides{70, test.row}, rand.New(rand.NewPCG(uint64(number), 3))
+			b, launch := binding(test.over, grid, grid, grid, 70), &devices.Launch{Range: box(test.over)}
+			for _, arg := range b.Args {
+				own := devices.Arg{Bits: arg.Bits, Shape: arg.Shape, Stride: region.Strides(arg.Shape)}
+				for range region.Whole(arg.Shape).Size() {
+					value := float32(-random.IntN(99)) / 7
+					if special := random.IntN(200); special < 4 && !strings.Contains(test.body, "+") {
+						value = float32([]float64{0, math.Copysign(0, -1), math.Inf(-1), math.NaN()}[special])
+					}
+					own.Host = binary.LittleEndian.AppendUint32(own.Host, math.Float32bits(value))
+				}
+				launch.Args = append(launch.Args, own)
+			}
+			c.programs = nil
+			if form := c.check(t, uint64(number%2*3), source, k, b, launch); !strings.Contains(form, test.form) || !strings.Contains(strings.Join(c.programs, ""), test.mark) {
+				t.Errorf("the form is %q, not %q, or no program has %q", form, test.form, test.mark)
+			}
+		})
 	}
 }

@@ -44,8 +44,10 @@ typedef uint8_t u8; typedef uint16_t u16; typedef uint32_t u32; typedef uint64_t
 		"to_bits":   "$B @($T x) { union { $T f; $B u; } v = {.f = x}; return v.u; }",
 		"from_bits": "$T @($B x) { union { $T f; $B u; } v = {.u = x}; return v.f; }",
 		// Each selection is one instruction. They differ only for two zeros, or a NaN.
-		"min":        "$T @($T a, $T b) { return @from_bits(@to_bits(a < b ? a : b) | @to_bits(b < a ? b : a)); }",
-		"max":        "$T @($T a, $T b) { return @from_bits((@to_bits(a > b ? a : b) & @to_bits(b > a ? b : a)) | (0 - ($B)__builtin_isunordered(a, b))); }",
+		"min": "$T @($T a, $T b) { return @from_bits(@to_bits(a < b ? a : b) | @to_bits(b < a ? b : a)); }",
+		"max": "$T @($T a, $T b) { return @from_bits((@to_bits(a > b ? a : b) & @to_bits(b > a ? b : a)) | (0 - ($B)__builtin_isunordered(a, b))); }",
+		// An index that wraps mostly does not.
+		"modulo":     "$T @($T a, $T b) { return b > 0 && ($U)a < ($U)b ? a : b == -1 ? 0 : a % b; }",
 		"select_int": "$T @($T a, $T b, i32 c) { return c ? a : b; }",
 		"select":     "$T @($T a, $T b, i32 c) { return c ? a : b; }",
 		// Clang keeps a selection as it is.

@@ -113,10 +113,15 @@ func (p *printer) define(name, definition string) {
 func (p *printer) saturate(from, to ir.Type) string {
 	name := "go_" + typeName(to) + "_of_" + typeName(from)
 	least, greatest := to.Limits()
+	if to.IsSigned() { // one test then serves nearly all numbers
+		p.define(name, fmt.Sprintf("INLINE %[1]s %[2]s(%[3]s x) { return %[4]s(x) < %[5]s ? (%[1]s)x : x != x ? 0 : x < 0 ? %[6]s : %[7]s; }",
+			typeName(to), name, typeName(from), p.function("Abs", from), p.float(from, -float64(least)),
+			p.literal(&ir.Const{T: to, Bits: uint64(least)}), p.literal(&ir.Const{T: to, Bits: greatest})))
+		return name
+	}
 	// If the greatest value rounds up, every float below it is still in range.
-	p.define(name, fmt.Sprintf("INLINE %[1]s %[2]s(%[3]s x) { return x != x ? 0 : x <= %[4]s ? %[5]s : x >= %[6]s ? %[7]s : (%[1]s)x; }",
+	p.define(name, fmt.Sprintf("INLINE %[1]s %[2]s(%[3]s x) { return x >= %[4]s ? %[5]s : x > 0 ? (%[1]s)x : 0; }",
 		typeName(to), name, typeName(from),
-		p.float(from, float64(least)), p.literal(&ir.Const{T: to, Bits: uint64(least)}),
 		p.float(from, float64(greatest)), p.literal(&ir.Const{T: to, Bits: greatest})))
 	return name
 }

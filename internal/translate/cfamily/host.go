@@ -170,7 +170,15 @@ func (p *printer) box(name string, outcomes []ir.Outcome, shape lanes.Shape) (ve
 	}
 	body = p.settleUpdates(body, o.Atomic)
 
-	p.line("static __attribute__((noinline)) int %s(const i64 *words, i64 *fault, const i64 *box) {", name)
+	// Compilers heed restrict only on parameters.
+	params, args := "const i64 *words, i64 *fault, const i64 *box", "words, fault, box"
+	p.eachParam(func(param *ir.Param, position int) {
+		if param.Rank > 0 { // as an integer, the address may lie outside the memory
+			params += ", " + p.pointer(param)
+			args += fmt.Sprintf(", (%s)(uintptr_t)(%s + %s * %d)", p.pointerType(param), word(position), word(position+1), param.Elem.Size)
+		}
+	})
+	p.line("static __attribute__((noinline)) int %s_on(%s) {", name, params)
 	p.line("const i64 %s;", strings.Join(corners, ", "))
 	p.unpack(body)
 	p.hostArrays(body)
@@ -178,7 +186,8 @@ func (p *printer) box(name string, outcomes []ir.Outcome, shape lanes.Shape) (ve
 	p.onStop = "return 1;"
 	p.scope(body)
 	p.line("return 0;")
-	p.line("}\n")
+	p.line("}")
+	p.line("static int %[1]s(const i64 *words, i64 *fault, const i64 *box) { return %[1]s_on(%[2]s); }\n", name, args)
 	return verdict
 }
 
@@ -232,13 +241,11 @@ func (p *printer) eachParam(visit func(param *ir.Param, position int)) {
 	}
 }
 
-// unpack declares the parameters that a list uses.
+// unpack declares the arrays' shapes, and the scalars that a list uses.
 func (p *printer) unpack(body []ir.Stmt) {
 	read := ir.Read(body)
 	p.eachParam(func(param *ir.Param, position int) {
 		if param.Rank > 0 {
-			// As an integer, the address may lie outside the memory.
-			p.line("%s = (%s)(uintptr_t)(%s + %s * %d);", p.pointer(param), p.pointerType(param), word(position), word(position+1), param.Elem.Size)
 			names := layout(param)[1:]
 			for i := range names {
 				names[i] += " = " + word(position+2+i)

@@ -55,7 +55,7 @@ func (n *nest) scalarCost(list []ir.Stmt, loaded ir.VarSet) (cycles float64) {
 			cycles += 2 * scalarOperation
 		case *ir.If:
 			then, otherwise := n.scalarCost(s.Then, loaded), n.scalarCost(s.Else, loaded)
-			if !loaded.In(s.Cond) {
+			if !loaded.In(s.Cond) || ir.Has(s.Then, ir.IsLoop) {
 				cycles += max(then, otherwise)
 			} else if cycles += 0.75 * (then + otherwise); ir.Size(s.Then)+ir.Size(s.Else) > 2 {
 				cycles += mispredicted

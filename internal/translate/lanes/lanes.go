@@ -85,8 +85,12 @@ type Verdict struct {
 	packs bool
 }
 
-// closeCosts is the factor by which the cost model has been seen to misjudge two shapes.
-const closeCosts = 3
+const (
+	// closeCosts is the factor by which the cost model has been seen to misjudge two shapes.
+	closeCosts = 3
+	// vectorRisk keeps the scalar shape unless another promises more than its costs that the model leaves out.
+	vectorRisk = 1.2
+)
 
 // Vectorise returns code that runs a body, in opt.Canonical's form, in some loops: the
 // outermost first, each counting up by 1, and none empty. No update is left in it, but
@@ -115,33 +119,42 @@ func Vectorise(names *ir.Names, loops []*ir.Count, body []ir.Stmt, o Options) ([
 		} else if o.Shape != Cheapest {
 			return code, n.verdict
 		}
-		all = append(all, candidate{shape, code, n.verdict, n.cost(code)})
+		cost := n.cost(code)
+		if shape != Scalar {
+			cost *= vectorRisk
+		}
+		if shape == Items && n.transposesAlong(body) >= 0 {
+			cost /= closeCosts // the others would miss the cache
+		}
+		all = append(all, candidate{shape, code, n.verdict, cost})
 	}
 	slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(a.cost, b.cost) })
-	best := all[0]
+	best, along := all[0], slopesOf(body, loops[len(loops)-1].Var)
+	gathers := ir.Touches(body, func(e *ir.Element, _ bool) bool { return along.element(e) == irregular })
+	regular := isRegular(along, body)
 	for _, other := range all[1:] {
-		if other.cost < closeCosts*best.cost && !best.verdict.packs && !isRegular(loops[len(loops)-1].Var, body) {
+		// Only data tells how many lanes idle in a masked loop.
+		if (other.cost < closeCosts*best.cost || best.verdict.Masked && gathers) && !best.verdict.packs && !regular {
 			best.verdict.Close = append(best.verdict.Close, other.shape)
 		} else {
 			best.verdict.Far = append(best.verdict.Far, other.shape)
 		}
 	}
 	if !best.verdict.Vectorised && !o.InOrder {
-		best.verdict.Obstacle = cmp.Or(obstacle, scalarAdvice(loops[len(loops)-1].Var, body))
+		best.verdict.Obstacle = cmp.Or(obstacle, scalarAdvice(along, body))
 	}
 	return best.code, best.verdict
 }
 
 // isRegular reports whether work-items in step would only walk adjacent elements, with no
 // loop, check or update. There is then nothing for timing to decide.
-func isRegular(index *ir.Var, body []ir.Stmt) bool {
-	along := slopesOf(body, index)
+func isRegular(along slopes, body []ir.Stmt) bool {
 	return !ir.Has(body, ir.IsLoop) && !ir.Contains[*ir.Check](body) && !ir.Contains[*ir.Update](body) &&
 		!ir.Touches(body, func(e *ir.Element, _ bool) bool { return !along.element(e).adjacent() })
 }
 
-func scalarAdvice(index *ir.Var, body []ir.Stmt) string {
-	along, scattered := slopesOf(body, index), ""
+func scalarAdvice(along slopes, body []ir.Stmt) string {
+	scattered := ""
 	ir.Walk(body, func(s ir.Stmt) {
 		if e, _ := ir.Touched(s); e != nil && scattered == "" && !along.element(e).adjacent() {
 			scattered = e.Text

@@ -132,6 +132,8 @@ func (p *propagator) unroll(s ir.Stmt) (out []ir.Stmt, ok bool) {
 		return nil, false
 	}
 	changes := p.try(func() { out, ok = p.rounds(s, limit) })
+	// Copies of a loop only take longer to compile.
+	ok = ok && (limit != shortLoop || !ir.Has(out, ir.IsLoop) || ir.Has(out, ir.IsItems) || ir.Locals(out) != nil)
 	if ok {
 		p.apply(changes)
 	}
