@@ -24,7 +24,7 @@ func Sketch(name string, params ...Param) *Kernel {
 //
 // The modes are read, write, overwrite, reduce sum, reduce min, reduce max and none;
 // docs/opencl.md describes them. A declaration is taken on trust, and [Runtime.Check]
-// tests it. A Go kernel needs none, but one may narrow what was inferred.
+// tests it. On a Go kernel it has no effect, since what that touches is inferred.
 func (k *Kernel) Access(param string, clauses ...string) *Kernel {
 	return k.derive(func(inner *program.Kernel) (*program.Kernel, error) { return inner.Declare(param, clauses...) })
 }

@@ -129,7 +129,6 @@ func TestCheckOfGoKernels(t *testing.T) {
 		"reads x[201]":                     call(goKernel(t, "near", "x", "read [id0]"), array.New[int32](n), array.From(upTo(n)), hop),
 		"writes dst[401]":                  call(goKernel(t, "pairs", "dst", "write [2*id0]"), array.New[int32](2*n), hop).Over(n),
 		"leaves dst[400]":                  call(goKernel(t, "pairs", "dst", "overwrite [2*id0:2*id0+2]"), array.New[int32](2*n), hop).Over(n),
-		"is not the max":                   call(goKernel(t, "histogram", "counts", "reduce max"), array.New[int32](4), hop).Over(n),
 		"write the same element, dst[100]": call(goKernel(t, "scatter"), array.New[int32](n), array.From(tabulate(n, func(i int) int32 { return int32(i / 2) }))),
 	} {
 		if _, err := rt.Check(t.Context(), step); want == "" {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -425,33 +426,28 @@ func TestThePlanSaysThatTheCPUCannotRunCUDA(t *testing.T) {
 	wantElements(t, dst, []int32{1, 4, 4, 10, 14, 12})
 }
 
-func TestAccessNarrowsAGoKernel(t *testing.T) {
+func TestAccessCannotMakeAGoKernelWrong(t *testing.T) {
 	const n = 4096
 	rt := open(t, append(compiled(t), tandem.Devices(testenv.OpenCL(t)))...)
-	split := func(s tandem.Step) tandem.Usage {
-		r := measure(t, rt, s.Over(n).Split(0.5))
-		if r.Devices[1].Items != n/2 {
-			t.Errorf("the devices did %+v, with the notes %q", r.Devices, r.Plan.Notes)
-		}
-		return r.Devices[1]
-	}
-	hop := func() *array.Array[int32] {
-		return array.From(tabulate(n, func(i int) int32 { return int32(1 - i%2) }))
-	}
+	split := func(s tandem.Step) *tandem.Plan { return measure(t, rt, s.Over(n).Split(0.5)).Plan }
+	all := func(v int32) *array.Array[int32] { return array.From(slices.Repeat([]int32{v}, n)) }
 
 	dst := array.New[int32](n)
-	if gpu := split(call(goKernel(t, "near", "x", "read [id0:id0+2]"), dst, array.From(upTo(n)), hop())); gpu.BytesIn > 4*(n+n/2+1) {
-		t.Errorf("%d bytes travelled", gpu.BytesIn)
+	split(call(goKernel(t, "near", "x", "read [id0]"), dst, array.From(upTo(2*n)), all(n)))
+	wantElements(t, dst, upTo(2 * n)[n:])
+
+	for _, access := range []string{"reduce max", "overwrite [id0]"} {
+		counts := array.From([]int32{1, 2, 3, 4})
+		plan := split(call(goKernel(t, "histogram", "counts", access), counts, array.From(upTo(n))))
+		wantElements(t, counts, []int32{1025, 1026, 1027, 1028})
+		if notes := strings.Join(plan.Notes, "\n"); !strings.Contains(notes, "//tandem:reduce") {
+			t.Errorf("the notes are %q", notes)
+		}
 	}
-	wantElements(t, dst, tabulate(n, func(i int) int32 { return int32(i | 1) }))
 
-	counts := array.From([]int32{1, 2, 3, 4})
-	split(call(goKernel(t, "histogram", "counts", "reduce sum"), counts, array.From(upTo(n))))
-	wantElements(t, counts, []int32{1025, 1026, 1027, 1028})
-
-	dst = array.New[int32](2 * n)
-	split(call(goKernel(t, "pairs", "dst", "write [2*id0 : 2*id0+2]"), dst, hop()))
-	wantElements(t, dst, tabulate(2*n, func(p int) int32 { return int32(p / 2 * ((p/2 + p) % 2)) }))
+	dst = array.From(upTo(2 * n))
+	split(call(goKernel(t, "pairs", "dst", "overwrite [2*id0 : 2*id0+2]"), dst, all(0)))
+	wantElements(t, dst, tabulate(2*n, func(p int) int32 { return int32(p / (2 - p%2)) }))
 }
 
 func TestSourcesComeFromAnFS(t *testing.T) {

@@ -8,9 +8,10 @@ import (
 )
 
 // ByRows says that a call's first index runs over the rows of a sparse matrix, or its
-// rows of blocks, and that an item touches the matrix's col and val only at the entries
-// of its own row. The call is then cut so as to balance the entries, and a device gets
-// those of its rows alone. If an item strays from its row, the result is undefined.
+// rows of blocks. The call is then cut so as to balance the entries.
+//
+// If a Go kernel is shown to touch col and val only at the entries of an item's own row, a
+// device gets those of its rows alone. For OpenCL C and CUDA C, ByRows asserts that.
 func (s Step) ByRows(matrix array.AnySparse) Step {
 	return s.changeCall("ByRows", func(c *program.Call) (*program.Call, error) {
 		if rows := data.RowsOf(matrix); rows != nil {

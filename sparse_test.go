@@ -143,6 +143,37 @@ __kernel void sum(__global double *y, __global const int *rowptr, __global const
 	}
 }
 
+func TestAGoKernelMayLeaveItsRow(t *testing.T) {
+	rt := open(t, append(compiled(t), tandem.Devices(testenv.OpenCL(t)))...)
+	source, err := tandem.ParseKernels(tandem.SourceFile{Name: "k.go", Text: `package k
+//tandem:kernel
+func opposite(i int, y []float64, rowptr []int32, val, _ []float64) { y[i] = val[rowptr[len(y)-1-i]] }
+
+//tandem:kernel
+func sweep(i int, y []float64, rowptr []int32, val, _ []float64) {
+	if i > 0 { val[rowptr[i]] += val[rowptr[i-1]] }
+	y[i] = val[rowptr[i]]
+}
+
+//tandem:kernel
+func sweepTwin(i int, y []float64, rowptr []int32, val, twin []float64) {
+	if i > 0 { val[rowptr[i]] += twin[rowptr[i-1]] }
+	y[i] = val[rowptr[i]]
+}`})
+	must(t, err)
+	sum := 0.0
+	sums := tabulate(1000, func(i int) float64 { sum += skewed.val[skewed.rowptr[i]]; return sum })
+	opposite := tabulate(1000, func(i int) float64 { return skewed.val[skewed.rowptr[999-i]] })
+	for name, want := range map[string][]float64{"opposite": opposite, "sweep": sums, "sweepTwin": sums} {
+		k, err := source.Kernel(name)
+		must(t, err)
+		a, y := skewed.sparse(t), array.New[float64](1000)
+		rowptr, _, val := a.Arrays()
+		measure(t, rt, call(k, y, rowptr, val, val).ByRows(a).Split(0.5))
+		wantElements(t, y, want)
+	}
+}
+
 func TestMistakesWithSparseMatrices(t *testing.T) {
 	ctx, rt := t.Context(), open(t)
 	ints := func(elems ...int32) *array.Array[int32] { return array.From(elems) }

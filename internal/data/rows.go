@@ -12,6 +12,8 @@ import (
 type Rows struct {
 	// Count is the number of rows, of which Height in a row share their entries.
 	Count, Height int
+	// MinEntries is the length of the shortest row.
+	MinEntries int
 	// RowPtr, Col and Val are the arrays as the user has them.
 	RowPtr, Col, Val *View
 	// Fixed is what RowPtr held when the matrix was made. Nobody can write it, so
@@ -29,6 +31,9 @@ func NewRows(r Rows, starts []int32) (RowsHandle, error) {
 	for i, start := range starts {
 		if start < before {
 			return RowsHandle{}, invalid.Errorf("rowptr must start from 0 and never fall, but rowptr[%d] is %d, after %d", i, start, before)
+		}
+		if length := int(start - before); i == 1 || length < r.MinEntries {
+			r.MinEntries = length
 		}
 		before = start
 	}

@@ -81,9 +81,6 @@ func (k *Kernel) declare(param string, texts []string) (*Kernel, error) {
 	switch k.Code.(type) {
 	case *foreign, sketch:
 		p.Written, p.Read = writes, slices.ContainsFunc(clauses, func(c access.Clause) bool { return c.Mode == access.Read || c.Mode == access.Write })
-	case narrowed:
-	default:
-		with.Code = narrowed{k.Code}
 	}
 	if p.Written && !writes {
 		return nil, fmt.Errorf("it writes %s, so its mode must be write", param)
@@ -127,6 +124,15 @@ func (k *Kernel) names(args []Arg) access.Names {
 		}
 	}
 	return access.NewNames(scope)
+}
+
+// hintAtDirectives tells whoever expects a declaration to split a Go kernel what does.
+// Nothing would catch a false one as the kernel runs, so its analysis heeds none.
+func (c *Call) hintAtDirectives(a Analysis) Analysis {
+	if a.Whole != "" && goCodeOf(c.Kernel.Code) != nil && c.Kernel.Declared != nil {
+		a.Whole += "; access does not split a Go kernel, but //tandem:region and //tandem:reduce do"
+	}
+	return a
 }
 
 // Declaration is what a call is declared to do with one array.

@@ -10,20 +10,16 @@ var Unwrap func(step any) Step
 func (c *Call) InGo() (*translate.Call, translate.Context) {
 	b := c.Bind(false)
 	context := translate.Context{Whole: b.Whole, Splits: b.Splittable(), Narrowed: make([]string, len(c.Args))}
-	for i, a := range c.args {
-		if c.Rows != nil && isEntries(c.Rows, a.View) {
-			context.Narrowed[i] = "the entries of its row"
-		} else if c.Declared != nil && c.Declared[i].View != nil && c.Declared[i].Narrows() {
-			context.Narrowed[i] = "what is declared"
-		}
-	}
 	for parts := b.Parts; ; {
 		switch p := parts.(type) {
 		case goParts:
 			return p.code, context
 		case rowParts:
-			parts = p.Parts
-		case narrowedParts:
+			for i, own := range p.own {
+				if own {
+					context.Narrowed[i] = "the entries of its row"
+				}
+			}
 			parts = p.Parts
 		default:
 			for _, other := range c.others {

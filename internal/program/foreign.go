@@ -130,7 +130,7 @@ func (f *foreign) Bind(c *Call, serial bool) Analysis {
 			}
 		}
 	}
-	a := c.separate(c.Group, always)
+	a := c.separate(c.Group)
 	if f.source.Whole != "" {
 		a.Whole = f.source.Whole
 	}

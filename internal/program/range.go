@@ -58,9 +58,6 @@ func (c *Call) hasTwin(param int) bool {
 
 // goCodeOf returns the translated kernel behind some code, or nil.
 func goCodeOf(code Code) *goCode {
-	if n, ok := code.(narrowed); ok {
-		code = n.Code
-	}
 	translated, _ := code.(*goCode)
 	return translated
 }

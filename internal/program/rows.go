@@ -7,11 +7,12 @@ import (
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/csr"
 )
 
 // This file is about calls whose items each work on a row of a sparse matrix.
 
-// WithRows returns the call as one whose items keep to the entries of their rows.
+// WithRows returns the call as one whose first index runs over the rows of a matrix.
 func (c *Call) WithRows(rows *data.Rows) (*Call, error) {
 	k, args, found := c.Kernel, slices.Clone(c.args), false
 	if c.Rows != nil {
@@ -81,21 +82,44 @@ func (c *Call) RowWeight(from, to int) float64 {
 
 func (c *Call) analyze(serial bool) Analysis {
 	if c.Rows == nil || c.RangeErr != nil {
-		return c.Kernel.Code.Bind(c, serial)
+		return c.hintAtDirectives(c.Kernel.Code.Bind(c, serial))
 	}
-	trusting := c.clone()
+	own, trusting := c.ownRows(), c.clone()
 	trusting.Trusted = make([]bool, len(c.args))
 	for i, a := range c.args {
-		trusting.Trusted[i] = isEntries(c.Rows, a.View) && c.Rank == 1 && c.height() == 1
+		// No other item has the row, unless it reaches it through another argument.
+		trusting.Trusted[i] = own[i] && c.Rank == 1 && c.height() == 1
+		for j, other := range c.args {
+			if trusting.Trusted[i] && other.View != nil && other.View.Datum == a.View.Datum && other.View.Box.Overlaps(a.View.Box) {
+				trusting.Trusted[i] = own[j] && other.View.Same(a.View)
+			}
+		}
 	}
-	a := c.Kernel.Code.Bind(trusting, serial)
-	a.Parts = rowParts{a.Parts, c}
+	a := c.hintAtDirectives(c.Kernel.Code.Bind(trusting, serial))
+	a.Parts = rowParts{a.Parts, c, own}
 	return a
+}
+
+// ownRows marks the arguments that hold entries, of which each item touches only those of
+// its row. That is proven of a Go kernel, and taken on trust from any other.
+func (c *Call) ownRows() []bool {
+	own, args := make([]bool, len(c.args)), make([]csr.Arg, len(c.args))
+	for i, a := range c.args {
+		own[i], args[i] = isEntries(c.Rows, a.View), csr.Arg{Bits: c.Args[i].Bits, RowPtr: a.View == c.Rows.Fixed}
+		if own[i] {
+			args[i].PerEntry = max(1, c.Args[i].View.Shape[0]/max(1, a.View.Shape[0])) // a slice takes blocks flattened
+		}
+	}
+	if code := goCodeOf(c.Kernel.Code); code != nil {
+		return code.OwnRows(csr.Call{Args: args, Items: c.Over.Hi[0], Height: c.height(), Entries: c.Rows.Col.Len(), MinEntries: c.Rows.MinEntries})
+	}
+	return own
 }
 
 type rowParts struct {
 	Parts
 	call *Call
+	own  []bool // see ownRows
 }
 
 // assumedTrips is the length that inference gives a loop which depends on data.
@@ -115,7 +139,7 @@ func (p rowParts) entries(param int, part region.Box) region.Box {
 
 func (p rowParts) Use(param int, part region.Box) data.Use {
 	u, given := p.Parts.Use(param, part), p.call.args[param].View
-	if !isEntries(p.call.Rows, given) || u.Mode == data.Reduce {
+	if !p.own[param] || u.Mode == data.Reduce {
 		return u
 	}
 	own, _ := given.Locate(p.entries(param, part))
@@ -134,7 +158,7 @@ func (p rowParts) Use(param int, part region.Box) data.Use {
 func (p rowParts) Complete(l *devices.Launch) {
 	p.Parts.Complete(l)
 	for i, a := range p.call.args {
-		if l.Foreign == nil || !isEntries(p.call.Rows, a.View) {
+		if l.Foreign == nil || !p.own[i] {
 			continue
 		}
 		declared := l.Foreign.Args[i].Regions

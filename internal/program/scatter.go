@@ -46,8 +46,6 @@ func translated(parts Parts) *translate.Call {
 	switch p := parts.(type) {
 	case goParts:
 		return p.code
-	case narrowedParts:
-		return translated(p.Parts)
 	case rowParts:
 		return translated(p.Parts)
 	}

@@ -12,8 +12,8 @@ import (
 )
 
 // separate finds the dimensions along which the declarations let a call be cut between
-// groups. It heeds the writes through the parameters that counts accepts.
-func (c *Call) separate(group [region.MaxRank]int, counts func(param int) bool) (a Analysis) {
+// groups.
+func (c *Call) separate(group [region.MaxRank]int) (a Analysis) {
 	var why string
 	cuttable := false
 	for axis := range c.Rank {
@@ -22,7 +22,7 @@ func (c *Call) separate(group [region.MaxRank]int, counts func(param int) bool) 
 		}
 		reason := ""
 		for i, d := range c.Declared {
-			if reason == "" && d.View != nil && d.operator == nil && counts(i) {
+			if reason == "" && d.View != nil && d.operator == nil {
 				reason = c.collision(i, group, axis)
 			}
 		}
@@ -113,5 +113,3 @@ func (c *Call) order(use func(param int, items region.Box) data.Use) []int {
 	slices.SortStableFunc(axes, func(a, b int) int { return cmp.Compare(costs[a], costs[b]) })
 	return axes
 }
-
-func always(int) bool { return true }

@@ -23,7 +23,7 @@ func (sketch) Bind(c *Call, _ bool) Analysis {
 	if c.Kernel.Rank == 0 {
 		return Analysis{Whole: "it is a sketch", Parts: sketch{c}}
 	}
-	a := c.separate(c.Group, always)
+	a := c.separate(c.Group)
 	a.Parts = sketch{c}
 	a.Order = c.order(a.Parts.Use)
 	return a
