@@ -166,7 +166,7 @@ func TestCancellingSkipsWhatHasNotStarted(t *testing.T) {
 	}
 	close(g.open)
 	must(t, running.Wait(t.Context()))
-	if _, err := a.Read(t.Context()); !errors.Is(err, context.Canceled) || ran.Load() != 0 {
+	if _, err := a.Read(t.Context()); err != nil || ran.Load() != 0 {
 		t.Errorf("%d tasks ran, and reading gave %v", ran.Load(), err)
 	}
 }

@@ -26,6 +26,8 @@ type execution struct {
 	// pilot is nil unless the choice may be revised on the way.
 	pilot *pilot
 	batch *taskrt.Batch
+	// awaited is set if the submitter waits for the program next.
+	awaited bool
 
 	// jobs lets the later rounds of a loop reuse the parts of the first.
 	jobs     map[jobsKey][]*partJob
@@ -76,11 +78,19 @@ func (outer *settings) enter(s program.Step) settings {
 }
 
 func (e *execution) submit(s program.Step) *taskrt.Task {
-	e.batch = e.rt.engine.NewBatch(e.ctx)
+	e.batch = e.newBatch()
 	if err := e.step(s, settings{}); err != nil {
 		return e.settle(e.batch.Seal(e.fail(err), program.Written(s)...))
 	}
 	return e.settle(e.batch.Seal(nil))
+}
+
+func (e *execution) newBatch() *taskrt.Batch {
+	b := e.rt.engine.NewBatch(e.ctx)
+	if e.awaited {
+		b.SetAwaited()
+	}
+	return b
 }
 
 // settle waits for a task if the runtime is serial.
@@ -144,6 +154,9 @@ func (e *execution) walk(node program.Node, set settings) error {
 		return e.inner(s, set)
 	case program.Host:
 		if err := e.batch.Wait(e.ctx); err != nil {
+			return err
+		}
+		if err := e.batch.Begin(); err != nil {
 			return err
 		}
 		return n(e.ctx)
@@ -228,7 +241,7 @@ func (e *execution) current() (*analyze.Choice, *analyze.Layout) {
 }
 
 func (e *execution) options(set *settings, lane taskrt.Lane) taskrt.Options {
-	o := taskrt.Options{Priority: set.Priority, After: set.after, Batch: e.batch, Lane: lane}
+	o := taskrt.Options{Priority: set.Priority, After: set.after, Batch: e.batch, Lane: lane, Awaited: e.awaited}
 	if set.pool != nil {
 		o.Pool = set.pool.inner
 	}

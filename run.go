@@ -33,11 +33,12 @@ func (rt *Runtime) Run(ctx context.Context, s Step) error { return rt.submit(ctx
 // Submit waits while too much is pending, while it times a kernel that is new
 // to the machine, and wherever a Host, an Until or a Later must. ctx cancels the
 // work that has not started. What a failed or cancelled step was to write gives
-// its error when it is read, until it is overwritten.
+// its error when it is read, until it is overwritten. If it was cancelled before any
+// of it ran, the old values are there once the error has been given.
 func (rt *Runtime) Submit(ctx context.Context, s Step) *Task { return rt.submit(ctx, s, false) }
 
 func (rt *Runtime) submit(ctx context.Context, s Step, awaited bool) *Task {
-	e := execution{rt: rt, ctx: ctx, choice: analyze.Undecided}
+	e := execution{rt: rt, ctx: ctx, choice: analyze.Undecided, awaited: awaited}
 	if rt.measuring.Load() > 0 {
 		if parent := jobOf(ctx); parent != nil && parent.variant.rt == rt {
 			e.accounts = parent.accounts
@@ -55,7 +56,7 @@ func (rt *Runtime) submit(ctx context.Context, s Step, awaited bool) *Task {
 		t, err = e.decideAndSubmit(s.step, awaited)
 	}
 	if err != nil {
-		outer := rt.engine.NewBatch(ctx)
+		outer := e.newBatch()
 		outer.Nest(set.then).Seal(e.fail(err), program.Written(s.step)...)
 		t = outer.Seal(nil)
 	}
@@ -116,7 +117,7 @@ func (rt *Runtime) Measure(ctx context.Context, s Step) (*Result, error) {
 }
 
 func (rt *Runtime) measure(ctx context.Context, s Step, kept *keeper) (*Result, error) {
-	start, e := time.Now(), &execution{rt: rt, ctx: ctx, keeper: kept, accounts: make([]account, len(rt.devices))}
+	start, e := time.Now(), &execution{rt: rt, ctx: ctx, keeper: kept, awaited: true, accounts: make([]account, len(rt.devices))}
 	if e.share(); e.node != nil && kept != nil {
 		return nil, fmt.Errorf("cannot compare strategies: %w", errOneProcess)
 	}

@@ -159,8 +159,7 @@ func (e *Engine) taskOf(ctx context.Context) *Task {
 
 // run reports whether the task has ended. If not, it was given to another worker.
 func (r *runner) run(t *Task) (ended bool) {
-	if err := t.ctx.Err(); err != nil {
-		t.scope.blame(t, fmt.Errorf("%s was not run: %w", t.job.Name(), err))
+	if t.cancelled() {
 		return true
 	}
 	r.activation = Activation{runner: r, task: t, device: r.seat.worker.device, uses: t.job.Uses()}

@@ -21,10 +21,31 @@ func (e *Engine) NewBatch(ctx context.Context) *Batch {
 // Nest returns a batch that b includes once it is sealed. then, if not nil, is as
 // in Options.
 func (b *Batch) Nest(then func(error)) *Batch {
-	return &Batch{task: b.task.scope.newTask(b.task.ctx, batchTask), outer: b, then: then}
+	return &Batch{task: b.task.sibling(), outer: b, then: then}
 }
 
-func (b *Batch) include(t *Task) { b.task.follow(t, true) }
+// sibling returns a new batch's task of the same step.
+func (t *Task) sibling() *Task {
+	next := t.scope.newTask(t.ctx, batchTask)
+	next.attempt.Store(t.step())
+	return next
+}
+
+func (b *Batch) include(t *Task) {
+	t.attempt.Store(b.task.step())
+	b.task.follow(t, true)
+}
+
+// SetAwaited promises that whoever seals the batch waits for it next.
+func (b *Batch) SetAwaited() { b.task.step().waiters.Add(1) }
+
+// Begin records that some of the step is about to run outside any task, or returns why it must not.
+func (b *Batch) Begin() error {
+	if f := b.task.step().begin(); f != nil {
+		return f.err
+	}
+	return nil
+}
 
 // After makes the batch wait for tasks from elsewhere.
 func (b *Batch) After(tasks []*Task) error { return b.task.scope.after(b.task, tasks) }
@@ -43,10 +64,19 @@ func (b *Batch) Err() error {
 func (b *Batch) Wait(ctx context.Context) error {
 	for ; b != nil; b = b.outer {
 		earlier := b.task
-		b.task = earlier.scope.newTask(earlier.ctx, batchTask)
+		b.task = earlier.sibling()
 		b.include(earlier)
 		earlier.start()
-		if err := earlier.Wait(ctx); err != nil {
+		// The error goes to the step itself, so its withdrawal has not been given to anybody.
+		if !earlier.Ended() {
+			if err := earlier.scope.engine.block(ctx, earlier, earlier.Done()); err != nil {
+				return err
+			}
+		}
+		if f := earlier.step().withdrawal(); f != nil {
+			return f.err
+		}
+		if err := earlier.failure.Load().deliver(); err != nil {
 			return err
 		}
 	}

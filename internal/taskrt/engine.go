@@ -208,6 +208,11 @@ func (e *Engine) Submit(ctx context.Context, job Job, o *Options) *Task {
 	}
 	if o.Batch != nil {
 		o.Batch.include(t)
+	} else if o.Awaited {
+		t.step().waiters.Add(1)
+	}
+	if len(o.After) > 0 {
+		t.set(func(r *rare) { r.required = o.After })
 	}
 	err := s.after(t, o.After)
 	if err == nil {
@@ -317,7 +322,7 @@ func (e *Engine) fate(t *Task) fate {
 	case t.kind == signalTask:
 		t.peek().ready()
 		return handedOver
-	case t.kind != workerTask || t.failure.Load() != nil:
+	case t.kind != workerTask || t.skipped():
 		if t.foreseen {
 			t.forget()
 		}

@@ -17,6 +17,8 @@ type failure struct {
 	// joined holds the failures of a join's members, which it is delivered for.
 	// It is guarded by the join's lock until the join ends.
 	joined map[*failure]struct{}
+	// withdrawn is the step that it kept from running at all, or nil: see cancel.go.
+	withdrawn *attempt
 }
 
 func (f *failure) deliver() error {
@@ -31,7 +33,7 @@ func (f *failure) deliver() error {
 	return f.err
 }
 
-// fail records f, which may be nil, unless t has failed already.
+// fail records f, which may be nil, unless t has failed already by more than a withdrawal.
 func (t *Task) fail(f *failure) {
 	switch {
 	case f == nil:
@@ -43,7 +45,9 @@ func (t *Task) fail(f *failure) {
 		}
 		t.failure.Load().joined[f] = struct{}{}
 	default:
-		t.failure.CompareAndSwap(nil, f)
+		for old := t.failure.Load(); old == nil || old.withdrawn != nil && f.withdrawn == nil; old = t.failure.Load() {
+			t.failure.CompareAndSwap(old, f)
+		}
 	}
 }
 
@@ -70,11 +74,17 @@ func (s *scope) blameWith(t *Task, f *failure) {
 // t must not take the old elements for results, so the arrays that the work was
 // to write give the error too. They are intact, so only until somebody is told.
 func (s *scope) refuse(t *Task, err error, written []*data.View) {
-	f := &failure{err: err}
+	var f *failure
+	if cause := t.ctx.Err(); cause != nil && errors.Is(err, cause) || t.step().withdrawal() != nil {
+		f = t.withdraw(&failure{err: err})
+	}
+	if f == nil {
+		f = &failure{err: err}
+	}
 	s.blameWith(t, f)
 	s.mu.Lock()
 	defer s.unlock()
-	maps.DeleteFunc(s.withheld, func(_ *data.Datum, f *failure) bool { return f.delivered.Load() })
+	maps.DeleteFunc(s.withheld, func(_ *data.Datum, f *failure) bool { return f.given() })
 	for _, v := range written {
 		// An array that this scope cannot use, it cannot read either.
 		if _, retiring, err := s.resolve(t, []data.Use{{View: v}}, nil, nil); err == nil && retiring == nil {
@@ -91,7 +101,7 @@ func (s *scope) withholding(uses []data.Use) *failure {
 	for i := 0; i < len(uses) && len(s.withheld) > 0; i++ {
 		switch d, f := uses[i].View.Datum, s.withheld[uses[i].View.Datum]; {
 		case f == nil:
-		case f.delivered.Load():
+		case f.given():
 			delete(s.withheld, d)
 		case uses[i].NeedsOldValues():
 			return f

@@ -60,8 +60,8 @@ func (e *Engine) access(ctx context.Context, b *data.Binding, a data.HostAccess)
 	}
 	defer e.endSignalled(t)
 	if use.Mode != data.Overwrite || !use.View.IsBox() {
-		if err := t.failure.Load().deliver(); err != nil {
-			return err
+		if f := t.failure.Load(); f.spoils() {
+			return f.deliver()
 		}
 	}
 	if use.Mode == data.Await {
@@ -214,7 +214,7 @@ func (e *Engine) unbind(tr *track, writes []lastWrite, keep bool) {
 	var spoiled []data.Spoiled
 	var causes []*failure
 	for _, w := range writes {
-		if f := w.writer.failure.Load(); f != nil {
+		if f := w.writer.failure.Load(); f.spoils() {
 			i := slices.Index(causes, f)
 			if i < 0 {
 				i, causes, spoiled = len(causes), append(causes, f), append(spoiled, data.Spoiled{Err: f.err})

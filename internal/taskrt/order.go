@@ -148,6 +148,9 @@ func (s *scope) record(t *Task, h *history, mode data.Mode) {
 		h.readers = append(h.readers, t)
 		return
 	}
+	if mode == data.Overwrite {
+		t.marks.Or(overwrites)
+	}
 	t.follow(h.writer, mode != data.Overwrite)
 	for _, reader := range h.readers {
 		t.follow(reader, false)

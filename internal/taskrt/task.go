@@ -35,6 +35,8 @@ type Options struct {
 	Then func(error)
 	// Batch, if not nil, is made to wait for the task.
 	Batch *Batch
+	// Awaited promises that the submitter of a task outside any batch waits for it next.
+	Awaited bool
 }
 
 type taskKind uint8
@@ -60,6 +62,8 @@ type Task struct {
 	// failure is set by a predecessor that failed, or by the task itself.
 	failure atomic.Pointer[failure]
 	runner  atomic.Pointer[runner]
+	attempt atomic.Pointer[attempt]
+	marks   atomic.Uint32
 
 	// mu guards the successors and rare, and is held when done is set.
 	mu       sync.Mutex
@@ -91,6 +95,7 @@ type rare struct {
 	ready    func()      // of a signalTask
 	datum    *data.Datum // of a signalTask
 	after    []*Task     // explicit dependencies, until a planner has seen them
+	required []*Task     // explicit dependencies
 	then     func(error)
 	privates []privateSource // by use
 	turns    []*turn         // guarded by the arbiter
@@ -135,8 +140,8 @@ func (t *Task) follow(pred *Task, carries bool) {
 	if t.id != 0 {
 		t.traceEdge(pred, carries)
 	}
-	if (pred.done.Load() || !pred.link(t, carries)) && carries {
-		t.fail(pred.failure.Load())
+	if pred.done.Load() || !pred.link(t, carries) {
+		t.inherit(pred.failure.Load(), carries)
 	}
 }
 
@@ -209,9 +214,7 @@ func (t *Task) finish(ready []*Task) []*Task {
 
 	f := t.failure.Load()
 	for _, e := range edges {
-		if e.carries {
-			e.to.fail(f)
-		}
+		e.to.inherit(f, e.carries)
 		if e.to.waiting.Add(-1) == 0 {
 			ready = append(ready, e.to)
 		}
@@ -252,7 +255,12 @@ func (t *Task) Ended() bool { return t.done.Load() }
 // that was skipped has the error of the one whose results it needed.
 func (t *Task) Wait(ctx context.Context) error {
 	if !t.done.Load() {
+		waiters := &t.step().waiters
+		waiters.Add(1)
 		if err := t.scope.engine.block(ctx, t, t.Done()); err != nil {
+			if t.ctx.Err() == nil { // the step may yet run, so this error is not its own
+				waiters.Add(-1)
+			}
 			return err
 		}
 	}
