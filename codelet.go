@@ -73,7 +73,7 @@ type PanicError = taskrt.PanicError
 // that nothing else has used yet, and end before it does. While f waits for them,
 // its worker runs other tasks.
 func NewCodelet[A any](name string, f func(ctx context.Context, args A) error) *Codelet[A] {
-	c := &Codelet[A]{codelet: codelet{name: name, argType: reflect.TypeFor[A]().String()}}
+	c := &Codelet[A]{codelet: codelet{name: defineKind(name), argType: reflect.TypeFor[A]().String()}}
 	c.latest.Store(&binding{codelet: &c.codelet})
 	c.copyArgs = func(args unsafe.Pointer) unsafe.Pointer { return unsafe.Pointer(new(*(*A)(args))) }
 	l := &c.layout

@@ -319,6 +319,9 @@ func (e *execution) call(c *program.Call, set settings) error {
 	if err != nil {
 		return err
 	}
+	if b.InOrder && e.accounts == nil { // a measured run's plan says so
+		e.rt.noteInOrder(b)
+	}
 	if e.pilot != nil && e.choice.Unsure {
 		if handled, err := e.pilot.feelOut(e, m, b, &set, choice != e.choice); handled || err != nil {
 			return err
@@ -335,6 +338,16 @@ func (e *execution) call(c *program.Call, set settings) error {
 		e.jobs[key] = jobs
 	}
 	return e.startParts(jobs, &set)
+}
+
+// noteInOrder tells, once for a kernel and a cause, of a call that gets only one worker.
+func (rt *Runtime) noteInOrder(b *program.Bound) {
+	if rt.machine.Serial || b.Over.Size() < 2 {
+		return
+	}
+	if _, told := rt.inOrder.LoadOrStore([2]string{b.Kernel.Name, b.Whole}, true); !told {
+		rt.notes.add(analyze.InOrderNote(b))
+	}
 }
 
 // startParts submits the jobs of one call.

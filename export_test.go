@@ -18,7 +18,7 @@ func Transport(t cluster.Transport) Option {
 
 // Decide does all the planning of Submit, and submits nothing.
 func (rt *Runtime) Decide(ctx context.Context, s Step) error {
-	return (&execution{rt: rt, ctx: ctx}).decide(s.step, false)
+	return (&execution{rt: rt, ctx: ctx}).decide(s.step)
 }
 
 // Assume sets the seconds that a call takes on a device, and their jitter.

@@ -66,7 +66,7 @@ func (s *Source) Kernel(name string) (*Kernel, error) {
 }
 
 func loaded(k *program.Kernel) *Kernel {
-	return &Kernel{name: k.Name, load: func() (*program.Kernel, error) { return k, nil }}
+	return &Kernel{name: defineKind(k.Name), load: func() (*program.Kernel, error) { return k, nil }}
 }
 
 // goKernel returns a kernel that is translated when it is first needed. loops goes by type arguments.
@@ -79,7 +79,7 @@ func goKernel(name string, code func() ([]*translate.Kernel, error), loops map[s
 		return instances, err
 	})
 	return &Kernel{
-		name: name,
+		name: defineKind(name),
 		load: func() (*program.Kernel, error) {
 			instances, err := all()
 			if err != nil {

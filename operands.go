@@ -89,7 +89,7 @@ type Operator[T any] struct{ part data.Part }
 // NewOperator returns an operator. fold must be associative and commutative, and
 // leave a value as it is when the other is the identity.
 func NewOperator[T any](name string, identity T, fold func(a, b T) T) *Operator[T] {
-	return &Operator[T]{data.Part{Operator: data.NewOperator(name, identity, fold)}}
+	return &Operator[T]{data.Part{Operator: data.NewOperator(defineKind(name), identity, fold)}}
 }
 
 // Shape returns the length of each dimension.

@@ -141,7 +141,11 @@ func (rt *Runtime) request(s program.Step) (r request, settled *analyze.Choice, 
 			return r, nil, errForeignPool
 		}
 	}
-	return newRequest(rt.machineOf(pool), s)
+	r, settled, err = newRequest(rt.machineOf(pool), s)
+	if err == nil {
+		err = rt.kinds.check(false)
+	}
+	return r, settled, err
 }
 
 // steerable reports whether the runtime is free to move the cuts of a run.

@@ -44,7 +44,7 @@ func (rt *Runtime) NewPoolWith(name string, factory sched.Factory, cpus int, acc
 }
 
 func (rt *Runtime) newPool(p policy, cpus int, accelerators []string) (*Pool, error) {
-	pool := &Pool{rt, rt.engine.NewPool(p.schedulers().Policies), p}
+	pool := &Pool{rt, rt.engine.NewPool(rt.kinds.watch(p).schedulers().Policies), p}
 	if err := pool.Resize(cpus, accelerators...); err != nil {
 		return nil, err
 	}

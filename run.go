@@ -51,9 +51,11 @@ func (rt *Runtime) submit(ctx context.Context, s Step, awaited bool) *Task {
 	var t *taskrt.Task
 	var err error
 	if n, ok := s.step.Node.(*taskJob); ok && s.step.CheckInner() == nil && (set.pool == nil || set.pool.rt == rt) && (e.node == nil || set.then == nil && set.after == nil) {
-		t, err = e.place(n, &set) // which has nothing to plan, and is its own handle
+		if err = rt.kinds.check(false); err == nil {
+			t, err = e.place(n, &set) // which has nothing to plan, and is its own handle
+		}
 	} else {
-		t, err = e.decideAndSubmit(s.step, awaited)
+		t, err = e.decideAndSubmit(s.step)
 	}
 	if err != nil {
 		outer := e.newBatch()
@@ -175,8 +177,8 @@ func (e *execution) usage(device int, before Usage) Usage {
 }
 
 // decideAndSubmit takes a copy so that the execution of a single task can stay on the stack.
-func (e execution) decideAndSubmit(s program.Step, awaited bool) (*taskrt.Task, error) {
-	if err := e.decide(s, awaited); err != nil {
+func (e execution) decideAndSubmit(s program.Step) (*taskrt.Task, error) {
+	if err := e.decide(s); err != nil {
 		return nil, err
 	}
 	return e.submit(s), nil
@@ -184,7 +186,7 @@ func (e execution) decideAndSubmit(s program.Step, awaited bool) (*taskrt.Task, 
 
 // decide is for a run that nobody asked to have explained: it measures and predicts only
 // what the choice depends on.
-func (e *execution) decide(s program.Step, awaited bool) error {
+func (e *execution) decide(s program.Step) error {
 	if err := e.ctx.Err(); err != nil {
 		return fmt.Errorf("the step was not run: %w", err)
 	}
@@ -192,14 +194,14 @@ func (e *execution) decide(s program.Step, awaited bool) error {
 	switch {
 	case err != nil:
 	case r.steerable() && r.machine == &e.rt.machine && r.Strategy == Auto && jobOf(e.ctx) == nil:
-		e.choice, err = e.rt.habits.choose(e.ctx, e.rt, r, settled, awaited)
+		e.choice, err = e.rt.habits.choose(e.ctx, e.rt, r, settled, e.awaited)
 	case settled != nil:
 		e.choice = settled
 	default:
 		e.choice, err = e.rt.choose(e.ctx, r, sampling{learn: r.steerable()})
 	}
 	if err == nil && settled == nil && (e.choice.Unsure || r.Outline.Loops) {
-		e.steer(r, awaited)
+		e.steer(r, e.awaited)
 	}
 	return err
 }

@@ -135,6 +135,9 @@ type virtual struct {
 	nodes           int
 	network         sim.Network
 	log             *slog.Logger
+	kinds           listedKinds
+	// notes names the options that a simulation cannot heed.
+	notes []string
 }
 
 func (p *Platform) open(options []Option) (*virtual, error) {
@@ -155,9 +158,18 @@ func (p *Platform) open(options []Option) (*virtual, error) {
 		return nil, err
 	}
 	v := &virtual{log: c.log(), options: sim.Options{Seed: c.seed, Noise: c.simulation.noise}}
+	if c.host.Limit > 0 || c.host.spill != "" {
+		v.notes = append(v.notes, "the limit of the host's memory is not simulated: these times are for a host that holds all arrays")
+	}
+	if c.keepHostCopies {
+		v.notes = append(v.notes, "keeping host copies is not simulated: these times leave out those copies")
+	}
+	for _, note := range v.notes {
+		v.log.Warn(note)
+	}
 	v.nodes, v.network = cmp.Or(c.simulation.nodes, inner.Nodes, 1), cmp.Or(c.simulation.network, inner.Network)
 	v.truth = analyze.Machine{
-		Devices: all, Models: &platform.Models{Platform: &inner}, Schedulers: policy.schedulers(),
+		Devices: all, Models: &platform.Models{Platform: &inner}, Schedulers: v.kinds.watch(policy).schedulers(),
 		Window: c.throttle(all[sched.CPU].Units).Tasks, Objective: c.objective, Shapes: new(analyze.Shapes),
 	}
 	v.believed = v.truth
@@ -190,7 +202,11 @@ func (p *Platform) Plan(ctx context.Context, s Step, options ...Option) (*Plan, 
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	return planOf(choiceOn(&v.believed, s, explainedEffort))
+	plan, err := planOf(choiceOn(&v.believed, s, explainedEffort))
+	if err == nil {
+		plan.Notes = append(plan.Notes, v.notes...)
+	}
+	return plan, cmp.Or(err, v.kinds.check(true))
 }
 
 // Simulate is Measure on the platform, with all data on the host at the start. Every task
@@ -228,7 +244,7 @@ func (v *virtual) run(ctx context.Context, s Step, choice *analyze.Choice) (*Res
 		run = v.runOnRanks
 	}
 	r, err := run(ctx, s, choice)
-	switch {
+	switch err = cmp.Or(err, v.kinds.check(true)); {
 	case errors.Is(err, devices.ErrOutOfMemory):
 		return nil, invalid.Errorf("%w", err)
 	case err != nil:
@@ -239,6 +255,7 @@ func (v *virtual) run(ctx context.Context, s Step, choice *analyze.Choice) (*Res
 	for _, d := range r.Devices {
 		r.Joules += d.Joules
 	}
+	r.Notes = append(r.Notes, v.notes...)
 	return r, nil
 }
 

@@ -59,6 +59,8 @@ type Runtime struct {
 	models  *models
 	sensors *sensors
 	policy  policy
+	kinds   listedKinds
+	inOrder sync.Map // the kernels and causes that noteInOrder has told of
 	habits  habits
 	notes   notes
 	log     *slog.Logger
@@ -117,7 +119,7 @@ func (c *config) open() (*Runtime, error) {
 	if rt.policy, err = c.choosePolicy(len(rt.devices) - 1); err != nil {
 		return nil, errors.Join(err, closeAll(rt.devices[:len(rt.devices)-len(c.supplied)]))
 	}
-	rt.machine = analyze.Machine{HostBytes: memory.Limit, Serial: c.serial, Schedulers: rt.policy.schedulers(), Objective: c.objective, Shapes: new(analyze.Shapes)}
+	rt.machine = analyze.Machine{HostBytes: memory.Limit, Serial: c.serial, Schedulers: rt.kinds.watch(rt.policy).schedulers(), Objective: c.objective, Shapes: new(analyze.Shapes)}
 	config := taskrt.Config{Policies: rt.machine.Schedulers.Policies, Seed: c.seed, Host: memory, Note: rt.notes.add, KeepHostCopies: c.keepHostCopies}
 	for i, d := range rt.devices {
 		info := d.Info()
@@ -175,7 +177,7 @@ func (rt *Runtime) Close() error {
 	rt.closed.Store(true)
 	rt.open.Unlock()
 	rt.models.save()
-	return errors.Join(err, closeAll(rt.devices))
+	return errors.Join(err, rt.kinds.check(true), closeAll(rt.devices))
 }
 
 // whileOpen calls f, which uses the devices, unless the runtime is closed.

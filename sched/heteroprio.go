@@ -51,6 +51,9 @@ type heteroprio struct {
 	_  [cacheLine]byte
 }
 
+// Kinds returns those that the settings name, so that a runtime can find a misspelt one.
+func (p *heteroprio) Kinds() []string { return slices.Concat(p.settings.CPU, p.settings.GPU) }
+
 // desk is what one device sees.
 type desk struct {
 	// offers counts the open buckets and the reserved tasks.

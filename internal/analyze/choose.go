@@ -209,7 +209,7 @@ func (p *planner) simulate(choice *Choice) *option {
 	}
 	switch {
 	case errors.Is(err, devices.ErrOutOfMemory):
-		o.Skipped = "the data does not fit: " + errors.Unwrap(firstOf(err)).Error()
+		o.Skipped = "the data does not fit: " + firstOf(err).Error()
 	case err != nil:
 		p.err = cmp.Or(p.err, err)
 	default:

@@ -183,6 +183,11 @@ func (p *planner) remark() {
 	}
 }
 
+// InOrderNote says why a call's items run one after another.
+func InOrderNote(b *program.Bound) string {
+	return b.Kernel.Name + " is not split and runs in order on one worker: " + b.Whole
+}
+
 func (p *planner) remarkOn(b *program.Bound, item program.Item) {
 	name := b.Kernel.Name
 	switch {
@@ -190,7 +195,7 @@ func (p *planner) remarkOn(b *program.Bound, item program.Item) {
 	case b.Whole != "" && !b.InOrder:
 		Note(p.plan, "%s is not split and runs on one device: %s", name, b.Whole)
 	case b.Whole != "" && b.Rank > 0:
-		Note(p.plan, "%s is not split and runs in order on one worker: %s", name, b.Whole)
+		Note(p.plan, "%s", InOrderNote(b))
 	case !p.m.Scale(b).Even() && p.m.accelerators() > 0 && p.Split == nil && !item.Pinned():
 		Note(p.plan, "the items of %s differ in cost, so its shares are of the work, not of the items", name)
 	}

@@ -10,21 +10,20 @@ import (
 )
 
 // Unknown returns an error such as `unknown key "shap"; did you mean "shape"?`.
-// Where no valid name is close, it names the nearest and lists the others.
+// Where no valid name is close, it lists them.
 func Unknown(what, name string, valid []string) error {
 	if len(valid) == 0 {
 		return fmt.Errorf("unknown %s %q; there is none", what, name)
 	}
 	valid = slices.Sorted(slices.Values(valid))
-	nearest, isClose := Nearest(name, valid)
-	if len(valid) == 1 || isClose {
+	if nearest, isClose := Nearest(name, valid); isClose {
 		return fmt.Errorf("unknown %s %q; did you mean %q?", what, name, nearest)
 	}
 	const mostListed = 16
 	if len(valid) > mostListed {
 		valid = append(valid[:mostListed], "…")
 	}
-	return fmt.Errorf("unknown %s %q; the nearest is %q (valid: %s)", what, name, nearest, strings.Join(valid, ", "))
+	return fmt.Errorf("unknown %s %q (valid: %s)", what, name, strings.Join(valid, ", "))
 }
 
 // Nearest returns the first of the names that differ least, and whether a slip could explain that.
@@ -33,7 +32,12 @@ func Nearest(name string, names []string) (nearest string, isClose bool) {
 		return "", false
 	}
 	distance := func(candidate string) int {
-		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		a, b := strings.ToLower(name), strings.ToLower(candidate)
+		d := levenshtein.ComputeDistance(a, b)
+		if d == 2 && slices.Equal(slices.Sorted(slices.Values([]rune(a))), slices.Sorted(slices.Values([]rune(b)))) {
+			return 1 // one letter is out of place
+		}
+		return d
 	}
 	nearest = slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
 	return nearest, distance(nearest) <= max(1, (len(name)+1)/3)
