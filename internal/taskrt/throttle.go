@@ -55,6 +55,13 @@ func (e *Engine) Admit(ctx context.Context) error {
 		if err := e.sleep(ctx, fell); err != nil {
 			return err
 		}
+		// The load has fallen, even if a quicker submitter has raised it since. To wait for
+		// another fall would be to lose that race each time. Only a Hold wakes others early.
+		if limits.Hold == nil && overTasks {
+			overTasks = false
+		} else if limits.Hold == nil {
+			overBytes = false
+		}
 	}
 }
 
