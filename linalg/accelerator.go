@@ -10,6 +10,7 @@ import (
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/cuda"
+	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/taskrt"
 	"github.com/tandemrt/tandem/linalg/internal/blas"
 	"github.com/tandemrt/tandem/linalg/internal/cublas"
@@ -192,23 +193,45 @@ func (p *accelerator[T]) SmallPotrf(a *array.Array[T]) { p.launch(kernels.Potrf(
 func (p *accelerator[T]) SmallGetrf(a *array.Array[T]) { p.launch(kernels.Getrf(a)) }
 
 func (p *accelerator[T]) Diagonal(a *array.Array[T]) []T {
-	var at devices.Arg
+	at, ok := p.place(a)
+	switch {
+	case !ok:
+		return nil
+	case at.Buffer == nil:
+		return elementsOf(a).diagonal()
+	}
+	return p.download(at, min(at.Shape[0], at.Shape[1]), 1, at.Stride[0]+at.Stride[1], 1)
+}
+
+func (p *accelerator[T]) Elements(a *array.Array[T]) elements[T] {
+	at, ok := p.place(a)
+	switch {
+	case !ok:
+		return elements[T]{}
+	case at.Buffer == nil:
+		return elementsOf(a)
+	}
+	rows, cols := shapeOf(a)
+	return elements[T]{p.download(at, rows, cols, at.Stride[0], at.Stride[1]), rows, cols, cols, 1}
+}
+
+func (p *accelerator[T]) place(a *array.Array[T]) (at devices.Arg, ok bool) {
 	if p.err == nil {
 		at, p.err = tandem.Read(a).OnDevice(p.ctx)
 	}
-	if p.err != nil {
-		return nil
+	return at, p.err == nil
+}
+
+// download returns a packed copy of a matrix that starts at a place on the device.
+func (p *accelerator[T]) download(at devices.Arg, rows, cols, rowStride, colStride int) []T {
+	elems, size := make([]T, rows*cols), int(unsafe.Sizeof(T(0)))
+	c := devices.Copy{RowBytes: cols * size, Rows: rows, Planes: 1}
+	pitch := max(rowStride, cols) * size
+	c.Src = devices.Layout{Memory: at.Memory, Offset: at.Offset * size, RowPitch: pitch, PlanePitch: rows * pitch}
+	if cols > 1 && colStride != 1 {
+		c.RowBytes, c.Rows, c.Planes, c.Src.RowPitch, c.Src.PlanePitch = size, cols, rows, colStride*size, pitch
 	}
-	if at.Buffer == nil {
-		return elementsOf(a).diagonal()
-	}
-	diagonal := make([]T, min(at.Shape[0], at.Shape[1]))
-	n, size := len(diagonal), int(unsafe.Sizeof(T(0)))
-	pitch := (at.Stride[0] + at.Stride[1]) * size
-	p.failed(p.device.Copy(devices.Copy{
-		Dst:      devices.Layout{Memory: devices.Memory{Host: unsafe.Slice((*byte)(unsafe.Pointer(&diagonal[0])), n*size)}, RowPitch: size, PlanePitch: n * size},
-		Src:      devices.Layout{Memory: at.Memory, Offset: at.Offset * size, RowPitch: pitch, PlanePitch: n * pitch},
-		RowBytes: size, Rows: n, Planes: 1,
-	}))
-	return diagonal
+	c.Dst = devices.Layout{Memory: devices.Memory{Host: data.Bytes(elems)}, RowPitch: c.RowBytes, PlanePitch: c.Rows * c.RowBytes}
+	p.failed(p.device.Copy(c))
+	return elems
 }

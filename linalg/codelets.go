@@ -30,6 +30,8 @@ type processor[T Float] interface {
 	SmallPotrf(a *array.Array[T])
 	SmallGetrf(a *array.Array[T])
 	Diagonal(a *array.Array[T]) []T
+	// Elements returns a matrix in the host's memory, which may be a copy.
+	Elements(a *array.Array[T]) elements[T]
 }
 
 // operation is the arguments of a codelet, which know what to do.
@@ -54,6 +56,7 @@ type codelets[T Float] struct {
 	axpy   *tandem.Codelet[axpyArgs[T]]
 	dot    *tandem.Codelet[dotArgs[T]]
 	sum    *tandem.Operator[T]
+	growth growthCodelets[T]
 }
 
 var (
@@ -83,13 +86,16 @@ func newCodelets[T Float]() *codelets[T] {
 		geqrt:  onHost("geqrt", h.geqrt).WithTerms(geqrtArgs[T].Terms),
 		tpqrt:  onHost("tpqrt", h.tpqrt).WithTerms(tpqrtArgs[T].Terms),
 		sum:    tandem.NewOperator("sum", 0, func(a, b T) T { return a + b }),
+		growth: newGrowthCodelets[T](),
 	}
 }
 
 func onHost[A any](name string, run func(A) error) *tandem.Codelet[A] {
 	library, note := "openblas", ""
-	if _, err := blas.OpenBLAS(); err != nil {
+	if l, err := blas.OpenBLAS(); err != nil {
 		library, note = "gonum", fmt.Sprintf("linear algebra on the CPU uses gonum, which is several times slower than OpenBLAS: %v", err)
+	} else if l.Serial {
+		library, note = "serial-openblas", "this OpenBLAS is a serial build, which is not safe for threads, so the workers take turns in it: install a threaded one (apt install libopenblas0-pthread)"
 	}
 	return tandem.NewCodelet[A](name, nil).WithGo(library, func(ctx context.Context, args A) error {
 		if note != "" {

@@ -82,35 +82,48 @@ func badPivot[T Float](p processor[T], a *array.Array[T]) (column int, pivot T, 
 
 // Getrf replaces a matrix of any shape by L and U, for which a = L·U. The ones on
 // the diagonal of L are not stored. It does not pivot, which is safe if a is
-// diagonally dominant, or symmetric and positive definite; for other matrices the
-// result may be inaccurate. At a pivot that is zero or not finite, the task fails
-// with ErrPivot and names the tile and the column.
-func Getrf[T Float](a *array.Array[T]) tandem.Step {
+// diagonally dominant, or symmetric and positive definite. At a pivot that is zero,
+// not finite, or so small that it costs over half of the digits, the task fails with
+// ErrPivot and names the tile and the column.
+func Getrf[T Float](a *array.Array[T]) tandem.Step { return getrfStep(a, true) }
+
+func getrfStep[T Float](a *array.Array[T], checksGrowth bool) tandem.Step {
 	check := checker[T]{op: "getrf"}
 	m, n := check.matrix("a", a)
 	if check.err != nil || a.Len() == 0 {
 		return tandem.Fail(check.err, a)
 	}
 	k := min(m, n)
-	return codeletsOf[T]().getrf.Call(getrfArgs[T]{tandem.Write(a), count(m, n, k) - count(k, k, k)/3})
+	return codeletsOf[T]().getrf.Call(getrfArgs[T]{tandem.Write(a), count(m, n, k) - count(k, k, k)/3, checksGrowth})
 }
 
 type getrfArgs[T Float] struct {
-	a     tandem.InOut[T]
-	flops float64
+	a            tandem.InOut[T]
+	flops        float64
+	checksGrowth bool
 }
 
 func (f getrfArgs[T]) Terms() [4]float64 { return [4]float64{f.flops} }
 
 func (f getrfArgs[T]) Run(p processor[T]) error {
 	a := f.a.Array()
+	m, n := shapeOf(a)
+	r, c := make([]float64, m), make([]float64, n)
+	if f.checksGrowth {
+		raiseScales(r, c, p.Elements(a))
+	}
 	if !p.Factor(a, false) {
 		getrf(p, a)
 	}
 	if column, pivot, found := badPivot(p, a); found {
 		return fmt.Errorf("%w: the pivot is %v at column %d of %v", ErrPivot, pivot, column, data.ViewOf(a))
 	}
-	return nil
+	if !f.checksGrowth {
+		return nil
+	}
+	terms := make([]pivotTerms, min(m, n))
+	raiseTerms(terms, r, c, p.Elements(a), 0)
+	return checkGrowth(terms, a)
 }
 
 func getrf[T Float](p processor[T], a *array.Array[T]) {

@@ -186,6 +186,8 @@ func (*host[T]) SmallGetrf(a *array.Array[T]) {
 	})
 }
 
+func (*host[T]) Elements(a *array.Array[T]) elements[T] { return elementsOf(a) }
+
 func (*host[T]) Diagonal(a *array.Array[T]) []T { return elementsOf(a).diagonal() }
 
 func (e elements[T]) diagonal() []T {

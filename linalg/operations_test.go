@@ -181,6 +181,16 @@ func pivots[T linalg.Float](b bench[T]) {
 			}
 		}
 	}
+	// The first pivot does its harm within its tile, and the second only outside.
+	for small, with := range map[int]int{3: 5, side - 1: bad} {
+		d := identity(n)
+		d.elems[small*n+small], d.elems[small*n+with], d.elems[with*n+small], d.elems[n*n-1] = 1e-10, 1, 1, 1e30
+		for _, s := range []tandem.Step{linalg.Getrf(b.hold(d).Array), linalg.LU(b.hold(d).Tiled(side, side))} {
+			if err := b.rt.Run(b.Context(), s.On(b.device)); !errors.Is(err, linalg.ErrPivot) || !strings.Contains(err.Error(), fmt.Sprintf("column %d of", small)) {
+				b.Errorf("a small pivot at %d gave: %v", small, err)
+			}
+		}
+	}
 }
 
 // checkQR takes R and Qᵀ as applied to the identity.

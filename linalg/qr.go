@@ -19,6 +19,7 @@ func Geqrt[T Float](a, t *array.Array[T]) tandem.Step {
 	if check.apart("a", a, t); check.err != nil || k == 0 {
 		return tandem.Fail(check.err, a, t)
 	}
+	forgetTiledQR(a, t)
 	flops := 2 * (count(m, n, k) - count(k, k, k)/3)
 	return codeletsOf[T]().geqrt.Call(geqrtArgs[T]{tandem.Write(a), tandem.Write(t), scratchFor[T](block, n), flops, count(m, k, block)})
 }
@@ -33,6 +34,7 @@ func Gemqrt[T Float](c, v, t *array.Array[T]) tandem.Step {
 	}
 	k := min(rows, cols)
 	block := check.blocks(t, k)
+	check.oneFactorisation(v, t)
 	if check.apart("c", c, v, t); check.err != nil || k == 0 || n == 0 {
 		return tandem.Fail(check.err, c)
 	}
@@ -55,6 +57,7 @@ func Tpqrt[T Float](r, a, t *array.Array[T]) tandem.Step {
 	if check.apart("a", a, t); check.err != nil || n == 0 {
 		return tandem.Fail(check.err, r, a, t)
 	}
+	forgetTiledQR(a, t)
 	return codeletsOf[T]().tpqrt.Call(tpqrtArgs[T]{tandem.Write(r), tandem.Write(a), tandem.Write(t), scratchFor[T](block, n), count(2, m, n, n), count(m+block, n, block)})
 }
 
@@ -69,6 +72,7 @@ func Tpmqrt[T Float](c1, c2, v, t *array.Array[T]) tandem.Step {
 		check.failf("v is %d×%d, so c1 must have at least %[2]d rows and c2 exactly %[1]d, of one length, but they are %[3]d×%d and %d×%d", m, k, rows1, cols1, rows2, n)
 	}
 	block := check.blocks(t, k)
+	check.oneFactorisation(v, t)
 	check.apart("c1", c1, c2, v, t)
 	if check.apart("c2", c2, v, t); check.err != nil || k == 0 || n == 0 {
 		return tandem.Fail(check.err, c1, c2)

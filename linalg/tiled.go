@@ -57,7 +57,8 @@ func Cholesky[T Float](a *array.Array[T]) tandem.Step {
 	})
 }
 
-// LU is Getrf for a square matrix with square tiles, as a graph of tasks on them.
+// LU is Getrf for a square matrix with square tiles, as a graph of tasks on them. To find
+// a small pivot, the CPU reads each tile before and after.
 func LU[T Float](a *array.Array[T]) tandem.Step {
 	check := checker[T]{op: "lu"}
 	check.square("a", a)
@@ -65,21 +66,30 @@ func LU[T Float](a *array.Array[T]) tandem.Step {
 	if check.err != nil {
 		return tandem.Fail(check.err, a)
 	}
-	return tandem.For(0, n, func(k int) tandem.Step {
+	// Each run needs a check of its own, so that is made in the body of a loop.
+	return tandem.For(0, min(n, 1), func(int) tandem.Step {
+		growth := newGrowthCheck(a)
 		return tandem.Seq(
-			Getrf(a.Tile(k, k)).Priority(onPivot),
-			tandem.For(k+1, n, func(i int) tandem.Step {
-				return tandem.Seq(
-					Trsm(a.Tile(k, i), a.Tile(k, k), Solve{Unit: true}),
-					Trsm(a.Tile(i, k), a.Tile(k, k), Solve{Right: true, Upper: true}),
-				).Priority(nextPanel)
-			}),
-			tandem.For(k+1, n, func(i int) tandem.Step {
-				return tandem.For(k+1, n, func(j int) tandem.Step {
-					return Gemm(a.Tile(i, j), a.Tile(i, k), a.Tile(k, j), -1, 1, false, false).Priority(urgentIf(i == k+1 || j == k+1))
-				})
-			}))
+			tandem.For(0, n*n, func(at int) tandem.Step { return growth.before(at/n, at%n) }),
+			tandem.For(0, n, func(k int) tandem.Step { return tandem.Seq(eliminate(a, k, n), growth.after(k)) }))
 	})
+}
+
+// eliminate is round k of LU, for n×n tiles.
+func eliminate[T Float](a *array.Array[T], k, n int) tandem.Step {
+	return tandem.Seq(
+		getrfStep(a.Tile(k, k), false).Priority(onPivot),
+		tandem.For(k+1, n, func(i int) tandem.Step {
+			return tandem.Seq(
+				Trsm(a.Tile(k, i), a.Tile(k, k), Solve{Unit: true}),
+				Trsm(a.Tile(i, k), a.Tile(k, k), Solve{Right: true, Upper: true}),
+			).Priority(nextPanel)
+		}),
+		tandem.For(k+1, n, func(i int) tandem.Step {
+			return tandem.For(k+1, n, func(j int) tandem.Step {
+				return Gemm(a.Tile(i, j), a.Tile(i, k), a.Tile(k, j), -1, 1, false, false).Priority(urgentIf(i == k+1 || j == k+1))
+			})
+		}))
 }
 
 // QR factors a matrix of any shape with square tiles as Q·R. R replaces the upper
@@ -106,6 +116,7 @@ func QR[T Float](a, t *array.Array[T]) tandem.Step {
 	if check.err != nil {
 		return tandem.Fail(check.err, a, t)
 	}
+	recordTiledQR(a, t)
 	return tandem.For(0, min(m, n), func(k int) tandem.Step {
 		return tandem.Seq(
 			Geqrt(a.Tile(k, k), t.Tile(k, k)).Priority(onPivot),

@@ -61,8 +61,17 @@ func (f fortran[T]) strided(elems []T, stride int) fortran[T] {
 
 func (f fortran[T]) matrix(m Matrix[T]) fortran[T] { return f.strided(m.Elems, m.Stride) }
 
-func (f fortran[T]) run(routine loader.Func) {
-	routine.Call(f.words[:f.n]...)
+type routine struct {
+	loader.Func
+	turn *sync.Mutex // nil if calls may overlap
+}
+
+func (f fortran[T]) run(r routine) {
+	if r.turn != nil {
+		r.turn.Lock()
+		defer r.turn.Unlock()
+	}
+	r.Call(f.words[:f.n]...)
 	*f.frame = frame{}
 	frames.Put(f.frame)
 }

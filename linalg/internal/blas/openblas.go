@@ -14,6 +14,9 @@ import (
 type Library struct {
 	// Description gives its version and the processor that it chose code for.
 	Description string
+	// Serial is set for a build without threads. Unless it was made with USE_LOCKING, which
+	// nothing shows, calls at the same time may get the same buffer. So they take turns.
+	Serial bool
 
 	single openBLAS[float32]
 	double openBLAS[float64]
@@ -59,7 +62,15 @@ func load() (*Library, error) {
 	if strings.Contains(l.Description, "USE64BITINT") {
 		return nil, fmt.Errorf("%s takes 64-bit integers, and the usual build with 32-bit ones is needed", native.Name())
 	}
-	if err := errors.Join(l.single.bind(native, "s"), l.double.bind(native, "d"), loader.Bind(native, "openblas_set_num_threads", &setThreads)); err != nil {
+	var parallel func() int32
+	if err := loader.Bind(native, "openblas_get_parallel", &parallel); err != nil {
+		return nil, err
+	}
+	var turn *sync.Mutex
+	if l.Serial = parallel() == 0; l.Serial {
+		turn = new(sync.Mutex)
+	}
+	if err := errors.Join(l.single.bind(native, "s", turn), l.double.bind(native, "d", turn), loader.Bind(native, "openblas_set_num_threads", &setThreads)); err != nil {
 		return nil, err
 	}
 	setThreads(1) // in case the process had loaded it before
@@ -74,17 +85,18 @@ func Of[T Float](l *Library) Routines[T] {
 // openBLAS calls column-major routines, to which each row-major matrix looks like
 // its transpose. So factors trade places, as do sides and triangles.
 type openBLAS[T Float] struct {
-	gemm, syrk, trsm, gemv, ger, axpy loader.Func
+	gemm, syrk, trsm, gemv, ger, axpy routine
 	dot                               func(n int32, x *T, incX int32, y *T, incY int32) T
 }
 
-func (o *openBLAS[T]) bind(l *loader.Library, prefix string) (err error) {
-	for name, f := range map[string]*loader.Func{"gemm_": &o.gemm, "syrk_": &o.syrk, "trsm_": &o.trsm, "gemv_": &o.gemv, "ger_": &o.ger, "axpy_": &o.axpy} {
-		if *f, err = l.Func(prefix + name); err != nil {
+func (o *openBLAS[T]) bind(l *loader.Library, prefix string, turn *sync.Mutex) (err error) {
+	for name, f := range map[string]*routine{"gemm_": &o.gemm, "syrk_": &o.syrk, "trsm_": &o.trsm, "gemv_": &o.gemv, "ger_": &o.ger, "axpy_": &o.axpy} {
+		f.turn = turn
+		if f.Func, err = l.Func(prefix + name); err != nil {
 			return err
 		}
 	}
-	// Fortran compilers disagree on how a float32 is returned.
+	// Fortran compilers disagree on how a float32 is returned. It uses no buffer, so it needs no turn.
 	return loader.Bind(l, "cblas_"+prefix+"dot", &o.dot)
 }
 
