@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/tandemrt/tandem/internal/expr"
-	"github.com/tandemrt/tandem/internal/mtx"
 	"github.com/tandemrt/tandem/internal/npy"
 	"github.com/tandemrt/tandem/internal/numeric"
 	"github.com/tandemrt/tandem/internal/suggest"
@@ -35,12 +34,12 @@ type declaration struct {
 func (d *declaration) String() string { return fmt.Sprintf("%s is %v%v", d.name, d.elem.kind, d.shape) }
 
 // fileKeys are the keys that say how to read an array's file.
-var fileKeys = []string{"part", "header", "decimal"}
+var fileKeys = append([]string{"part"}, tableKeys...)
 
 // declareArrays allocates no array. Of NumPy's files it reads the headers alone;
 // a text file must be read through to learn its shape.
 func (a *App) declareArrays(ctx context.Context, section *node, seed uint64) error {
-	files := dataFiles{a, map[string]*mtx.Matrix{}}
+	files := a.dataFiles()
 	entries, err := section.Mapping("{x: {type: float32, shape: [n]}}")
 	if err != nil {
 		return err

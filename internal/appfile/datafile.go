@@ -50,6 +50,11 @@ func readStored[T numeric.Number](ctx context.Context, s stored, dst []T) error 
 type dataFiles struct {
 	app      *App
 	matrices map[string]*mtx.Matrix // by path, so that the parts of one are parsed once
+	tables   map[string][]*csv.Table
+}
+
+func (a *App) dataFiles() dataFiles {
+	return dataFiles{a, map[string]*mtx.Matrix{}, map[string][]*csv.Table{}}
 }
 
 // describe gives d the type, the shape and the values of its file.
@@ -69,11 +74,13 @@ func (f dataFiles) describe(ctx context.Context, d *declaration, fields map[stri
 	d.path = path
 	switch format := formatOf(path); {
 	case format == ".csv":
-		err = s.describeTable(ctx, fields)
-	case fields["header"] != nil || fields["decimal"] != nil:
-		err = n.Errorf("header and decimal apply only to a .csv file")
+		err = f.describeTable(ctx, &s, d.name, fields)
+	case slices.ContainsFunc(tableKeys, func(key string) bool { return fields[key] != nil }):
+		err = n.Errorf("%s apply only to a .csv file", strings.Join(tableKeys, ", "))
 	case format == ".mtx":
-		err = f.describeMatrix(ctx, &s, fields)
+		err = f.describeMatrix(ctx, &s, fields, readMatrixMarket)
+	case needsSorting(path, fields["part"]):
+		err = f.describeMatrix(ctx, &s, fields, readSciPy)
 	default:
 		err = s.describeNumPy(d.name, fields)
 	}
@@ -120,48 +127,6 @@ func formatOf(path string) string {
 	}
 }
 
-var decimalMarks = map[string]csv.Mark{"point": csv.Point, ".": csv.Point, "comma": csv.Comma, ",": csv.Comma}
-
-func tableOptions(fields map[string]*node) (options csv.Options, err error) {
-	for _, n := range fields["part"].List() {
-		name, err := n.Scalar("a column's name or position")
-		if err != nil {
-			return options, err
-		}
-		options.Columns = append(options.Columns, name)
-	}
-	if n := fields["header"]; !n.Empty() {
-		options.Header = new(bool)
-		if *options.Header, err = n.Bool("header"); err != nil {
-			return options, err
-		}
-	}
-	if n := fields["decimal"]; n != nil {
-		if options.Decimal = decimalMarks[strings.ToLower(n.Text)]; options.Decimal == 0 {
-			return options, n.Errorf("decimal is point or comma, not %q", n.Text)
-		}
-	}
-	return options, nil
-}
-
-func (s *stored) describeTable(ctx context.Context, fields map[string]*node) error {
-	options, err := tableOptions(fields)
-	if err != nil {
-		return err
-	}
-	if err := withText(ctx, s.path, func(r io.Reader) (err error) {
-		s.table, err = csv.Scan(r, options)
-		return err
-	}); err != nil {
-		return fields["file"].Wrap(err)
-	}
-	s.elem, s.shape = "float64", []int{s.table.Rows, s.table.Cols}
-	if s.table.Rows == 1 || s.table.Cols == 1 {
-		s.shape = []int{s.table.Rows * s.table.Cols}
-	}
-	return nil
-}
-
 // csrParts holds the parts of a sparse matrix, with their names in SciPy.
 var csrParts = map[string]string{"rowptr": "indptr", "col": "indices", "val": "data"}
 
@@ -172,7 +137,15 @@ func partName(fields map[string]*node) (string, error) {
 	return fields["part"].Scalar("the name of a part")
 }
 
-func (f dataFiles) describeMatrix(ctx context.Context, s *stored, fields map[string]*node) error {
+func readMatrixMarket(ctx context.Context, path string) (m *mtx.Matrix, err error) {
+	err = withText(ctx, path, func(r io.Reader) (err error) {
+		m, err = mtx.Read(r, host.Memory())
+		return err
+	})
+	return m, err
+}
+
+func (f dataFiles) describeMatrix(ctx context.Context, s *stored, fields map[string]*node, read func(context.Context, string) (*mtx.Matrix, error)) error {
 	part, err := partName(fields)
 	if err != nil {
 		return err
@@ -181,30 +154,24 @@ func (f dataFiles) describeMatrix(ctx context.Context, s *stored, fields map[str
 		return fields["part"].Wrap(suggest.Unknown("part", part, slices.Collect(maps.Keys(csrParts))))
 	}
 	if f.matrices[s.path] == nil {
-		if err := withText(ctx, s.path, func(r io.Reader) (err error) {
-			f.matrices[s.path], err = mtx.Read(r, host.Memory())
-			return err
-		}); err != nil {
+		if f.matrices[s.path], err = read(ctx, s.path); err != nil {
 			return fields["file"].Wrap(err)
 		}
 	}
 	m := f.matrices[s.path]
-	index, value := "int32", "float64"
+	index := "int32"
 	if max(m.Len(), m.Cols) > math.MaxInt32 {
 		index = "int64"
 	}
-	if m.Integer {
-		value = "int64"
-	}
 	switch s.matrix = m; s.part {
 	case "":
-		s.elem, s.shape = value, []int{m.Rows, m.Cols}
+		s.elem, s.shape = m.Type, []int{m.Rows, m.Cols}
 	case "rowptr":
 		s.elem, s.shape = index, []int{m.Rows + 1}
 	case "col":
 		s.elem, s.shape = index, []int{m.Len()}
 	default:
-		s.elem, s.shape = value, []int{m.Len()}
+		s.elem, s.shape = m.Type, []int{m.Len()}
 	}
 	return nil
 }
@@ -254,19 +221,4 @@ func chooseMember(path, part, arrayName string) (string, error) {
 	default:
 		return "", fmt.Errorf("%s holds %d arrays; choose one with part: %.200s", path, len(names), strings.Join(names, ", "))
 	}
-}
-
-// isSciPy reports whether an archive has the members that scipy.sparse.save_npz writes.
-func isSciPy(names []string) bool {
-	return slices.Contains(names, "format") && slices.Contains(names, "data")
-}
-
-// sciPyShape returns the shape of the matrix in an archive, or nil if that does not say.
-func sciPyShape(path string) ([]int, error) {
-	names, err := npy.Names(path)
-	if err != nil || !isSciPy(names) || !slices.Contains(names, "shape") {
-		return nil, err
-	}
-	shape := make([]int, 2)
-	return shape, npy.ReadMember(npy.Member{Path: path, Name: "shape"}, shape)
 }

@@ -76,13 +76,13 @@ func dataFolder(t *testing.T) string {
 	}
 	dir := t.TempDir()
 	for name, content := range map[string]string{
-		"excel.CSV":   "\uFEFFx;y\r\n1,0;2\r\n;\r\n3;4\r\n",
+		"excel.CSV":   "\uFEFFx;y\r\n1,0;2\r\n\r\n3;4\r\n",
 		"unicode.txt": wide,
 		"mac.csv":     "temp\xe9rature,y\r1,2\r3,4\r",
 		"packed.csv":  gzipped(t, "1,2\n3,4\n"),
 		"cut.csv.gz":  gzipped(t, "1,2\n3,4\n")[:24],
 		"row.csv":     "1,2,3\r\n",
-		"late.csv":    "1\r\n\r\n2.5\r\n",
+		"late.csv":    "1\r\n2\r\n2.5\r\n",
 		"book.csv":    zipped(t, map[string]string{"sheet": ""}),
 		"s.mtx":       "\uFEFF" + strings.ReplaceAll(sparse, "\n", "\r\n"),
 		"s.mtx.gz":    gzipped(t, sparse),
@@ -92,6 +92,8 @@ func dataFolder(t *testing.T) string {
 		"two.npz":     zipped(t, map[string]string{"p": vector(t), "q": vector(t)}),
 		"csr.npz":     sciPyMatrix(t, "csr"),
 		"csc.npz":     sciPyMatrix(t, "csc"),
+		"bsr.npz":     sciPyMatrix(t, "bsr"),
+		"gaps.csv":    "Title\na,b\n1,\n,4\n5,6\n",
 		"sub/v.npy":   vector(t, 1),
 	} {
 		path := filepath.Join(dir, name)
@@ -122,27 +124,44 @@ func TestSciPySuppliesTheShapeOfAMatrix(t *testing.T) {
 	}
 }
 
+// SciPy saved [[0 0 1.5 0] [0 0 0 0] [2 3 0 0]] in each format. In COO, the entries are out of order and the 3 is 1 + 2.
+func TestSciPysFormatsGiveOneMatrix(t *testing.T) {
+	for _, format := range []string{"csr", "csc", "coo"} {
+		a, err := Load(t.Context(), "testdata/app.yaml", []byte("sparse: {A: {file: "+format+".npz}}\nrun: []"), Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		rows, cols := a.matrices[0].Shape()
+		parts := a.Arrays()
+		if got := fmt.Sprint(rows, cols, elements[int32](t, parts["A_rowptr"]), elements[int32](t, parts["A_col"]), elements[float32](t, parts["A_val"])); got != "3 4 [0 1 1 3] [2 0 1] [1.5 2 3]" {
+			t.Errorf("%s: got %s", format, got)
+		}
+	}
+}
+
 func TestArraysFromFiles(t *testing.T) {
 	dir := dataFolder(t)
 	for keys, want := range map[string]string{
-		"file: excel.CSV":                           "float64[2 2] [1 2 3 4]",
-		"file: unicode.txt":                         "float64[2 2] [1 2 3 4]",
-		"file: mac.csv, padded: yes":                "float64[2 2] [1 2 3 4]",
-		"file: packed.csv, type: Int32, shape: [4]": "int32[4] [1 2 3 4]",
-		"file: packed.csv, header: true":            "float64[2] [3 4]",
-		"file: packed.csv, decimal: Comma":          "float64[2] [1.2 3.4]",
-		"File: excel.CSV, part: y":                  "float64[2] [2 4]",
-		"file: excel.CSV, part: [y, 0]":             "float64[2 2] [2 1 4 3]",
-		"file: row.csv":                             "float64[3] [1 2 3]",
-		"file: s.mtx":                               "int64[3 3] [0 0 7 0 -1 0 7 0 0]",
-		"file: s.mtx.gz, part: rowptr":              "int32[4] [0 1 2 3]",
-		"file: s.mtx, part: Col":                    "int32[3] [2 1 0]",
-		"file: s.mtx, part: val, type: float64":     "float64[3] [7 -1 7]",
-		"file: one.npz":                             "int32[1] [5]",
-		"file: named.npz":                           "int32[1] [6]",
-		"file: named.npz, part: y, shape: [2, 1]":   "int32[2 1] [7 8]",
-		"file: csr.npz, part: col":                  "int32[1] [2]",
-		`file: sub\v.npy`:                           "int32[1] [1]",
+		"file: excel.CSV":                                      "float64[2 2] [1 2 3 4]",
+		"file: unicode.txt":                                    "float64[2 2] [1 2 3 4]",
+		"file: mac.csv, padded: yes":                           "float64[2 2] [1 2 3 4]",
+		"file: packed.csv, type: Int32, shape: [4]":            "int32[4] [1 2 3 4]",
+		"file: packed.csv, header: true":                       "float64[2] [3 4]",
+		"file: packed.csv, decimal: Comma":                     "float64[2] [1.2 3.4]",
+		"File: excel.CSV, part: y":                             "float64[2] [2 4]",
+		"file: excel.CSV, part: [y, 0]":                        "float64[2 2] [2 1 4 3]",
+		"file: gaps.csv, missing: skip":                        "float64[2] [5 6]",
+		"file: gaps.csv, missing: NaN, rows: [0, -1], skip: 1": "float64[2 2] [1 NaN NaN 4]",
+		"file: row.csv":                                        "float64[3] [1 2 3]",
+		"file: s.mtx":                                          "int64[3 3] [0 0 7 0 -1 0 7 0 0]",
+		"file: s.mtx.gz, part: rowptr":                         "int32[4] [0 1 2 3]",
+		"file: s.mtx, part: Col":                               "int32[3] [2 1 0]",
+		"file: s.mtx, part: val, type: float64":                "float64[3] [7 -1 7]",
+		"file: one.npz":                                        "int32[1] [5]",
+		"file: named.npz":                                      "int32[1] [6]",
+		"file: named.npz, part: y, shape: [2, 1]":              "int32[2 1] [7 8]",
+		"file: csr.npz, part: col":                             "int32[1] [2]",
+		`file: sub\v.npy`:                                      "int32[1] [1]",
 	} {
 		a, err := loadArray(t.Context(), dir, keys)
 		if err != nil {
@@ -167,27 +186,31 @@ func TestArraysFromFiles(t *testing.T) {
 func TestMistakesInDataFiles(t *testing.T) {
 	dir := dataFolder(t)
 	for keys, want := range map[string]string{
-		"file: late.csv, type: int8":       "late.csv: line 3, cell 1: 2.5 is not a whole number",
-		"file: row.csv, shape: [2]":        "but the file has 3",
-		"file: row.csv, decimal: dot":      "decimal is point or comma",
-		"file: row.csv, header: maybe":     "header is true or false",
-		"file: rows.csv":                   `row.csv"?`,
-		"file: cut.csv.gz":                 "cut short",
-		"file: book.csv":                   "this is not text",
-		"file: sub":                        "is a folder",
-		"file: s.mtx, part: vals":          `did you mean "val"?`,
-		"file: s.mtx, header: true":        "only to a .csv file",
-		"file: s.mtx, type: uint8":         "s.mtx: entry (2, 2): -1 does not fit",
-		"file: huge.mtx":                   "overflows",
-		"file: two.npz":                    "choose one with part",
-		"file: named.npz, part: Y":         `did you mean "y"?`,
-		"file: csr.npz":                    "add part: rowptr",
-		"file: csc.npz, part: val":         "tocsr()",
+		"file: late.csv, type: int8":    "late.csv: line 3, cell 1: 2.5 is not a whole number",
+		"file: row.csv, shape: [2]":     "but the file has 3",
+		"file: row.csv, decimal: dot":   "decimal is point or comma",
+		"file: row.csv, header: maybe":  "header is true or false",
+		"file: rows.csv":                `row.csv"?`,
+		"file: cut.csv.gz":              "cut short",
+		"file: book.csv":                "this is not text",
+		"file: sub":                     "is a folder",
+		"file: s.mtx, part: vals":       `did you mean "val"?`,
+		"file: s.mtx, header: true":     "only to a .csv file",
+		"file: s.mtx, type: uint8":      "s.mtx: entry (2, 2): -1 does not fit",
+		"file: huge.mtx":                "overflows",
+		"file: two.npz":                 "choose one with part",
+		"file: named.npz, part: Y":      `did you mean "y"?`,
+		"file: csr.npz":                 "add part: rowptr",
+		"file: bsr.npz, part: val":      "tocsr()",
+		"file: csc.npz, part: val":      "the matrix is damaged",
+		"file: gaps.csv, missing: zero": "missing is nan or skip",
+		"file: gaps.csv, rows: 2":       "rows is [from] or [from, to]",
+		"file: gaps.csv, part: a, missing: skip}\n  y: {file: gaps.csv, part: b, missing: skip": "would skip other rows",
 		"file: sub/v.npy, part: val":       "has no parts",
 		"type: int8, shape: [], part: val": "has none",
 	} {
 		_, err := loadArray(t.Context(), dir, keys)
-		if !errors.Is(err, tandem.ErrInvalid) || !strings.Contains(err.Error(), "app.yaml:2: ") || !strings.Contains(err.Error(), want) {
+		if !errors.Is(err, tandem.ErrInvalid) || !strings.Contains(err.Error(), fmt.Sprintf("app.yaml:%d: ", 2+strings.Count(keys, "\n"))) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s:\ngot  %v\nwant %s", keys, err, want)
 		}
 	}

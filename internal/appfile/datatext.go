@@ -10,8 +10,7 @@ import (
 	"io"
 	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/tandemrt/tandem/internal/yamlfile"
 )
 
 // longestLine leaves room for a row of a million numbers at full precision.
@@ -32,7 +31,7 @@ func withText(ctx context.Context, path string, use func(io.Reader) error) error
 			return inFile(path, err)
 		}
 	}
-	err = use(&lineReader{ctx: ctx, r: transform.NewReader(r, unicode.BOMOverride(transform.Nop))})
+	err = use(&lineReader{ctx: ctx, r: yamlfile.Decode(r)})
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the compressed file is cut short")
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/internal/expr"
-	"github.com/tandemrt/tandem/internal/mtx"
 	"github.com/tandemrt/tandem/internal/npy"
 	"github.com/tandemrt/tandem/internal/suggest"
 	"github.com/tandemrt/tandem/internal/yamlfile"
@@ -119,7 +118,7 @@ func (a *App) matrixNamed(name string) *matrix {
 
 // readParts gives a matrix arrays of its own, and returns its shape if the file has one.
 func (a *App) readParts(ctx context.Context, m *matrix, key *node, fields map[string]*node) (shape []int, err error) {
-	files := dataFiles{a, map[string]*mtx.Matrix{}}
+	files := a.dataFiles()
 	scalar := func(text string) *node { return &node{Place: fields["file"].Place, Kind: yamlfile.Scalar, Text: text} }
 	for i, part := range matrixParts {
 		if n := fields[part]; n != nil {

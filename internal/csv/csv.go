@@ -5,9 +5,14 @@
 package csv
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
+	"math"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tandemrt/tandem/internal/numeric"
@@ -17,100 +22,195 @@ import (
 type Options struct {
 	// Columns selects by name or by position from 0. By default all are read.
 	Columns []string
+	// Rows is empty, [from] or [from, to). They count from 0 below the header, and a negative to from the end.
+	Rows []int
+	// Skip is the number of lines at the top that are no part of the table.
+	Skip int
 	// Header, if not nil, says whether the table's first row holds names.
-	Header *bool
-	// Decimal is the decimal mark.
+	Header  *bool
 	Decimal Mark
+	Missing Missing
 }
+
+// Missing says what becomes of a cell that has no value. The zero value refuses it.
+type Missing uint8
+
+// The choices.
+const (
+	AsNaN Missing = iota + 1
+	SkipRow
+)
 
 // Table is what Scan found out about a file.
 type Table struct {
 	Rows, Cols int
+	// Skipped is a hash of the lines that SkipRow left out, or 0 if there are none.
+	Skipped uint64
 	layout
 	mark Mark
 }
 
 // Scan checks a whole file, and keeps none of its numbers.
 func Scan(r io.Reader, options Options) (*Table, error) {
-	head, rest, err := sample(r)
+	head, rest, err := sample(r, options.Skip)
 	if err != nil {
 		return nil, err
 	}
-	t := new(Table)
-	if t.layout, err = findLayout(head, options); err != nil {
+	t := &Table{layout: layout{options: options}}
+	if err := t.find(head); err != nil {
 		return nil, err
 	}
-	t.Cols = len(t.picked)
-	marks := newEvidence(options.Decimal)
-	totals := newTotals(&t.layout)
-	t.Rows, err = t.eachCell(io.MultiReader(strings.NewReader(head), rest), func(cell string, r row) error {
-		totals.add(cell, r, marks.possible)
-		return marks.add(cell, r.line, t.delimiter)
-	})
-	if err == nil {
-		t.mark, err = marks.verdict(t.delimiter)
+	marks, cells := evidence{possible: cmp.Or(options.Decimal, Point|Comma), reason: "the option says"}, 0
+	if t.Skipped, err = t.eachCell(io.MultiReader(strings.NewReader(head), rest), func(cell string, line int) error {
+		cells++
+		return marks.add(cell, line, t.delimiter)
+	}); err != nil {
+		return nil, err
+	} else if cells == 0 {
+		return nil, errors.New("rows and missing leave no row of the table")
 	}
-	if err == nil {
-		err = totals.check(t.mark)
-	}
+	t.Rows, t.Cols = cells/len(t.picked), len(t.picked)
+	t.mark, err = marks.verdict(t.delimiter)
 	return t, err
 }
 
 var errChanged = errors.New("the file changed while it was read")
 
-// Read fills dst, row by row, from the file that t describes. Numbers are
-// converted by the rules of numeric.Convert.
-func Read[T numeric.Number](t *Table, r io.Reader, dst []T) error {
-	filled := 0
-	_, err := t.eachCell(r, func(cell string, _ row) (err error) {
-		text, ok := plain(cell, t.mark, t.delimiter)
-		if !ok || filled == len(dst) {
-			return errChanged
+// values yields the elements, converted by the rules of numeric.Convert, and leaves any error in failure.
+func values[T numeric.Number](t *Table, r io.Reader, failure *error) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		left := t.Rows * t.Cols
+		_, *failure = t.eachCell(r, func(cell string, _ int) error {
+			text, ok := plain(cell, t.mark, t.delimiter)
+			if left--; !ok || left < 0 {
+				return errChanged
+			}
+			value, err := numeric.Parse[T](text)
+			if err == nil && !yield(value) {
+				return io.ErrClosedPipe
+			}
+			return err
+		})
+		if *failure == nil && left > 0 {
+			*failure = errChanged
 		}
-		dst[filled], err = numeric.Parse[T](text)
-		filled++
-		return err
-	})
-	if err == nil && filled < len(dst) {
-		return errChanged
+	}
+}
+
+// Read fills dst, which has Rows × Cols elements, from the file that t describes.
+func Read[T numeric.Number](t *Table, r io.Reader, dst []T) (err error) {
+	for value := range values[T](t, r, &err) {
+		dst[0], dst = value, dst[1:]
 	}
 	return err
 }
 
-// eachCell visits the chosen cells of the table, and returns the number of its rows.
-func (l *layout) eachCell(r io.Reader, visit func(cell string, r row) error) (rows int, err error) {
-	for row, err := range rowsOf(r, l.delimiter) {
+// Stream is Read for elements that use takes in turn, by calling next until it has had all.
+func Stream[T numeric.Number](t *Table, r io.Reader, use func(next func(dst []T) error) error) (failure error) {
+	pull, stop := iter.Pull(values[T](t, r, &failure))
+	err := use(func(dst []T) error {
+		for i := 0; i < len(dst) && failure == nil; i++ {
+			dst[i], _ = pull()
+		}
+		return failure
+	})
+	pull() // to the end of the file, which may have grown
+	stop()
+	return cmp.Or(err, failure)
+}
+
+// body yields the rows below the header. In a single column, a blank line is one of them.
+func (l *layout) body(text io.Reader) iter.Seq2[row, error] {
+	return func(yield func(row, error) bool) {
+		for r, err := range rowsOf(text, l.delimiter, l.options.Skip) {
+			if err == nil && (r.line < l.firstLine || r.isComment()) {
+				continue
+			}
+			for line := max(l.firstLine, r.line-r.blanks); l.right == 1 && line < r.line; line++ {
+				if !yield(row{line: line}, nil) {
+					return
+				}
+			}
+			if !yield(r, err) {
+				return
+			}
+		}
+	}
+}
+
+var totalsLabel = regexp.MustCompile(`(?i)^((grand )?totals?|sum|summe|gesamt(summe|ergebnis)?|somme|total général|suma|totale|totaal|итого|合计|合計):?$`)
+
+// eachCell visits the chosen cells of the chosen rows, and returns Table.Skipped.
+func (l *layout) eachCell(text io.Reader, visit func(cell string, line int) error) (skipped uint64, err error) {
+	span := append(slices.Clip(l.options.Rows), []int{0, math.MaxInt}[len(l.options.Rows):]...)
+	var held []row // until it is known that they are not among the last
+	var r row
+	index := 0
+	for r, err = range l.body(text) {
 		if err != nil {
 			return 0, err
 		}
-		if row.line < l.firstLine || row.isComment() {
-			continue
+		if span[1] < 0 {
+			r.cells = slices.Clone(r.cells)
+			if held = append(held, r); len(held)+span[1] <= 0 {
+				continue
+			}
+			r, held = held[0], held[1:]
 		}
-		if len(row.cells) < l.right || row.right() > l.right || row.left() < l.left {
-			return 0, fmt.Errorf("line %d is not as wide as the table, whose width is %d: %.60q", row.line, l.right-l.left, strings.Join(row.cells, string(l.delimiter)))
-		}
-		for _, column := range l.picked {
-			if err := visit(row.cells[column], row); err != nil {
-				return 0, fmt.Errorf("line %d, %s: %w%s", row.line, l.describe(column), err, l.remedy(err, row, column, rows == 0))
+		switch {
+		case index < span[0]:
+		case r.right() > 0 && (len(r.cells) < l.right || r.right() > l.right || r.left() < l.left):
+			return 0, fmt.Errorf("line %d is not as wide as the table, whose width is %d: %.60q%s", r.line, l.right-l.left, strings.Join(r.cells, string(l.delimiter)), leaveOut(r, index))
+		case l.options.Missing == SkipRow && slices.ContainsFunc(l.picked, func(column int) bool { return isMissing(r.cell(column)) }):
+			skipped = skipped*1099511628211 + uint64(r.line)
+		default:
+			for _, column := range l.picked {
+				cell := r.cell(column)
+				if l.options.Missing == AsNaN && isMissing(cell) {
+					cell = "nan"
+				}
+				if err := visit(cell, r.line); err != nil {
+					return 0, fmt.Errorf("line %d, %s: %w%s", r.line, l.describe(column), err, l.remedy(err, r, column, index))
+				}
 			}
 		}
-		rows++
+		if index++; index == span[1] {
+			return skipped, nil
+		}
 	}
-	return rows, nil
+	if len(l.options.Rows) == 2 && span[1] > index {
+		return 0, fmt.Errorf("rows ends at %d, but the table has %d", span[1], index)
+	} else if len(l.options.Rows) < 2 && totalsLabel.MatchString(r.cell(l.left)) {
+		return 0, fmt.Errorf("line %d is labelled %q; add rows: [%d, -1] to leave it out, or rows: [%[3]d, %d] if it is data", r.line, r.cell(l.left), span[0], index)
+	}
+	return skipped, nil
 }
 
 // remedy says what to do about a cell that is not a number.
-func (l *layout) remedy(err error, r row, column int, first bool) string {
+func (l *layout) remedy(err error, r row, column, index int) string {
+	const otherColumns = "; to leave a column out, list the others under part"
+	remedy := leaveOut(r, index)
 	switch {
-	case !errors.Is(err, errNotNumber), missing.MatchString(r.cells[column]):
+	case !errors.Is(err, errNotNumber):
 		return ""
-	case truth.MatchString(r.cells[column]) && (!first || l.names != nil):
-		return "; write 1 for true and 0 for false, or list the other columns under part"
-	case first && l.names == nil:
-		return "; if this row holds the names of the columns, add header: true; to leave a column out, list the others under part"
-	case first && r.hasNumber():
-		return "; to leave a column out, list the others under part"
-	default:
-		return ""
+	case isMissing(r.cell(column)):
+		remedy = "; add missing: nan to read it as NaN, or missing: skip to leave out such rows"
+	case truth.MatchString(r.cell(column)):
+		remedy = "; write 1 for true and 0 for false" + otherColumns
+	case index == 0 && r.hasNumber():
+		remedy = otherColumns + remedy
+	case index == 0 && r.isText():
+		remedy += fmt.Sprintf("; if the lines above it are titles, add skip: %d", r.line-1)
 	}
+	if index == 0 && l.names == nil && r.right() > 0 {
+		remedy += "; if this row holds the names of the columns, add header: true"
+	}
+	return remedy
+}
+
+func leaveOut(r row, index int) string {
+	if index == 0 {
+		return fmt.Sprintf("; to start below line %d, add rows: [1]", r.line)
+	}
+	return fmt.Sprintf("; to end above line %d, add rows: [0, %d]", r.line, index)
 }

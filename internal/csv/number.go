@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // Mark is a decimal mark, or a set of them.
@@ -16,20 +17,11 @@ const (
 	Comma
 )
 
-// String returns the name that the option has for one mark.
-func (m Mark) String() string {
-	if m == Comma {
-		return "comma"
-	}
-	return "point"
-}
-
-func (m Mark) character() byte {
-	if m == Comma {
-		return ','
-	}
-	return '.'
-}
+// The character of each mark, and its name as an option.
+var (
+	markCharacters = [...]byte{Point: '.', Comma: ','}
+	markNames      = [...]string{Point: "point", Comma: "comma"}
+)
 
 // grouped matches, for each decimal mark, numbers whose thousands are set apart.
 var grouped = map[Mark]*regexp.Regexp{
@@ -37,17 +29,20 @@ var grouped = map[Mark]*regexp.Regexp{
 	Comma: regexp.MustCompile(`^([-+]?[1-9]\d{0,2}(?:[._'’\pZ]\d{3})+)(,\d*)?$`),
 }
 
+// fortran matches 1.0D+00, and 0.1234-102, whose exponent leaves no room for a letter.
+var fortran = regexp.MustCompile(`^([-+]?[\d.,]+)[Dd]([-+]?\d+)$|^([-+]?\d?\.\d+)([-+]\d{3})$`)
+
 // plain returns a cell as Go spells it, if it is a number with the given mark.
 func plain(cell string, mark Mark, delimiter rune) (string, bool) {
 	if rest, ok := strings.CutPrefix(cell, "−"); ok {
 		cell = "-" + rest
 	}
-	if isSimple(cell, mark.character()) {
+	if isSimple(cell, markCharacters[mark]) {
 		return strings.Replace(cell, ",", ".", 1), true
 	}
-	if i := strings.IndexAny(cell, "Dd"); i > 0 && strings.ContainsAny(cell[1:], ".,+-") { // Fortran's 1.0D+00, but no name such as 2D3
-		cell = cell[:i] + "e" + cell[i+1:]
-		return strings.Replace(cell, ",", ".", 1), isSimple(cell, mark.character())
+	if parts := fortran.FindStringSubmatch(cell); parts != nil {
+		cell = parts[1] + parts[3] + "e" + parts[2] + parts[4]
+		return strings.Replace(cell, ",", ".", 1), isSimple(cell, markCharacters[mark]) && strings.ContainsAny(cell[1:], ".,+-") // 2D3 is a name
 	}
 	switch word := strings.ToLower(cell); word {
 	case "nan", "-nan", "+nan":
@@ -68,6 +63,13 @@ func plain(cell string, mark Mark, delimiter rune) (string, bool) {
 		whole = "-" + whole
 	}
 	return whole + strings.Replace(parts[2], ",", ".", 1), true
+}
+
+func alphanumeric(r rune) rune {
+	if unicode.IsLetter(r) || unicode.IsDigit(r) {
+		return r
+	}
+	return -1
 }
 
 // isSimple reports whether text is a sign, digits with at most one mark, and an exponent.
@@ -121,13 +123,6 @@ type evidence struct {
 	twofoldLine int
 }
 
-func newEvidence(given Mark) *evidence {
-	if given == 0 {
-		return &evidence{possible: Point | Comma}
-	}
-	return &evidence{possible: given, reason: "the option says"}
-}
-
 func (e *evidence) add(cell string, line int, delimiter rune) error {
 	if e.possible != Point|Comma {
 		if _, ok := plain(cell, e.possible, delimiter); ok {
@@ -135,12 +130,12 @@ func (e *evidence) add(cell string, line int, delimiter rune) error {
 		}
 	}
 	switch marks := marksOf(cell, delimiter); {
-	case cell == "" || cell == `""`:
-		return errors.New("the cell is empty; write 0 or nan there")
+	case cell == "":
+		return fmt.Errorf("an empty cell %w", errNotNumber)
 	case marks == 0:
 		return fmt.Errorf("%.40q %w", cell, errNotNumber)
 	case marks&e.possible == 0:
-		return fmt.Errorf("%s needs a decimal %v, but %s that the mark is a %v", cell, marks, e.reason, e.possible)
+		return fmt.Errorf("%s needs a decimal %v, but %s that the mark is a %v", cell, markNames[marks], e.reason, markNames[e.possible])
 	case marks != e.possible:
 		e.possible, e.reason = marks, fmt.Sprintf("%s on line %d shows", cell, line)
 	case e.twofold == "" && strings.ContainsAny(cell, ".,"):

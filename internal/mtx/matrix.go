@@ -1,4 +1,4 @@
-// Package mtx reads Matrix Market files, and gives their matrices dense or as CSR.
+// Package mtx reads Matrix Market files, and gives their matrices, or ones in COO or CSC, dense or as CSR.
 // The caller decodes the text, and ends its lines with \n.
 package mtx
 
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/tandemrt/tandem/internal/numeric"
 )
@@ -14,7 +15,7 @@ import (
 // Matrix is a matrix with its symmetry spelled out and its duplicates added up.
 type Matrix struct {
 	Rows, Cols int
-	Integer    bool    // the file declares its values so
+	Type       string  // of the values, as Go names it
 	entries    []entry // by row, then by column
 }
 
@@ -29,6 +30,8 @@ func byPosition(a, b entry) int {
 	}
 	return cmp.Compare(a.col, b.col)
 }
+
+func (m *Matrix) integer() bool { return strings.Contains(m.Type, "int") }
 
 // Len returns the number of stored entries.
 func (m *Matrix) Len() int { return len(m.entries) }
@@ -90,7 +93,7 @@ func (m *Matrix) sumDuplicates() error {
 			continue
 		}
 		sum := &kept[len(kept)-1].value
-		if *sum += e.value; m.Integer && math.Abs(*sum) > numeric.MostExact {
+		if *sum += e.value; m.integer() && math.Abs(*sum) > numeric.MostExact {
 			return e.blame(errHugeInteger)
 		}
 	}

@@ -46,7 +46,10 @@ func Read(r io.Reader, memory int64) (*Matrix, error) {
 	case p.seen < p.count:
 		return nil, fmt.Errorf("the file is cut short: it claims %d entries, and has %d", p.count, p.seen)
 	}
-	m := &Matrix{Rows: p.rows, Cols: p.cols, Integer: p.integer, entries: p.entries}
+	m := &Matrix{Rows: p.rows, Cols: p.cols, Type: "float64", entries: p.entries}
+	if p.integer {
+		m.Type = "int64"
+	}
 	if err := m.sumDuplicates(); err != nil || p.mirror == 0 {
 		return m, err
 	}

@@ -4,6 +4,7 @@
 package yamlfile
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"regexp"
@@ -11,8 +12,6 @@ import (
 	"sort"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v3"
 )
 
@@ -71,8 +70,8 @@ func (d *document) at(line int) Place { return Place{d.file, line} }
 // saved it. Bytes of another encoding are harmless in a comment, and make an
 // error of their own anywhere that matters.
 func Normalize(content []byte) string {
-	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(content)) // it replaces what it cannot decode
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00A0", " ").Replace(strings.ToValidUTF8(text, "\uFFFD"))
+	text, _ := io.ReadAll(Decode(bytes.NewReader(content))) // it replaces what it cannot decode
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00A0", " ").Replace(strings.ToValidUTF8(string(text), "\uFFFD"))
 }
 
 // decode returns the documents of text that are not empty.

@@ -8,11 +8,17 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/tandemrt/tandem/internal/suggest"
 )
 
 // longestText keeps a data file that was named by mistake out of memory.
 const longestText = 16 << 20
+
+// Decode turns any text that Tandem reads into UTF-8, by its byte-order mark.
+func Decode(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
 // ReadText reads a file that a person wrote: YAML, or the source of a kernel.
 func ReadText(path string) ([]byte, error) {
