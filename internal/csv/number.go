@@ -29,9 +29,6 @@ var grouped = map[Mark]*regexp.Regexp{
 	Comma: regexp.MustCompile(`^([-+]?[1-9]\d{0,2}(?:[._'’\pZ]\d{3})+)(,\d*)?$`),
 }
 
-// fortran matches 1.0D+00, and 0.1234-102, whose exponent leaves no room for a letter.
-var fortran = regexp.MustCompile(`^([-+]?[\d.,]+)[Dd]([-+]?\d+)$|^([-+]?\d?\.\d+)([-+]\d{3})$`)
-
 // plain returns a cell as Go spells it, if it is a number with the given mark.
 func plain(cell string, mark Mark, delimiter rune) (string, bool) {
 	if rest, ok := strings.CutPrefix(cell, "−"); ok {
@@ -40,9 +37,12 @@ func plain(cell string, mark Mark, delimiter rune) (string, bool) {
 	if isSimple(cell, markCharacters[mark]) {
 		return strings.Replace(cell, ",", ".", 1), true
 	}
-	if parts := fortran.FindStringSubmatch(cell); parts != nil {
-		cell = parts[1] + parts[3] + "e" + parts[2] + parts[4]
-		return strings.Replace(cell, ",", ".", 1), isSimple(cell, markCharacters[mark]) && strings.ContainsAny(cell[1:], ".,+-") // 2D3 is a name
+	if i := strings.IndexAny(cell, "Dd"); i > 0 && strings.ContainsAny(cell[1:], ".,+-") { // Fortran's 1.0D+00, but no name such as 2D3
+		cell = cell[:i] + "e" + cell[i+1:]
+		return strings.Replace(cell, ",", ".", 1), isSimple(cell, markCharacters[mark])
+	} else if i := len(cell) - len("-102"); i > 1 && (cell[i] == '-' || cell[i] == '+') && strings.Contains(cell[:min(i, 3)], ".") { // its 0.1234-102
+		cell = cell[:i] + "e" + cell[i:]
+		return cell, isSimple(cell, markCharacters[mark])
 	}
 	switch word := strings.ToLower(cell); word {
 	case "nan", "-nan", "+nan":
