@@ -36,7 +36,7 @@ func (a *shapesAuthor) fill(templates ...string) string {
 			return a.fill("int(pixels.At(<item>, <k>))", "int(pixels.At(i, j))", "int(pixels.At(i, (j+<k>)%m))", "int(pixels.At(<k>, j))")
 		case "<int>":
 			return a.fill("<byte>", "<byte>*<byte>", "(<byte> - 2*<byte>)", "(<byte>*r >> 2)", "(<byte>-99)/(<byte>+1)", "<byte>%(r+1)", "min(<byte>+<byte>, 255)",
-				"(<byte>-128)/4", "<byte><<9", "^<byte>", "int(int8(<byte>))", "int(uint16(-<byte>))", "<byte>*<byte>*<byte>*<byte>", "(<byte> + <k>*j)")
+				"(<byte>-128)/4", "<byte><<9", "^<byte>", "int(int8(<byte>))", "int(uint16(-<byte>))", "<byte>*<byte>*<byte>*<byte>", "abs(<byte>-<byte>)", "int(abs(int8(<byte>)))", "int(int8(math.Round(float64(x[j]*50))))", "(<byte> + <k>*j)")
 		case "<term>":
 			return a.fill("<load>", "<load> * <load>", "<load> * <load>", "(<load> - u) * <load>", "<load>/(2 + u*u)", "max(<load>, <load>)", "min(<load>, 0)", "F(<int>)")
 		case "<cond>":
@@ -56,7 +56,7 @@ func (a *shapesAuthor) load() string {
 func (a *shapesAuthor) loop(depth int) string {
 	a.declared++
 	k := fmt.Sprint("k", a.declared)
-	head := a.fill("# := range n", "# := range n", "# := range n", "# := 1; # < n; #++", "# := range r", "# := j; # <= j+r; #++", "# := range x[j*n : (j+1)*n]", "# := range <item>",
+	head := a.fill("# := range n", "# := range n", "# := range n", "# := 1; # < n; #++", "# := range r", "# := j; # <= j+r; #++", "# := range x[j*n : (j+1)*n]", "# := range <item>", "# := j; # < n; #++", "# := r; # < m-j; #++", "# := range 16",
 		"#32 := start[j]; #32 < start[j+1]; #32++ { # := int(#32)", "# := n-1; # >= 0; #--")
 	if depth > 0 {
 		head = a.pick("# := range r", "# := range 3")
@@ -117,6 +117,7 @@ func shapesKernel(random *rand.Rand) string {
 		indices, body = "i int", "item: for j := range m {\n"+strings.ReplaceAll(body, "return", "continue item")+"\nif j < 0 { continue item }\n}"
 	}
 	return fmt.Sprintf(`type F = %s
+func abs[T int | int8](x T) T { if x < 0 { return -x }; return x }
 //tandem:kernel
 //tandem:reduce total: sum
 func shaped(%s, out, rows, a, b array.Grid[F], x []F, pixels array.Grid[uint8], near, start []int32, total []int64, n, m, r, w int) {

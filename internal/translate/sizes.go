@@ -97,18 +97,18 @@ func (c *Call) tripsOf(loop *ir.Count, b Binding, s *cfamily.Sizes) ir.Trips {
 	if !measured {
 		class.Typical = 0
 	}
-	if !measured || greatest > maxUnrolledTrips || greatest == 0 {
+	if !measured || greatest > maxFixedRow || greatest == 0 {
 		return class
 	}
 	for _, e := range c.kernel.bounds[loop] {
 		switch e := e.(type) {
 		case *ir.Len:
-			if n := b.Args[e.Array.Position].Shape[e.Dim]; n <= 2*maxUnrolledTrips {
+			if n := b.Args[e.Array.Position].Shape[e.Dim]; n <= maxFixedRow && (least == greatest || greatest <= maxUnrolledTrips) {
 				s.Params[e.Array.Position].Shape[e.Dim] = n
 			}
 		case *ir.Var:
 			at := slices.IndexFunc(c.kernel.code.Params, func(p *ir.Param) bool { return p.Var == e })
-			if magnitude, ok := magnitudeOf(c.kernel.code.Params[at], b.Args[at]); ok && magnitude <= maxUnrolledTrips {
+			if magnitude, ok := magnitudeOf(c.kernel.code.Params[at], b.Args[at]); ok && max(magnitude, uint64(greatest)) <= maxUnrolledTrips {
 				s.Params[at].Known, s.Params[at].Value = true, int(b.Args[at].Bits)
 			}
 		}

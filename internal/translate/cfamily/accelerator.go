@@ -52,7 +52,7 @@ const reducingThreads = 256
 
 func newAccelerated(d *dialect, k *ir.Kernel, f Facts) *accelerated {
 	a := &accelerated{printer: newPrinter(d, k, f)}
-	a.body, a.number = a.specialize(f.Anywhere), a.NewVar("thread", ir.Int)
+	a.body, a.number = a.specialize(f.Anywhere, opt.Short), a.NewVar("thread", ir.Int)
 	for range k.Indices {
 		a.locals = append(a.locals, a.NewVar("local", ir.Int))
 	}

@@ -48,6 +48,7 @@ typedef uint8_t u8; typedef uint16_t u16; typedef uint32_t u32; typedef uint64_t
 		"max": "$T @($T a, $T b) { return @from_bits((@to_bits(a > b ? a : b) & @to_bits(b > a ? b : a)) | (0 - ($B)__builtin_isunordered(a, b))); }",
 		// An index that wraps mostly does not.
 		"modulo":     "$T @($T a, $T b) { return b > 0 && ($U)a < ($U)b ? a : b == -1 ? 0 : a % b; }",
+		"abs_int":    "$T @($T a) { return $W == 64 ? ($T)__builtin_llabs(a) : ($T)__builtin_abs((int)a); }",
 		"select_int": "$T @($T a, $T b, i32 c) { return c ? a : b; }",
 		"select":     "$T @($T a, $T b, i32 c) { return c ? a : b; }",
 		// Clang keeps a selection as it is.

@@ -95,7 +95,7 @@ func (f Facts) sharing(array *ir.Param) Sharing {
 }
 
 // specialize returns the kernel's body where its sites have some outcomes.
-func (p *printer) specialize(outcomes []ir.Outcome) []ir.Stmt {
+func (p *printer) specialize(outcomes []ir.Outcome, how opt.Unrolling) []ir.Stmt {
 	var settings []ir.Stmt
 	fixed := map[*ir.Var]ir.Expr{}
 	for i, param := range p.kernel.Params {
@@ -109,7 +109,7 @@ func (p *printer) specialize(outcomes []ir.Outcome) []ir.Stmt {
 		}
 	}
 	body := ir.Substitute(opt.Specialize(p.sized(), outcomes), fixed)
-	return opt.Optimize(&p.Names, append(settings, body...), opt.Short)
+	return opt.Optimize(&p.Names, append(settings, body...), how)
 }
 
 // sized returns the kernel's body with what is known of its loops and lengths.

@@ -113,6 +113,11 @@ func (p *printer) define(name, definition string) {
 func (p *printer) saturate(from, to ir.Type) string {
 	name := "go_" + typeName(to) + "_of_" + typeName(from)
 	least, greatest := to.Limits()
+	if to.Bits() < 32 { // vectors convert by way of 32 bits
+		p.define(name, fmt.Sprintf("INLINE %[1]s %[2]s(%[3]s x) { return (%[1]s)(i32)%[4]s(x > %[6]s, %[6]s, %[4]s(x >= %[5]s, x, %[4]s(x == x, %[5]s, 0))); }",
+			typeName(to), name, typeName(from), p.function("pick", from), p.float(from, float64(least)), p.float(from, float64(greatest))))
+		return name
+	}
 	if to.IsSigned() { // one test then serves nearly all numbers
 		p.define(name, fmt.Sprintf("INLINE %[1]s %[2]s(%[3]s x) { return %[4]s(x) < %[5]s ? (%[1]s)x : x != x ? 0 : x < 0 ? %[6]s : %[7]s; }",
 			typeName(to), name, typeName(from), p.function("Abs", from), p.float(from, -float64(least)),

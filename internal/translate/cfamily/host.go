@@ -159,7 +159,7 @@ func (p *printer) box(name string, outcomes []ir.Outcome, shape lanes.Shape) (ve
 		Specialised: p.facts.Interior != nil && name == "fast",
 	}
 	o.Shape = shape
-	body := p.specialize(outcomes)
+	body := p.specialize(outcomes, opt.Needed)
 	if row, last := p.sizes.Row, loops[len(loops)-1]; row[0] < row[1] {
 		last.From, last.Limit, last.Trips = ir.IntConst(row[0]), ir.IntConst(row[1]), ir.Trips{}
 	}
@@ -215,7 +215,7 @@ func (p *printer) groups(loops []*ir.Count, body []ir.Stmt, o lanes.Options) (co
 				out = append(out, ir.MapLists(s, rewrite))
 				continue
 			}
-			code, v := lanes.Vectorise(&p.Names, []*ir.Count{s.(*ir.Count)}, s.(*ir.Count).Body, o)
+			code, v := lanes.Vectorise(&p.Names, []*ir.Count{s.(*ir.Count)}, s.(*ir.Count).Body, s.(*ir.Count).Body, o)
 			if out, others = append(out, code...), slices.Concat(others, v.Close, v.Far); verdict.Vectorised {
 				verdict = v
 			}
@@ -225,7 +225,7 @@ func (p *printer) groups(loops []*ir.Count, body []ir.Stmt, o lanes.Options) (co
 	for _, loop := range slices.Backward(loops) {
 		loop.Body, body = body, []ir.Stmt{loop}
 	}
-	code = rewrite(opt.Canonical(&p.Names, group.DropClearing(p.kernel, body), p.limit, o.Overlap))
+	code = rewrite(opt.Canonical(&p.Names, group.DropClearing(p.kernel, opt.Optimize(&p.Names, body, opt.Short)), opt.Short, p.limit, o.Overlap))
 	verdict.Close, verdict.Far = nil, slices.Compact(slices.Sorted(slices.Values(others)))
 	return code, verdict
 }

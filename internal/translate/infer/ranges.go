@@ -189,6 +189,10 @@ func (r Ranges) span(e ir.Expr) span {
 			}
 			return span{max(x.lo, y.lo), max(x.hi, y.hi)}
 		}
+		if e.Func == ir.Abs {
+			x := r.span(e.Args[0])
+			return x.hull(x.negated()).meet(nonNegative).orAll(t)
+		}
 		if e.Func.Package == "math/bits" && t == ir.Int {
 			return span{0, int64(e.Func.Params[0].Bits())}
 		}

@@ -275,6 +275,8 @@ func (s *Count) Strict() bool { return s.Op == token.LSS || s.Op == token.GTR }
 var (
 	// Select yields its first operand if the third holds, and else the second.
 	Select = &Func{Name: "select", Cost: 1}
+	// Abs is the magnitude of a signed integer. The least one stays as it is.
+	Abs = &Func{Name: "abs", Cost: 1}
 	// Blend is Select of floats, in a form that no compiler turns into a branch.
 	Blend = &Func{Name: "blend", Cost: 1}
 )

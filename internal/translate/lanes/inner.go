@@ -45,7 +45,7 @@ func isSimpleLoop(s ir.Stmt) bool {
 
 func (n *nest) innerLoop(loop *ir.Count, live ir.VarSet) []ir.Stmt {
 	f := n.split(loop, live, true, func(*ir.Element) bool { return false })
-	if f == nil || !ir.Touches(f.parallel, func(*ir.Element, bool) bool { return true }) && operationsOf(f.parallel) < lightBody {
+	if f == nil || typicalTrips(loop) <= maxFoldedRow || !ir.Touches(f.parallel, func(*ir.Element, bool) bool { return true }) && operationsOf(f.parallel) < lightBody {
 		return nil
 	}
 	own := *n

@@ -26,7 +26,7 @@ type Shape int
 // The shapes.
 const (
 	Cheapest Shape = iota
-	// Scalar runs one work-item at a time, as it is written.
+	// Scalar runs one work-item at a time, as it is written. The compiler may still vectorise its loops.
 	Scalar
 	// Inner runs one work-item at a time, and its innermost loops in vectors.
 	Inner
@@ -92,10 +92,11 @@ const (
 	vectorRisk = 1.2
 )
 
-// Vectorise returns code that runs a body, in opt.Canonical's form, in some loops: the
-// outermost first, each counting up by 1, and none empty. No update is left in it, but
-// those of atomic arrays.
-func Vectorise(names *ir.Names, loops []*ir.Count, body []ir.Stmt, o Options) ([]ir.Stmt, Verdict) {
+// Vectorise returns code that runs a body in some loops: the outermost first, each counting
+// up by 1, and none empty. No update is left in it, but those of atomic arrays. The body is
+// given twice in opt.Canonical's form: with its short loops unrolled, which suits work-items
+// in step, and with them left for the rounds to get the lanes.
+func Vectorise(names *ir.Names, loops []*ir.Count, body, rolled []ir.Stmt, o Options) ([]ir.Stmt, Verdict) {
 	type candidate struct {
 		shape   Shape
 		code    []ir.Stmt
@@ -113,7 +114,7 @@ func Vectorise(names *ir.Names, loops []*ir.Count, body []ir.Stmt, o Options) ([
 	obstacle := ""
 	for _, shape := range shapes {
 		n := &nest{Names: names, Options: o, loops: loops, reorderable: ir.VarSet{}}
-		code := n.build(shape, body)
+		code := n.build(shape, map[bool][]ir.Stmt{false: rolled, true: body}[shape >= Items])
 		if obstacle = cmp.Or(n.verdict.Obstacle, obstacle); code == nil {
 			continue
 		} else if o.Shape != Cheapest {

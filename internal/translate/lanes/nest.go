@@ -89,7 +89,9 @@ func (n *nest) build(shape Shape, body []ir.Stmt) (code []ir.Stmt) {
 	switch {
 	case shape == Scalar || shape == Inner:
 		v := n.newVectoriser(last, body)
-		if shape == Inner {
+		if shape == Scalar && ir.Has(body, ir.IsLoop) {
+			v.body = opt.Narrow(n.Names, v.body, infer.RangesOf(v.body, n.Limit), v.results(), false)
+		} else if shape == Inner {
 			if v.body = n.innerLoops(n.narrow(v.body, v.results()), true); !ir.Has(v.body, isLanes) {
 				return nil
 			}
@@ -128,7 +130,7 @@ func (n *nest) accumulated(v *vectoriser, outer []*ir.Count, code ...ir.Stmt) []
 }
 
 func (n *nest) narrow(body []ir.Stmt, kept ir.VarSet) []ir.Stmt {
-	return opt.Narrow(n.Names, body, infer.RangesOf(body, n.Limit), kept)
+	return opt.Narrow(n.Names, body, infer.RangesOf(body, n.Limit), kept, true)
 }
 
 func isPrivate(array *ir.Param) bool { return array.Local() && !array.Shared && array.Table == nil }

@@ -30,7 +30,7 @@ func Range(names *ir.Names, loops []*ir.Count, body []ir.Stmt, o Options) ([]ir.
 		counter := names.NewVar(last.Var.Name, ir.Int)
 		own := ir.Range(counter, last.Limit, ir.Plain, ir.Substitute(body, map[*ir.Var]ir.Expr{last.Var: counter})...)
 		own.From, loops, body = last.From, loops[:len(loops)-1], []ir.Stmt{own}
-	} else if o.Shape != Scalar && !o.InOrder {
+	} else if o.Shape != Scalar && !o.InOrder && ir.Has(body, ir.IsLoop) && ir.Has(opt.Optimize(names, body, opt.Short), ir.IsLoop) {
 		if width := flatWidth(loops, body); width != nil {
 			return unflatten(names, last, body, width, o)
 		}
@@ -40,7 +40,11 @@ func Range(names *ir.Names, loops []*ir.Count, body []ir.Stmt, o Options) ([]ir.
 			return []ir.Stmt{ir.When(ir.Apply(own.From, token.LSS, own.Limit), code...)}, verdict
 		}
 	}
-	return Vectorise(names, loops, opt.Canonical(names, body, o.Limit, o.Overlap), o)
+	rolled := opt.Canonical(names, body, opt.Needed, o.Limit, o.Overlap)
+	if o.Shape == Scalar || !ir.Has(rolled, ir.IsLoop) {
+		return Vectorise(names, loops, rolled, rolled, o)
+	}
+	return Vectorise(names, loops, opt.Canonical(names, body, opt.Short, o.Limit, o.Overlap), rolled, o)
 }
 
 // collapses reports whether the last two indices only name elements in whole rows that follow each other.
@@ -101,9 +105,9 @@ func ownLoop(body []ir.Stmt, loops []*ir.Count, overlap bool) (own *ir.Count, in
 	return own, inner
 }
 
-// flatWidth returns n for a kernel with loops that divides its only index by n, or else nil.
+// flatWidth returns n for a kernel that divides its only index by n, or else nil.
 func flatWidth(loops []*ir.Count, body []ir.Stmt) (width ir.Expr) {
-	if len(loops) > 1 || !ir.Has(body, ir.IsLoop) {
+	if len(loops) > 1 {
 		return nil
 	}
 	assigned := ir.Assigned(body)

@@ -162,7 +162,7 @@ const (
 	// maxStripBytes bounds the declared arrays of such a set.
 	maxStripBytes = 16 << 10
 	// Bodies of up to lightBody and mediumBody operations need four and two vectors to hide their latency.
-	lightBody, mediumBody = 12, 20
+	lightBody, mediumBody = 10, 18
 )
 
 // inSets returns the loop over work-items in the kind of sets that suits its body.
@@ -218,8 +218,15 @@ func (v *vectoriser) vectorsInStep(body []ir.Stmt) int {
 	return vectors * max(1, 32/v.Vectors.Bytes)
 }
 
+// operationsOf leaves out the arithmetic of a load's address, which compilers mostly hoist.
 func operationsOf(list []ir.Stmt) (count int) {
-	ir.Walk(list, func(s ir.Stmt) { count += ir.Cost(s) })
+	ir.Walk(list, func(s ir.Stmt) {
+		if ir.IsLoad(s) {
+			count++
+		} else {
+			count += ir.Cost(s)
+		}
+	})
 	return count
 }
 
@@ -265,6 +272,7 @@ func (v *vectoriser) fixedSets(body []ir.Stmt, count int, next *ir.Var) (code []
 	sets := &ir.Count{Var: v.base, Op: token.LEQ, From: next, Limit: ir.Apply(v.loop.Limit, token.SUB, lanes), Step: lanes, Role: ir.Sets}
 	sets.Trips.Typical = (typicalTrips(v.loop) + count - 1) / count
 	length, constant := ir.Apply(v.loop.Limit, token.SUB, v.loop.From).(*ir.Const)
+	body = v.inStep(body, count)
 	switch {
 	case constant && int(length.Bits)%count == 0:
 		complete = true

@@ -4,6 +4,7 @@ import (
 	"go/token"
 	"slices"
 
+	"github.com/tandemrt/tandem/internal/translate/infer"
 	"github.com/tandemrt/tandem/internal/translate/ir"
 	"github.com/tandemrt/tandem/internal/translate/opt"
 )
@@ -112,4 +113,52 @@ func (t *triangle) columnsOf(columns, rows *ir.Count) *ir.Count {
 		return t.trim(columns, ir.Apply(rows.Limit, token.SUB, ir.IntConst(1)))
 	}
 	return t.trim(columns, rows.From)
+}
+
+// inStep splits each loop whose ends move along with the lane, as in "for k := j; k < n; k++".
+// So many lanes run the rounds that they all have without masks, and those before and after with.
+func (v *vectoriser) inStep(body []ir.Stmt, lanes int) []ir.Stmt {
+	across, confined, ranges := slopesOf(body, v.loop.Var), ir.Confined(body), infer.RangesOf(body, v.Limit)
+	// ends returns the least and the greatest value in any lane.
+	ends := func(e ir.Expr) (least, greatest ir.Expr) {
+		first := ir.Replace(e, map[*ir.Var]ir.Expr{v.loop.Var: v.base})
+		last := ir.Apply(first, token.ADD, ir.IntConst(int(across.expr(e))*(lanes-1)))
+		if across.expr(e) < 0 {
+			return last, first
+		}
+		return first, last
+	}
+	isLinear := func(e ir.Expr) bool {
+		_, _, bounded := ranges.Of(e)
+		return bounded && across.expr(e).adjacent() && !across.dependent.In(ir.Replace(e, map[*ir.Var]ir.Expr{v.loop.Var: v.base}))
+	}
+	changed := false
+	body = ir.Rewrite(body, func(s ir.Stmt) (out []ir.Stmt) {
+		loop, ok := s.(*ir.Count)
+		if !ok || !isSimple(loop) || !confined[loop.Var] || !across.dependent.ReadBy(s) || !isLinear(loop.From) || !isLinear(loop.Limit) ||
+			typicalTrips(loop) < 2*shortTrips || v.isOrdered(loop.Body) || ir.Assigned(loop.Body).In(loop.From) {
+			return []ir.Stmt{s}
+		}
+		changed = true
+		part := func(from, limit, cond ir.Expr, trips int) {
+			own, bounds := v.held(&ir.Count{Var: loop.Var, Op: token.LSS, From: from, Limit: limit, Step: loop.Step, Trips: ir.Trips{Max: loop.Trips.Max, Typical: trips}})
+			if own.Body = v.Relabel(loop.Body); cond != nil {
+				own.Body = []ir.Stmt{ir.When(cond, own.Body...)}
+			}
+			out = append(append(out, bounds...), own)
+		}
+		firstStart, lastStart := ends(loop.From)
+		firstEnd, lastEnd := ends(loop.Limit)
+		if across.expr(loop.From) != 0 {
+			part(firstStart, lastStart, ir.Apply(ir.Apply(loop.Var, token.GEQ, loop.From), token.LAND, loop.Test()), lanes)
+		}
+		if part(lastStart, firstEnd, nil, typicalTrips(loop)); across.expr(loop.Limit) != 0 {
+			part(ir.Greatest.Combine(lastStart, firstEnd), lastEnd, loop.Test(), lanes)
+		}
+		return out
+	})
+	if !changed {
+		return body
+	}
+	return v.Separate(body)
 }

@@ -13,8 +13,9 @@ import (
 // of counters; a loop that counts up by 1 has an Int counter and a strict limit, and starts
 // at 0 if its length is simpler than its ends; and what does not change in a loop stands
 // before it. overlap is set if parameters may share memory.
-func Canonical(names *ir.Names, list []ir.Stmt, limit infer.Limits, overlap bool) []ir.Stmt {
-	list = forward(names.Separate(hoister{Names: names, overlap: overlap}.counted(list)))
+func Canonical(names *ir.Names, list []ir.Stmt, how Unrolling, limit infer.Limits, overlap bool) []ir.Stmt {
+	list = ir.Rewrite(hoister{Names: names, overlap: overlap}.counted(Optimize(names, list, how)), asMagnitude)
+	list = forward(names.Separate(list))
 	if !ir.Has(list, ir.IsLoop) {
 		return list
 	}
@@ -25,7 +26,7 @@ func Canonical(names *ir.Names, list []ir.Stmt, limit infer.Limits, overlap bool
 		}
 		return []ir.Stmt{s}
 	})
-	list = forward(names.Separate(Optimize(names, list, Short)))
+	list = forward(names.Separate(Optimize(names, list, how)))
 	h := hoister{names, ir.Confined(list), overlap}
 	list = ir.Rewrite(list, func(s ir.Stmt) []ir.Stmt {
 		if loop, ok := s.(*ir.Count); ok && loop.Role == ir.Plain && h.confined[loop.Var] {
@@ -39,6 +40,29 @@ func Canonical(names *ir.Names, list []ir.Stmt, limit infer.Limits, overlap bool
 		}
 		return []ir.Stmt{s}
 	})
+}
+
+// asMagnitude recognises "if x < 0 { v = -x } else { v = x }", and the same of v in place.
+// Go has no function for that, and processors have instructions.
+func asMagnitude(s ir.Stmt) []ir.Stmt {
+	branch, _ := s.(*ir.If)
+	if branch == nil || len(branch.Then) != 1 || len(branch.Else) > 1 {
+		return []ir.Stmt{s}
+	}
+	test, _ := branch.Cond.(*ir.Binary)
+	negates, _ := branch.Then[0].(*ir.Assign)
+	if test == nil || negates == nil || test.Op != token.LSS || !test.X.Type().IsSigned() || !ir.Equal(test.Y, &ir.Const{T: test.X.Type()}) ||
+		!ir.Equal(negates.Value, &ir.Unary{Op: token.SUB, X: test.X}) {
+		return []ir.Stmt{s}
+	}
+	keeps := &ir.Assign{Var: negates.Var, Value: negates.Var}
+	if len(branch.Else) == 1 {
+		keeps, _ = branch.Else[0].(*ir.Assign)
+	}
+	if keeps == nil || keeps.Var != negates.Var || !ir.Equal(keeps.Value, test.X) {
+		return []ir.Stmt{s}
+	}
+	return []ir.Stmt{&ir.Assign{Var: keeps.Var, Value: &ir.Call{T: keeps.Var.T, Func: ir.Abs, Args: []ir.Expr{test.X}, Site: ir.NoSite}}}
 }
 
 // maxForwarded bounds the nodes of an expression that stands in for a variable.

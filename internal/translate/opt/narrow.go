@@ -2,6 +2,7 @@ package opt
 
 import (
 	"go/token"
+	"slices"
 
 	"github.com/tandemrt/tandem/internal/translate/infer"
 	"github.com/tandemrt/tandem/internal/translate/ir"
@@ -9,9 +10,10 @@ import (
 
 // Narrow computes integers in the narrowest types that hold their values, so that a vector
 // has more of them. Indices and the bounds of loops stay as they are, since compilers
-// follow those best in 64 bits. So do the variables of kept.
-func Narrow(names *ir.Names, list []ir.Stmt, ranges infer.Ranges, kept ir.VarSet) []ir.Stmt {
-	n := narrower{ranges, map[*ir.Var]*ir.Var{}}
+// follow those best in 64 bits. So do the variables of kept. Unless vectors is set, the
+// code is left for a compiler to vectorise, and gets the 32 bits of C's int.
+func Narrow(names *ir.Names, list []ir.Stmt, ranges infer.Ranges, kept ir.VarSet, vectors bool) []ir.Stmt {
+	n := narrower{ranges, vectors, map[*ir.Var]*ir.Var{}}
 	wide, loaded := ir.Feeding(list, positions), ir.VarSet{}
 	ir.Walk(list, func(s ir.Stmt) {
 		if ir.IsLoad(s) {
@@ -63,7 +65,8 @@ func positions(s ir.Stmt) []ir.Expr {
 
 type narrower struct {
 	infer.Ranges
-	vars map[*ir.Var]*ir.Var
+	vectors bool
+	vars    map[*ir.Var]*ir.Var
 }
 
 // holding returns the narrowest type that holds some integers of type t. It is t or has
@@ -78,7 +81,7 @@ func (n narrower) holding(t ir.Type, all ...ir.Expr) ir.Type {
 		least, greatest = min(least, lo), max(greatest, hi)
 	}
 	for _, narrow := range []ir.Type{ir.Int16, ir.Uint16, ir.Int32, ir.Uint32} {
-		if lo, hi := narrow.Limits(); narrow.Bits() < t.Bits() && lo <= least && greatest <= int64(hi) {
+		if lo, hi := narrow.Limits(); narrow.Bits() < t.Bits() && (n.vectors || narrow.Bits() == 32) && lo <= least && greatest <= int64(hi) {
 			return narrow
 		}
 	}
@@ -105,6 +108,9 @@ func (n narrower) inside(e ir.Expr) ir.Expr {
 		}
 		return &ir.Binary{T: e.T, Op: e.Op, X: n.expr(e.X), Y: n.expr(e.Y)}
 	case *ir.Convert:
+		if x := inFloat32(e.X); x != nil && e.T.IsInteger() {
+			return ir.As(e.T, n.expr(x))
+		}
 		t := e.X.Type()
 		if lo, hi, ok := n.Of(e.X); t.IsInteger() && ok && lo >= -1<<31 && hi < 1<<31 {
 			return ir.As(e.T, n.as(ir.Int32, e.X)) // the only integers that all processors convert in vectors
@@ -121,12 +127,27 @@ func (n narrower) inside(e ir.Expr) ir.Expr {
 	return e
 }
 
+// inFloat32 returns a float32 that equals a float64, or nil. Rounding to a whole number needs no more digits.
+func inFloat32(e ir.Expr) ir.Expr {
+	switch e := e.(type) {
+	case *ir.Convert:
+		if e.T == ir.Float64 && e.X.Type() == ir.Float32 {
+			return e.X
+		}
+	case *ir.Call:
+		if slices.Contains([]string{"Abs", "Ceil", "Floor", "Round", "RoundToEven", "Trunc"}, e.Func.Name) && inFloat32(e.Args[0]) != nil {
+			return &ir.Call{T: ir.Float32, Func: e.Func, Args: []ir.Expr{inFloat32(e.Args[0])}, Narrow: true, Site: ir.NoSite}
+		}
+	}
+	return nil
+}
+
 // as returns what converting an integer to t yields.
 func (n narrower) as(t ir.Type, e ir.Expr) ir.Expr {
 	// The low bits of a sum or a product need only the low bits of its operands.
 	low := n.holding(e.Type(), e)
 	if t.Bits() == 8 && low.Bits() > 8 {
-		low = ir.Uint16
+		low = map[bool]ir.Type{false: ir.Uint32, true: ir.Uint16}[n.vectors]
 	} else if t.Bits() <= low.Bits() {
 		low = t
 	}
@@ -148,6 +169,10 @@ func (n narrower) as(t ir.Type, e ir.Expr) ir.Expr {
 			return ir.As(t, n.expr(e.X))
 		}
 	case *ir.Call:
+		if e.Func == ir.Abs {
+			exact := n.holding(e.T, e.Args[0], e, ir.Wrap(e.T, ^uint64(0))) // a signed type
+			return ir.As(t, &ir.Call{T: exact, Func: e.Func, Args: []ir.Expr{n.as(exact, e.Args[0])}, Site: ir.NoSite})
+		}
 		if e.Func == ir.Min || e.Func == ir.Max {
 			exact := n.holding(e.T, e.Args...)
 			return ir.As(t, &ir.Call{T: exact, Func: e.Func, Args: []ir.Expr{n.as(exact, e.Args[0]), n.as(exact, e.Args[1])}, Site: ir.NoSite})
@@ -179,7 +204,7 @@ func (n narrower) division(e *ir.Binary) ir.Expr {
 	t := n.holding(e.T, e.X, e.Y, e)
 	leastX, _, _ := n.Of(e.X)
 	leastY, _, _ := n.Of(e.Y)
-	if _, constant := e.Y.(*ir.Const); constant || !n.fits(e.X, ir.Int32) || !n.fits(e.Y, ir.Int32) || leastX == -1<<31 {
+	if _, constant := e.Y.(*ir.Const); constant || !n.vectors || !n.fits(e.X, ir.Int32) || !n.fits(e.Y, ir.Int32) || leastX == -1<<31 {
 		if unsigned := map[ir.Type]ir.Type{ir.Int16: ir.Uint16, ir.Int32: ir.Uint32}[t]; unsigned != 0 && leastX >= 0 && leastY >= 0 {
 			t = unsigned // which spares the rounding towards zero
 		}
