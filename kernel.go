@@ -228,7 +228,8 @@ func ScalarArg[T Scalar](value T) Arg {
 
 // Call returns the step that runs the kernel. Its range is the shape of the
 // first array, if that has as many dimensions as the kernel has indices; if
-// not, give it with Over.
+// not, give it with Over. If the first array is reduced, the range comes from the
+// arrays that the indices run along, unless those disagree.
 func (k *Kernel) Call(args ...Arg) Step {
 	converted := make([]program.Arg, len(args))
 	for i, a := range args {

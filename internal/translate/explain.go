@@ -154,7 +154,7 @@ func (c *Call) Explain(x Context) Explanation {
 	for _, u := range uses {
 		wide := slices.ContainsFunc(u.Reach, func(r infer.Reach) bool { return r.Obscure && r.Hi-r.Lo >= exampleSide-1 })
 		follows := slices.ContainsFunc(u.Reach, func(r infer.Reach) bool { return r.Steps != [len(r.Steps)]int{} && r.Hi-r.Lo < exampleSide-1 })
-		if param := u.Array.Position; wide && !follows && !c.Private(param) && x.narrowed(param) == "" {
+		if param := u.Array.Position; wide && !follows && !c.Private(param) && !c.Logged(param) && x.narrowed(param) == "" {
 			obscure = appendNew(obscure, u.Array.Name)
 		}
 	}
@@ -204,7 +204,7 @@ func (c *Call) arrayUse(param int, uses []infer.Use, narrowed string) ArrayUse {
 	p := c.kernel.Params[param]
 	a := ArrayUse{Name: p.Name, Mode: "none", Regions: []string{}, Constant: c.kernel.broadcast[param]}
 	switch access := c.Access(param, c.over); {
-	case c.Private(param):
+	case c.Private(param) || c.Logged(param):
 		a.Mode = "reduce " + p.Reduction.Name
 	case c.facts.Params[param].Sharing == cfamily.Anybody:
 		a.Mode = "atomic"

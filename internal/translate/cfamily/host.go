@@ -156,7 +156,7 @@ func (p *printer) box(name string, outcomes []ir.Outcome, shape lanes.Shape) (ve
 		Private:   func(a *ir.Param) bool { return p.facts.sharing(a) == Launch },
 		Atomic:    func(a *ir.Param) bool { return p.facts.sharing(a) == Anybody },
 		InOrder:   p.facts.Serial || p.facts.Racy, Overlap: p.facts.Overlap, Relaxed: p.kernel.Relaxed,
-		Specialised: p.facts.Interior != nil && name == "fast",
+		Specialised: p.facts.Interior != nil && name == "fast" && !p.kernel.Grouped(),
 	}
 	o.Shape = shape
 	body := p.specialize(outcomes, opt.Needed)

@@ -106,8 +106,7 @@ func (n *nest) vectorCost(loop *ir.Count, lanes float64) (cycles float64) {
 		}
 		return math.Ceil(lanes * float64(t.Bits()) / float64(8*n.Vectors.Bytes))
 	}
-	var operations func(e ir.Expr)
-	operations = func(e ir.Expr) {
+	operations := func(e ir.Expr) {
 		if e == nil || along.expr(e).isKnown() {
 			return
 		}

@@ -64,7 +64,8 @@ type Options struct {
 	InOrder, Overlap bool
 	// Relaxed allows sums of floats in any order.
 	Relaxed bool
-	// Specialised is set if inference has seen each branch of the body go both ways.
+	// Specialised is set if the body is a whole work-item, and inference has seen each of its
+	// branches go both ways.
 	Specialised bool
 }
 

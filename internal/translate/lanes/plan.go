@@ -47,8 +47,12 @@ type pass struct {
 	diverges, masks bool
 }
 
-// laneCost is what a gather costs in each lane, in operations.
-const laneCost = 8
+const (
+	// laneCost is what a gather costs in each lane, in operations.
+	laneCost = 8
+	// longBranch is the operations of about 16 calls of Exp.
+	longBranch = 400
+)
 
 // plan starts from the hope that only the index varies, and gives up what it must.
 func (v *vectoriser) plan(body []ir.Stmt, count *ir.Var) *plan {
@@ -322,6 +326,15 @@ func (p *plan) staysScalar(list []ir.Stmt) bool {
 // inLanes adds a statement to the open group, or to a new one if only one of them
 // can be vectorised.
 func (p *plan) inLanes(s ir.Stmt) {
+	if branch, ok := s.(*ir.If); ok && len(branch.Else) == 0 {
+		// A vector would compute these anyway, and gcc vectorises no call near a branch.
+		end := slices.IndexFunc(branch.Then, func(s ir.Stmt) bool { return !isHarmless(s) || !p.confined[ir.Target(s)] })
+		if end > 0 && operationsOf(branch.Then[:end]) > longBranch {
+			p.list(branch.Then[:end])
+			p.flush()
+			s = ir.When(branch.Cond, branch.Then[end:]...)
+		}
+	}
 	whole := []ir.Stmt{s}
 	maps.Copy(p.varying, ir.Assigned(whole))
 	stalls := ir.Has(whole, func(s ir.Stmt) bool {

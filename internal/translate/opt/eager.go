@@ -19,7 +19,7 @@ func Eager(body []ir.Stmt) []ir.Stmt {
 			return []ir.Stmt{s}
 		}
 		test, ok := branch.Cond.(*ir.Binary)
-		if !ok || !(test.Op == token.EQL && len(branch.Then) == 0 || test.Op == token.NEQ && len(branch.Else) == 0) {
+		if !ok || (test.Op != token.EQL || len(branch.Then) > 0) && (test.Op != token.NEQ || len(branch.Else) > 0) {
 			return []ir.Stmt{s}
 		}
 		side := slices.Concat(branch.Then, branch.Else)
