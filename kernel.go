@@ -11,6 +11,7 @@ import (
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
+	"github.com/tandemrt/tandem/internal/kernelsource"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/translate"
 )
@@ -108,6 +109,7 @@ type Definition struct {
 // Generated is for the code that "tandem gen" writes. The source is translated
 // when the kernel is first called.
 func Generated(d Definition) *Kernel {
+	kernelsource.Link(d.Name, d.Hash)
 	if d.Loops == nil {
 		d.Loops = map[string]func(*devices.Launch) error{"": d.Loop}
 	}

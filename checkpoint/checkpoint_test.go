@@ -74,6 +74,13 @@ func TestAnotherCheckpointIsRefused(t *testing.T) {
 	expect("is nil", f, nil)
 	expect("no path", &File{}, x)
 
+	const saxpy = "github.com/tandemrt/tandem/internal/testkernels.saxpy"
+	var edited bytes.Buffer
+	m, err := f.describe(1, nil)
+	m.Kernels[saxpy] = "that of an earlier source"
+	must(t, errors.Join(err, write(t.Context(), &edited, m, nil), os.WriteFile(f.Path, edited.Bytes(), 0o600)))
+	expect("kernel "+saxpy+" has changed", f)
+
 	var newer bytes.Buffer
 	must(t, errors.Join(write(t.Context(), &newer, manifest{Version: version + 1}, nil), os.WriteFile(f.Path, newer.Bytes(), 0o600)))
 	expect("has version 3", f, x)

@@ -8,13 +8,16 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
+	"github.com/tandemrt/tandem/internal/kernelsource"
 	"github.com/tandemrt/tandem/internal/mpi"
 )
 
@@ -29,6 +32,7 @@ type manifest struct {
 	Version  int               `json:"version"`
 	Job      string            `json:"job"`
 	Inputs   map[string]string `json:"inputs"`
+	Kernels  map[string]string `json:"kernels,omitempty"` // those compiled into the program
 	Position int               `json:"position"`
 	Arrays   []string          `json:"arrays"` // each type and shape
 }
@@ -44,7 +48,7 @@ func viewOf(a array.Any) (*data.View, error) {
 }
 
 func (f *File) describe(position int, arrays []array.Any) (manifest, error) {
-	m := manifest{Version: version, Job: fmt.Sprintf("%q", f.Job), Inputs: map[string]string{}, Position: position} // JSON alone would alter bytes that are not UTF-8
+	m := manifest{Version: version, Job: fmt.Sprintf("%q", f.Job), Inputs: map[string]string{}, Kernels: kernelsource.Linked(), Position: position} // JSON alone would alter bytes that are not UTF-8
 	for name, digest := range f.Inputs {
 		m.Inputs[strconv.Quote(name)] = strconv.Quote(digest)
 	}
@@ -208,6 +212,11 @@ func (m manifest) match(want manifest) error {
 		return changed
 	case len(m.Arrays) != len(want.Arrays):
 		return fmt.Errorf("it has %d arrays, not %d", len(m.Arrays), len(want.Arrays))
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Kernels)) {
+		if own, ok := want.Kernels[name]; ok && own != m.Kernels[name] {
+			return fmt.Errorf("kernel %s has changed since the checkpoint was saved", name)
+		}
 	}
 	for i, saved := range m.Arrays {
 		if saved != want.Arrays[i] {
