@@ -130,8 +130,8 @@ type Launch struct {
 	// Checked takes the place of an empty Interior in the dialect C. Its work-items may
 	// fault, and the fast path then has their checks.
 	Checked Box
-	Args     []Arg
-	Foreign  *ForeignLaunch // for a Foreign program
+	Args    []Arg
+	Foreign *ForeignLaunch // for a Foreign program
 }
 
 // Arg is a scalar or an array.
