@@ -33,8 +33,8 @@ func (d *Device) Vectorised(source string) (done, marked int, err error) {
 	}
 	lines := strings.Split(source, "\n")
 	for first, line := range lines {
-		indent, _, found := strings.Cut(line, "#pragma omp simd")
-		if !found {
+		indent, rest, found := strings.Cut(line, "#pragma omp simd")
+		if !found || strings.HasSuffix(rest, "/* copies */") {
 			continue
 		}
 		last := first + slices.Index(lines[first:], indent+"}")

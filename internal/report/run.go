@@ -125,6 +125,8 @@ func (v Verification) String() string {
 		return "exactly, by the app's own reference"
 	case v.Against != "serial":
 		return fmt.Sprintf("within %.2g of the app's own reference", v.Tolerance)
+	case v.Relaxed && v.Tolerance >= 0.5:
+		return fmt.Sprintf("only within %.2g of an exact serial run, which checks little: the rounding of relaxed kernels decides some results", v.Tolerance)
 	case v.Unstable > 0:
 		return fmt.Sprintf("within %.2g of an exact serial run, but for %d elements: the rounding of relaxed kernels decides a branch for at least so many", v.Tolerance, v.Unstable)
 	case v.Relaxed && v.Tolerance > 0:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"go/token"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -62,7 +63,7 @@ func (c *Call) vectors(verdict lanes.Verdict, r Remarks) (v Vectors, advice stri
 		_, usual := c.obstacle()
 		v.Scalar, advice, _ = strings.Cut(verdict.Obstacle, ": ")
 		advice = cmp.Or(advice, usual)
-	case !v.Vectorised || told && 2*r.Done <= r.Marked: // a few loops only clear or copy, and become calls
+	case !v.Vectorised || told && 2*r.Done <= r.Marked:
 		if v.Scalar, advice = c.obstacle(); v.Scalar != "" {
 			v.Scalar = "most likely because " + v.Scalar
 		} else if v.Scalar = "scalar code is expected to be as fast"; verdict.Vectorised {
@@ -85,8 +86,8 @@ func (c *Call) obstacle() (reason, advice string) {
 		ir.WalkOperands(s, func(e ir.Expr) {
 			switch e := e.(type) {
 			case *ir.Binary:
-				_, constant := e.Y.(*ir.Const)
-				divides = divides || (e.Op == token.QUO || e.Op == token.REM) && e.T.IsInteger() && (!constant || e.T.Bits() == 64)
+				by, constant := e.Y.(*ir.Const)
+				divides = divides || (e.Op == token.QUO || e.Op == token.REM) && e.T.IsInteger() && (!constant || e.T.Bits() == 64 && bits.OnesCount64(by.Bits) != 1)
 			case *ir.Convert:
 				converts = converts || e.X.Type().IsFloat() && e.T.IsInteger()
 			case *ir.Call:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -149,5 +150,23 @@ func BenchmarkTable(b *testing.B) {
 				on.measure(b, s, 1)
 			})
 		}
+	}
+}
+
+// clang, also behind OpenCL, refuses more than 256 levels.
+func TestALongSumDoesNotNestParentheses(t *testing.T) {
+	pkg, s := sized(t, "v := x[i]\ny[i] = v"+repeated(300, " + v/%d"), 100)
+	for _, dialect := range []devices.Dialect{devices.C, devices.OpenCL} {
+		if source := s.bind(t, pkg, 1).Program().Source(dialect); strings.Contains(source, strings.Repeat("(", 20)) {
+			t.Errorf("the sum is nested:\n%s", source)
+		}
+	}
+}
+
+// Rows of three items are faster as scalars, and the program does not depend on the width.
+func TestAFlatGridOfUnknownWidthIsTimedAgainstScalarCode(t *testing.T) {
+	pkg, s := sized(t, "w := len(passed) - 1021\nif c := i % w; c > 0 { y[i] = x[i] }", 100000)
+	if !slices.ContainsFunc(s.bind(t, pkg, 1).Program().Variants("c"), func(p *devices.Program) bool { return p.Variant == "scalar" && p.Contender }) {
+		t.Error("the scalar form is no contender")
 	}
 }

@@ -100,7 +100,11 @@ func unsignedFor(t ir.Type) ir.Type {
 }
 
 func (p *printer) binary(e *ir.Binary) (text string, infix bool) {
-	t, op, x, y := e.T, e.Op.String(), p.expr(e.X), p.expr(e.Y)
+	left := p.expr
+	if first, ok := e.X.(*ir.Binary); ok && e.T.IsFloat() && first.Op.Precedence() == e.Op.Precedence() && !p.kernel.Relaxed {
+		left = p.bare // clang takes 256 levels of parentheses, which a long sum would pass
+	}
+	t, op, x, y := e.T, e.Op.String(), left(e.X), p.expr(e.Y)
 	constant, _ := e.Y.(*ir.Const)
 	helper := func(name string) (string, bool) { return fmt.Sprintf("%s(%s, %s)", p.function(name, t), x, y), false }
 	unsigned := false

@@ -17,6 +17,9 @@ func (p *printer) lanes(s *ir.Count) {
 	for _, partial := range s.Partials {
 		pragma, outer = pragma+fmt.Sprintf(" reduction(%s: %s)", reductionOperators[partial.Op], partial.Var.Ident()), append(outer, partial.Var)
 	}
+	if onlyCopies(s.Body) {
+		pragma += " /* copies */"
+	}
 	p.line("%s", pragma)
 	limit := p.bare(s.Limit)
 	if _, fixed := s.Limit.(*ir.Const); fixed {
@@ -25,6 +28,21 @@ func (p *printer) lanes(s *ir.Count) {
 	p.line("for (i64 %[1]s = %[2]s; %[1]s < %[3]s; %[1]s++) {", s.Var.Ident(), p.bare(s.From), limit)
 	p.scope(s.Body, outer...)
 	p.line("}")
+}
+
+// onlyCopies reports whether a loop only fills or empties a local array. Compilers make
+// such a loop a block move, and do not report it as vectorised.
+func onlyCopies(body []ir.Stmt) bool {
+	computes := false
+	ir.Walk(body, func(s ir.Stmt) {
+		ir.WalkOperands(s, func(e ir.Expr) {
+			switch e.(type) {
+			case *ir.Unary, *ir.Binary, *ir.Call:
+				computes = computes || e.Type() != ir.Int
+			}
+		})
+	})
+	return !computes && ir.Touches(body, func(e *ir.Element, _ bool) bool { return e.Array.Local() && e.Array.Table == nil })
 }
 
 // minAlignedSets is the length of a row from which aligning it is worth one more set.

@@ -84,6 +84,8 @@ type Verdict struct {
 	Close, Far []Shape
 	// packs is set if rows share a panel, which slices of a launch would be too thin to repay.
 	packs bool
+	// unknownWidth is set if sets of lanes end at the multiples of a divisor, which may be tiny.
+	unknownWidth bool
 }
 
 const (
@@ -136,7 +138,8 @@ func Vectorise(names *ir.Names, loops []*ir.Count, body, rolled []ir.Stmt, o Opt
 	regular := isRegular(along, body)
 	for _, other := range all[1:] {
 		// Only data tells how many lanes idle in a masked loop.
-		if (other.cost < closeCosts*best.cost || best.verdict.Masked && gathers) && !best.verdict.packs && !regular {
+		near := (other.cost < closeCosts*best.cost || best.verdict.Masked && gathers) && !regular
+		if (near || best.verdict.unknownWidth && other.shape == Scalar) && !best.verdict.packs {
 			best.verdict.Close = append(best.verdict.Close, other.shape)
 		} else {
 			best.verdict.Far = append(best.verdict.Far, other.shape)
@@ -156,14 +159,17 @@ func isRegular(along slopes, body []ir.Stmt) bool {
 }
 
 func scalarAdvice(along slopes, body []ir.Stmt) string {
-	scattered := ""
+	var scattered *ir.Element
 	ir.Walk(body, func(s ir.Stmt) {
-		if e, _ := ir.Touched(s); e != nil && scattered == "" && !along.element(e).adjacent() {
-			scattered = e.Text
+		if e, _ := ir.Touched(s); e != nil && scattered == nil && !along.element(e).adjacent() {
+			scattered = e
 		}
 	})
-	if scattered == "" {
+	switch {
+	case scattered == nil:
 		return "it computes too little for vectors to gain: do more in one kernel"
+	case scattered.Array.Local() || scattered.Array.Table != nil:
+		return "it mostly picks single elements of a table or a local array, which is as fast without vectors: compute them, if a formula is short"
 	}
-	return "it mostly moves single elements, such as " + scattered + ", which is as fast without vectors: let adjacent work-items touch adjacent elements"
+	return "it mostly moves single elements, such as " + scattered.Text + ", which is as fast without vectors: let adjacent work-items touch adjacent elements"
 }

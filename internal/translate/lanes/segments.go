@@ -140,7 +140,8 @@ func (g *segmenter) expr(e ir.Expr, indexes bool) ir.Expr {
 	switch call, _ := e.(*ir.Call); {
 	case divides:
 		remainder := g.hold(ir.Apply(first, token.REM, y))
-		g.gains = true
+		_, constant := y.(*ir.Const)
+		g.gains, g.verdict.unknownWidth = true, g.verdict.unknownWidth || !constant
 		g.shortenFrom(first, ir.Apply(ir.Apply(y, token.SUB, remainder), token.AND, everyBit(ir.Apply(ir.Apply(first, token.GEQ, ir.IntConst(0)), token.LAND, ir.Apply(y, token.GTR, ir.IntConst(0))))))
 		if b.Op == token.REM {
 			return ir.Apply(remainder, token.ADD, lane)
