@@ -355,8 +355,11 @@ func (e *execution) startParts(jobs []*partJob, set *settings) error {
 	if err := e.rt.engine.Admit(e.ctx); err != nil || len(jobs) == 0 {
 		return err
 	}
-	for _, job := range jobs {
+	for i, job := range jobs {
 		options := e.options(set, job.Lane)
+		if job.Lane == analyze.StaticLane {
+			options.Part = uint16(i + 1)
+		}
 		options.Priority = job.Urgency(options.Priority)
 		e.start(job, &options)
 		e.away.Record(&job.Piece)

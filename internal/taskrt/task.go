@@ -25,6 +25,9 @@ type Options struct {
 	// Priority is clamped to 32 bits.
 	Priority int
 	Lane     Lane
+	// Part, if not 0, numbers the parts of a call. A worker goes on with the next call's
+	// part of the same number if it can, since that data is likeliest to be in its cache.
+	Part uint16
 	// Pool holds the workers that may run the task. The default is the pool of
 	// the submitting task, or else the engine's own.
 	Pool *Pool
@@ -72,6 +75,7 @@ type Task struct {
 	priority int32
 	preds    atomic.Int32
 	id       uint32 // in a trace, or 0
+	part     uint16
 	inlined  uint8
 	carries  uint8 // bit i is set if inline[i] needs this task's results
 	kind     taskKind

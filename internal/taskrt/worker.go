@@ -274,6 +274,10 @@ func (r *runner) pass(t *Task) (first call) {
 	r.nextLane = t.lane + 1
 	ready, foreseen := r.end(t, r.ready), t.foreseen
 	for i := 0; i < len(ready); i++ {
+		// A worker takes the newest of the tasks that it released, so its own part goes last.
+		if t.part != 0 && ready[i].part == t.part && i+1 < len(ready) {
+			ready[i], ready[i+1] = ready[i+1], ready[i]
+		}
 		switch next := ready[i]; e.fate(next) {
 		case toEnd:
 			ready = r.end(next, ready)
