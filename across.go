@@ -5,14 +5,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandemrt/tandem/internal/analyze"
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/region"
-	"github.com/tandemrt/tandem/internal/taskrt"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
 	"github.com/tandemrt/tandem/sched"
+	"github.com/tandemrt/tandem/taskrt"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 // This file runs the steps that all ranks submit: it asks the node which part is this

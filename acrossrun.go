@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tandemrt/tandem/internal/analyze"
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/internal/program"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 // This file is the start and the end of a run that the ranks measure together.

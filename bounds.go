@@ -6,10 +6,10 @@ import (
 	"sync"
 
 	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/internal/bound"
 	"github.com/tandemrt/tandem/internal/invalid"
-	"github.com/tandemrt/tandem/internal/taskrt"
 	"github.com/tandemrt/tandem/sched"
+	"github.com/tandemrt/tandem/taskrt"
+	"github.com/tandemrt/tandem/taskrt/bound"
 )
 
 // Bounds are times that no schedule of some tasks can beat: Area, CriticalPath and Mixed.

@@ -14,7 +14,7 @@ import (
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/program"
-	"github.com/tandemrt/tandem/internal/taskrt"
+	"github.com/tandemrt/tandem/taskrt"
 )
 
 var (

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/internal/analyze"
 	"github.com/tandemrt/tandem/internal/program"
 )
 

@@ -3,7 +3,7 @@ package tandem
 import (
 	"github.com/tandemrt/tandem/devices/cuda"
 	"github.com/tandemrt/tandem/internal/invalid"
-	"github.com/tandemrt/tandem/internal/taskrt"
+	"github.com/tandemrt/tandem/taskrt"
 )
 
 // CUDALaunch is how one task launches a CUDA kernel.

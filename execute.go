@@ -8,13 +8,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tandemrt/tandem/internal/analyze"
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/program"
-	"github.com/tandemrt/tandem/internal/taskrt"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
 	"github.com/tandemrt/tandem/sched"
+	"github.com/tandemrt/tandem/taskrt"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 // execution turns one program into tasks. It belongs to the submitting goroutine.

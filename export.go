@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/tandemrt/tandem/array"
-	"github.com/tandemrt/tandem/internal/platform"
-	"github.com/tandemrt/tandem/internal/profile"
 	"github.com/tandemrt/tandem/internal/program"
+	"github.com/tandemrt/tandem/profile"
+	"github.com/tandemrt/tandem/profile/platform"
 	"github.com/tandemrt/tandem/sched"
 )
 

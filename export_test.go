@@ -3,9 +3,9 @@ package tandem
 import (
 	"context"
 
-	"github.com/tandemrt/tandem/internal/profile"
 	"github.com/tandemrt/tandem/internal/program"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
+	"github.com/tandemrt/tandem/profile"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 // Transport makes a runtime a rank of a job whose messages t carries.

@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tandemrt/tandem/internal/clsource"
+	"github.com/tandemrt/tandem/internal/format/yamlfile"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/program"
-	"github.com/tandemrt/tandem/internal/yamlfile"
+	"github.com/tandemrt/tandem/internal/translate/clsource"
 )
 
 // KernelFile says where a kernel in OpenCL C, CUDA C or PTX is, and how to compile it.

@@ -3,8 +3,8 @@ package tandem
 import (
 	"context"
 
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
 	"github.com/tandemrt/tandem/internal/trace"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 // gatherTrace returns the trace of all ranks on the first, and nil on the others. After a

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tandemrt/tandem/internal/analyze"
+	"github.com/tandemrt/tandem/analyze"
 )
 
 // A loop of slow rounds is planned in each, since its plan is stale by then.

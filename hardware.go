@@ -10,7 +10,7 @@ import (
 	"github.com/tandemrt/tandem/internal/host"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/mpi"
-	"github.com/tandemrt/tandem/internal/taskrt"
+	"github.com/tandemrt/tandem/taskrt"
 )
 
 // openDevices returns the CPU and then the accelerators.

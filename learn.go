@@ -5,12 +5,12 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tandemrt/tandem/internal/analyze"
-	"github.com/tandemrt/tandem/internal/profile"
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/region"
-	"github.com/tandemrt/tandem/internal/taskrt"
+	"github.com/tandemrt/tandem/profile"
 	"github.com/tandemrt/tandem/sched"
+	"github.com/tandemrt/tandem/taskrt"
 )
 
 // This file runs the calls of a program that was started before all speeds were known.

@@ -6,15 +6,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/internal/analyze"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
-	"github.com/tandemrt/tandem/internal/profile"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/region"
-	"github.com/tandemrt/tandem/internal/taskrt/sim"
+	"github.com/tandemrt/tandem/profile"
 	"github.com/tandemrt/tandem/sched"
+	"github.com/tandemrt/tandem/taskrt/sim"
 )
 
 // models holds a runtime's built kernels and what is known of their speed, and

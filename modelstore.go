@@ -3,8 +3,8 @@ package tandem
 import (
 	"errors"
 
-	"github.com/tandemrt/tandem/internal/profile"
 	"github.com/tandemrt/tandem/internal/program"
+	"github.com/tandemrt/tandem/profile"
 )
 
 type (

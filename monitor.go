@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/internal/analyze"
-	"github.com/tandemrt/tandem/internal/taskrt/sim"
 	"github.com/tandemrt/tandem/sched"
+	"github.com/tandemrt/tandem/taskrt/sim"
 )
 
 // Monitor gives the runtime a way to read its cards' sensors, such as that of package

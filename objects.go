@@ -4,7 +4,7 @@ import (
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
-	"github.com/tandemrt/tandem/internal/taskrt"
+	"github.com/tandemrt/tandem/taskrt"
 )
 
 // Value is an object among a codelet's arguments. An implementation in Go uses Get and

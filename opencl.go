@@ -2,7 +2,7 @@ package tandem
 
 import (
 	"github.com/tandemrt/tandem/devices/opencl"
-	"github.com/tandemrt/tandem/internal/taskrt"
+	"github.com/tandemrt/tandem/taskrt"
 )
 
 // OpenCLLaunch is how one task launches an OpenCL kernel.

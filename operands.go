@@ -8,7 +8,7 @@ import (
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/data"
-	"github.com/tandemrt/tandem/internal/taskrt"
+	"github.com/tandemrt/tandem/taskrt"
 )
 
 type (

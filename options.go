@@ -7,7 +7,7 @@ import (
 
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/invalid"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 // Option changes a setting of Open.

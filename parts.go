@@ -1,14 +1,14 @@
 package tandem
 
 import (
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/internal/analyze"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/region"
-	"github.com/tandemrt/tandem/internal/taskrt"
-	"github.com/tandemrt/tandem/internal/taskrt/sim"
 	"github.com/tandemrt/tandem/sched"
+	"github.com/tandemrt/tandem/taskrt"
+	"github.com/tandemrt/tandem/taskrt/sim"
 )
 
 // partJob runs some of a call's work-items, on one of the allowed devices.

@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tandemrt/tandem/internal/analyze"
-	"github.com/tandemrt/tandem/internal/profile"
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/internal/program"
-	"github.com/tandemrt/tandem/internal/taskrt"
+	"github.com/tandemrt/tandem/profile"
+	"github.com/tandemrt/tandem/taskrt"
 )
 
 // pilot revises the choice of a run as its real times come in. It belongs to the

@@ -4,14 +4,14 @@ import (
 	"context"
 	"time"
 
-	"github.com/tandemrt/tandem/internal/analyze"
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/program"
 )
 
 type (
 	// Plan says how a step is to run, and why: its Class, the chosen [Phase] and [Forecast], the
-	// Reason, the Candidates and Notes. [github.com/tandemrt/tandem/internal/analyze.Plan] documents them.
+	// Reason, the Candidates and Notes. [github.com/tandemrt/tandem/analyze.Plan] documents them.
 	Plan = analyze.Plan
 	// Share is a Device's Fraction of the work.
 	Share = analyze.Share

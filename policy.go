@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/tandemrt/tandem/internal/analyze"
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/internal/host"
 	"github.com/tandemrt/tandem/internal/invalid"
-	"github.com/tandemrt/tandem/internal/taskrt"
 	"github.com/tandemrt/tandem/sched"
+	"github.com/tandemrt/tandem/taskrt"
 )
 
 // policy is how a pool places the tasks of dynamic runs.

@@ -9,7 +9,7 @@ import (
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/region"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 // This file is what a program may say about ranks. None of it is needed for the right

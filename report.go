@@ -3,10 +3,10 @@ package tandem
 import (
 	"io"
 
-	"github.com/tandemrt/tandem/internal/analyze"
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/internal/data"
-	"github.com/tandemrt/tandem/internal/page"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/report/page"
 	"github.com/tandemrt/tandem/sched"
 )
 

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tandemrt/tandem/internal/analyze"
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/internal/program"
-	"github.com/tandemrt/tandem/internal/taskrt"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
 	"github.com/tandemrt/tandem/internal/units"
+	"github.com/tandemrt/tandem/taskrt"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 // Task is a step that was submitted. Goroutines may share it.

@@ -15,15 +15,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/internal/analyze"
+	"github.com/tandemrt/tandem/internal/format/yamlfile"
 	"github.com/tandemrt/tandem/internal/invalid"
-	"github.com/tandemrt/tandem/internal/platform"
 	"github.com/tandemrt/tandem/internal/safefile"
 	"github.com/tandemrt/tandem/internal/suggest"
-	"github.com/tandemrt/tandem/internal/taskrt/sim"
-	"github.com/tandemrt/tandem/internal/yamlfile"
+	"github.com/tandemrt/tandem/profile/platform"
 	"github.com/tandemrt/tandem/sched"
+	"github.com/tandemrt/tandem/taskrt/sim"
 )
 
 // Platform describes a machine, and what kernels cost on it. Its methods plan and run

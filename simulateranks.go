@@ -6,10 +6,10 @@ import (
 	"math"
 	"time"
 
-	"github.com/tandemrt/tandem/internal/analyze"
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/internal/invalid"
-	"github.com/tandemrt/tandem/internal/platform"
-	"github.com/tandemrt/tandem/internal/taskrt/sim"
+	"github.com/tandemrt/tandem/profile/platform"
+	"github.com/tandemrt/tandem/taskrt/sim"
 )
 
 // Nodes makes a simulation that of a job with so many ranks, each on a machine like the

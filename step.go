@@ -10,7 +10,7 @@ import (
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/region"
-	"github.com/tandemrt/tandem/internal/taskrt"
+	"github.com/tandemrt/tandem/taskrt"
 )
 
 // Step is a program, or a part of one. It is an immutable value that does nothing

@@ -17,7 +17,7 @@
 //
 // Some types, such as [Plan], are aliases. Their fields are listed where they are declared:
 //
-//	go doc github.com/tandemrt/tandem/internal/analyze Plan
+//	go doc github.com/tandemrt/tandem/analyze Plan
 package tandem
 
 import (
@@ -31,14 +31,14 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/internal/analyze"
 	"github.com/tandemrt/tandem/internal/host"
 	"github.com/tandemrt/tandem/internal/invalid"
-	"github.com/tandemrt/tandem/internal/profile"
-	"github.com/tandemrt/tandem/internal/taskrt"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
+	"github.com/tandemrt/tandem/profile"
 	"github.com/tandemrt/tandem/sched"
+	"github.com/tandemrt/tandem/taskrt"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 var (

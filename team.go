@@ -6,7 +6,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/tandemrt/tandem/internal/taskrt"
+	"github.com/tandemrt/tandem/taskrt"
 )
 
 // WithTeam adds an implementation for a group of CPU workers, each of which calls

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tandemrt/tandem/internal/analyze"
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/safefile"
 	"github.com/tandemrt/tandem/internal/trace"

@@ -10,12 +10,12 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/internal/analyze"
 	"github.com/tandemrt/tandem/internal/data"
-	"github.com/tandemrt/tandem/internal/profile"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/profile"
 	"github.com/tandemrt/tandem/sched"
 )
 

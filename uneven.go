@@ -7,13 +7,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/internal/analyze"
 	"github.com/tandemrt/tandem/internal/data"
-	"github.com/tandemrt/tandem/internal/profile"
 	"github.com/tandemrt/tandem/internal/program"
-	"github.com/tandemrt/tandem/internal/taskrt"
+	"github.com/tandemrt/tandem/profile"
 	"github.com/tandemrt/tandem/sched"
+	"github.com/tandemrt/tandem/taskrt"
 )
 
 // This file samples the costs along the range of a call whose loops depend on data.

@@ -26,7 +26,7 @@ import (
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/mpi"
 	"github.com/tandemrt/tandem/internal/suggest"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 // Names returns the names of the bundled apps, in order.

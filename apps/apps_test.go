@@ -16,8 +16,8 @@ import (
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/apps"
 	"github.com/tandemrt/tandem/array"
-	"github.com/tandemrt/tandem/internal/gen"
 	"github.com/tandemrt/tandem/internal/testenv"
+	"github.com/tandemrt/tandem/internal/translate/gen"
 )
 
 // small holds sizes that no vector, work-group or tile divides.

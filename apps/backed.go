@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/tandemrt/tandem"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 // Fill gives the arrays of an app that was loaded Unfilled to a runtime, and then their

@@ -15,7 +15,7 @@ import (
 	"github.com/tandemrt/tandem/checkpoint"
 	"github.com/tandemrt/tandem/internal/appfile"
 	"github.com/tandemrt/tandem/internal/data"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 // describe lists what the ranks must have loaded alike, with causes before their effects.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/tandemrt/tandem/checkpoint"
+	"github.com/tandemrt/tandem/internal/format/yamlfile"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/safefile"
-	"github.com/tandemrt/tandem/internal/yamlfile"
 )
 
 // Resume makes the app's one run save a checkpoint at path, as often as every says,

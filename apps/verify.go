@@ -12,7 +12,7 @@ import (
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/appfile"
 	"github.com/tandemrt/tandem/internal/invalid"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 // Verdict says how the outputs of a run were found to be right.

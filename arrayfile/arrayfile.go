@@ -12,12 +12,12 @@ import (
 
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/internal/data"
+	"github.com/tandemrt/tandem/internal/format/npy"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/mpi"
-	"github.com/tandemrt/tandem/internal/npy"
 	"github.com/tandemrt/tandem/internal/numeric"
 	"github.com/tandemrt/tandem/internal/safefile"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 // Number is the types that a .npy file can hold.

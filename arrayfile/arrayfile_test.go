@@ -14,7 +14,7 @@ import (
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/arrayfile"
-	"github.com/tandemrt/tandem/internal/npy"
+	"github.com/tandemrt/tandem/internal/format/npy"
 	k "github.com/tandemrt/tandem/internal/testkernels"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/safefile"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 // File is where one job keeps its checkpoint. It is for one run at a time, and must

@@ -11,10 +11,10 @@ import (
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/cuda"
 	"github.com/tandemrt/tandem/internal/data"
-	"github.com/tandemrt/tandem/internal/taskrt"
 	"github.com/tandemrt/tandem/linalg/internal/blas"
 	"github.com/tandemrt/tandem/linalg/internal/cublas"
 	"github.com/tandemrt/tandem/linalg/internal/kernels"
+	"github.com/tandemrt/tandem/taskrt"
 )
 
 // accelerator is the processor of one task on a device other than the CPU. After

@@ -3,7 +3,7 @@ package sched
 import (
 	"time"
 
-	"github.com/tandemrt/tandem/internal/timetable"
+	"github.com/tandemrt/tandem/sched/internal/listsched"
 )
 
 // budget keeps planning to a small part of a run. It counts steps and not real time, so
@@ -13,7 +13,7 @@ type budget struct {
 	// stepTime is about what a step takes: 0.8 µs with four devices, and 1.2 µs with nine.
 	stepTime time.Duration
 	// run lasts from when the window opened until its tasks should have ended.
-	run   timetable.Span
+	run   listsched.Span
 	steps int
 }
 
@@ -28,7 +28,7 @@ func newBudget(effort float64, devices int) budget {
 	return budget{effort: effort, stepTime: 500 + 80*time.Duration(devices)}
 }
 
-func (b *budget) open(now time.Duration) { b.run, b.steps = timetable.Span{Start: now, End: now}, 0 }
+func (b *budget) open(now time.Duration) { b.run, b.steps = listsched.Span{Start: now, End: now}, 0 }
 
 func (b *budget) extend(until time.Duration) { b.run.End = max(b.run.End, until) }
 
@@ -39,7 +39,7 @@ func (b *budget) left(share float64) float64 {
 
 // breakEven returns the length from which a task could pay for its own planning.
 func (b *budget) breakEven() time.Duration {
-	return time.Duration(min(float64((preparation+1)*b.stepTime)/mostShare/b.effort, float64(timetable.Never)))
+	return time.Duration(min(float64((preparation+1)*b.stepTime)/mostShare/b.effort, float64(listsched.Never)))
 }
 
 func (b *budget) affordsPlan(tasks int) bool {
@@ -56,6 +56,6 @@ func (b *budget) affordsRecovery(now time.Duration) bool {
 
 // spareDrafts returns how many may follow the first.
 func (b *budget) spareDrafts(tasks int) int {
-	const most = 2 * timetable.UsualDrafts
-	return int(max(0, min(b.left(searchShare)/float64(tasks), float64(b.effort*float64(timetable.UsualDrafts))-1, float64(min(tasks-1, most)))))
+	const most = 2 * listsched.UsualDrafts
+	return int(max(0, min(b.left(searchShare)/float64(tasks), float64(b.effort*float64(listsched.UsualDrafts))-1, float64(min(tasks-1, most)))))
 }

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tandemrt/tandem/internal/timetable"
+	"github.com/tandemrt/tandem/sched/internal/listsched"
 )
 
 // dispatcher carries out a plan: it starts the copies, and offers the tasks to the
@@ -19,7 +19,7 @@ type dispatcher struct {
 	channelAt map[int32]*resource
 	steps     []step
 	// span is the plan's, and lag how much later than planned the last task ended.
-	span timetable.Span
+	span listsched.Span
 	lag  time.Duration
 }
 
@@ -46,13 +46,13 @@ func (d *dispatcher) attach(rt Runtime, devices []*device) {
 	}
 }
 
-func (d *dispatcher) describe() timetable.Machine {
-	m := timetable.Machine{Memories: d.runtime.Memories(), Link: func(from, to, bytes int) (l timetable.Link, exists bool) {
+func (d *dispatcher) describe() listsched.Machine {
+	m := listsched.Machine{Memories: d.runtime.Memories(), Link: func(from, to, bytes int) (l listsched.Link, exists bool) {
 		l.Time, l.Bus, exists = d.runtime.Link(from, to, bytes)
 		return l, exists
 	}}
 	for i := range d.posts {
-		m.Devices = append(m.Devices, timetable.Device{Workers: d.posts[i].width, Memory: d.runtime.Memory(d.posts[i].device.id), Cores: d.posts[i].device.id == CPU})
+		m.Devices = append(m.Devices, listsched.Device{Workers: d.posts[i].width, Memory: d.runtime.Memory(d.posts[i].device.id), Cores: d.posts[i].device.id == CPU})
 	}
 	return m
 }
@@ -82,8 +82,8 @@ func (d *dispatcher) abandon(loose []*node) []*node {
 }
 
 // adopt follows abandon.
-func (d *dispatcher) adopt(now time.Duration, s *survey, plan *timetable.Plan) {
-	d.steps, d.span, d.lag = make([]step, len(plan.Slots)+len(plan.Copies)), timetable.Span{Start: now, End: now + plan.End}, 0
+func (d *dispatcher) adopt(now time.Duration, s *survey, plan *listsched.Plan) {
+	d.steps, d.span, d.lag = make([]step, len(plan.Slots)+len(plan.Copies)), listsched.Span{Start: now, End: now + plan.End}, 0
 	tasks, copies := d.steps[:len(plan.Slots)], d.steps[len(plan.Slots):]
 	for i, slot := range plan.Slots {
 		d.adoptTask(&tasks[i], s.nodes[i], slot)
@@ -106,9 +106,9 @@ func (d *dispatcher) adopt(now time.Duration, s *survey, plan *timetable.Plan) {
 			edge(first+w.Copy, w.Task, true)
 		}
 		for i, c := range plan.Copies {
-			if writer := s.graph.Values[c.Value].Writer; c.After != timetable.None {
+			if writer := s.graph.Values[c.Value].Writer; c.After != listsched.None {
 				edge(first+c.After, first+int32(i), true)
-			} else if writer != timetable.None {
+			} else if writer != listsched.None {
 				edge(writer, first+int32(i), true)
 			}
 		}
@@ -119,7 +119,7 @@ func (d *dispatcher) adopt(now time.Duration, s *survey, plan *timetable.Plan) {
 	}
 }
 
-func (d *dispatcher) adoptTask(s *step, n *node, slot timetable.Slot) {
+func (d *dispatcher) adoptTask(s *step, n *node, slot listsched.Slot) {
 	r, start := &d.posts[slot.Device].resource, d.span.Start+slot.Start
 	*s = step{node: n, resource: r, start: start, length: slot.End - slot.Start}
 	switch n.state {
@@ -163,7 +163,7 @@ func (d *dispatcher) channel(number int32) *resource {
 	c := d.channelAt[number]
 	if c == nil {
 		c = &resource{width: 1, seats: 1}
-		if c.shared = number == timetable.Bus; c.shared {
+		if c.shared = number == listsched.Bus; c.shared {
 			c.seats++
 		}
 		d.channelAt[number], d.channels = c, append(d.channels, c)
@@ -189,7 +189,7 @@ func (d *dispatcher) dispatch(now time.Duration) (again time.Duration) {
 		}
 	}
 	for settled := true; settled; {
-		again, settled = timetable.Never, false
+		again, settled = listsched.Never, false
 		for _, c := range d.channels {
 			s, at := c.next(now)
 			for ; s != nil; s, at = c.next(now) {
@@ -217,7 +217,7 @@ func (d *dispatcher) serve(now time.Duration, p *post) (again time.Duration) {
 		p.offered.Add(1)
 		d.wakeOne(p.device)
 	}
-	return timetable.Never
+	return listsched.Never
 }
 
 func (d *dispatcher) wakeOne(dev *device) {

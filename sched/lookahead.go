@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tandemrt/tandem/internal/timetable"
+	"github.com/tandemrt/tandem/sched/internal/listsched"
 )
 
 // Lookahead holds the settings of lookahead, which plans the tasks that have been
@@ -40,7 +40,7 @@ type lookahead struct {
 	mu         sync.Mutex
 	stopped    bool
 	window     window
-	planner    *timetable.Planner
+	planner    *listsched.Planner
 	dispatcher dispatcher
 	// loose holds the ready tasks that wait for a plan.
 	loose  []*node
@@ -203,12 +203,12 @@ func (p *lookahead) Stop(now time.Duration) {
 func (p *lookahead) advance(now time.Duration, waiting bool) {
 	due := p.planDue(now, waiting)
 	if due <= now {
-		if due = timetable.Never; !p.stopped {
+		if due = listsched.Never; !p.stopped {
 			p.replan(now)
 		}
 		p.cede(now)
 	}
-	if due = min(due, p.dispatcher.dispatch(now)); due < timetable.Never && (due < p.alarm || p.alarm <= now) {
+	if due = min(due, p.dispatcher.dispatch(now)); due < listsched.Never && (due < p.alarm || p.alarm <= now) {
 		p.alarm = due
 		p.runtime.Alarm(due)
 	}
@@ -220,11 +220,11 @@ func (p *lookahead) planDue(now time.Duration, waiting bool) time.Duration {
 	const newsShare = 8
 	switch size := p.window.size(); {
 	case size == 0:
-		return timetable.Never
+		return listsched.Never
 	case p.dispatcher.astray() && p.budget.affordsRecovery(now), waiting && newsShare*p.news.tasks >= size:
 		return now
 	case len(p.loose) == 0:
-		return timetable.Never
+		return listsched.Never
 	case waiting, p.stopped, p.news.tasks == 0, size == 1: // the very first task need not wait
 		return now
 	default:
@@ -235,12 +235,12 @@ func (p *lookahead) planDue(now time.Duration, waiting bool) time.Duration {
 // replan makes a new plan for the window, if the budget has the steps for it.
 func (p *lookahead) replan(now time.Duration) {
 	b := &p.budget
-	if b.extend(now + p.window.work); !b.affordsPlan(min(p.window.size(), timetable.MostTasks)) {
+	if b.extend(now + p.window.work); !b.affordsPlan(min(p.window.size(), listsched.MostTasks)) {
 		return
 	}
 	p.runtime.Plan(func() {
 		if p.planner == nil {
-			p.planner = timetable.New(p.dispatcher.describe())
+			p.planner = listsched.New(p.dispatcher.describe())
 		}
 		p.abandon()
 		s := p.window.survey(now)

@@ -3,7 +3,7 @@ package sched
 import (
 	"time"
 
-	"github.com/tandemrt/tandem/internal/timetable"
+	"github.com/tandemrt/tandem/sched/internal/listsched"
 )
 
 // pace is how much longer than predicted the planned tasks have taken.
@@ -58,5 +58,5 @@ func (p *pace) correct(n *node, device int) time.Duration {
 		return n.costs[device]
 	}
 	factor := n.records[device].given(p.devices[device].given(1))
-	return min(time.Duration(factor*float64(n.costs[device])), timetable.Longest)
+	return min(time.Duration(factor*float64(n.costs[device])), listsched.Longest)
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tandemrt/tandem/internal/timetable"
+	"github.com/tandemrt/tandem/sched/internal/listsched"
 )
 
 // step is a task or a copy in a plan.
@@ -69,7 +69,7 @@ type resource struct {
 }
 
 // arrange orders the agenda, once it has all its steps.
-func (r *resource) arrange(span timetable.Span) {
+func (r *resource) arrange(span listsched.Span) {
 	if len(r.agenda) == 0 {
 		return
 	}
@@ -118,7 +118,7 @@ func (r *resource) freeAt(now time.Duration) time.Duration {
 	case r.width == 1:
 		return max(now, r.running[len(r.running)-1].due)
 	}
-	soonest := timetable.Never
+	soonest := listsched.Never
 	for _, s := range r.running {
 		soonest = min(soonest, s.due)
 	}
@@ -153,7 +153,7 @@ func (r *resource) next(now time.Duration) (*step, time.Duration) {
 	s := r.first()
 	if s == nil {
 		r.held = false
-		return nil, timetable.Never
+		return nil, listsched.Never
 	}
 	if free := r.freeAt(now); r.shared && free > now {
 		return nil, free

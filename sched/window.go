@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tandemrt/tandem/internal/timetable"
+	"github.com/tandemrt/tandem/sched/internal/listsched"
 )
 
 // window is the graph of the tasks that lookahead has foreseen and that have not ended.
@@ -114,13 +114,13 @@ func (w *window) price(n *node) bool {
 	var space [usualDevices]time.Duration
 	costs, rate := space[:0], 0.0
 	for _, d := range w.devices {
-		cost := timetable.Never
+		cost := listsched.Never
 		if n.task.CanRun(d.id) {
 			q := quoteOn(n.task, d)
 			if !q.known {
 				return false
 			}
-			cost = min(q.Time, timetable.Longest)
+			cost = min(q.Time, listsched.Longest)
 			rate += float64(len(d.workers)) / float64(cost)
 		}
 		costs = append(costs, cost)
@@ -153,7 +153,7 @@ func (w *window) remove(n *node) {
 
 // survey is the part of a window that can be planned.
 type survey struct {
-	graph  timetable.Graph
+	graph  listsched.Graph
 	nodes  []*node  // by task of the graph
 	values []*value // by value of the graph
 	// seen counts the nodes that were looked at, and number the surveys.
@@ -166,11 +166,11 @@ type survey struct {
 // survey leaves out the tasks that lack a prediction or wait for a stranger, and all that
 // follow those. The result is good until the next call.
 func (w *window) survey(now time.Duration) *survey {
-	s, n := &w.last, min(w.size(), timetable.MostTasks)
+	s, n := &w.last, min(w.size(), listsched.MostTasks)
 	s.graph.Tasks, s.graph.Values, s.indices, s.costs = room(s.graph.Tasks, n), room(s.graph.Values, n), room(s.indices, 6*n), room(s.costs, len(w.devices)*n)
 	s.nodes, s.values, s.seen, s.number = room(s.nodes, n), room(s.values, n), 0, s.number+1
 	for _, n := range w.order {
-		if n.index = timetable.None; n.state == over || s.seen == timetable.MostTasks {
+		if n.index = listsched.None; n.state == over || s.seen == listsched.MostTasks {
 			continue
 		}
 		if s.seen++; w.plannable(n) {
@@ -197,19 +197,19 @@ func (w *window) plannable(n *node) bool {
 		return n.device != None && n.costs != nil
 	}
 	for _, before := range n.after {
-		if before.state != over && before.index == timetable.None {
+		if before.state != over && before.index == listsched.None {
 			return false
 		}
 	}
 	return !slices.ContainsFunc(n.strangers, func(t Task) bool { return !t.Ended() }) && w.price(n)
 }
 
-func (w *window) describe(s *survey, n *node, now time.Duration) (t timetable.Task) {
+func (w *window) describe(s *survey, n *node, now time.Duration) (t listsched.Task) {
 	first := len(s.costs)
 	for d, cost := range n.costs {
 		switch {
-		case cost == timetable.Never || n.state >= begun && d != n.device:
-			cost = timetable.Never
+		case cost == listsched.Never || n.state >= begun && d != n.device:
+			cost = listsched.Never
 		case n.state == begun:
 			cost = max(1, min(n.step.expectedEnd(now)-now, n.step.length))
 		default:
@@ -237,7 +237,7 @@ func (w *window) describe(s *survey, n *node, now time.Duration) (t timetable.Ta
 func (s *survey) indexOf(r reading) int32 {
 	v := r.value
 	if v.survey != s.number {
-		described := timetable.Value{Bytes: r.Bytes(), Writer: timetable.None}
+		described := listsched.Value{Bytes: r.Bytes(), Writer: listsched.None}
 		if v.maker != nil && v.maker.state != over {
 			described.Writer = v.maker.index
 		} else {

@@ -24,7 +24,7 @@ var binaries = map[string]string{
 	"tandem":          "./cmd/tandem",
 	"tandem.test":     ".",
 	"benchmarks.test": "./benchmarks",
-	"corpus.test":     "./internal/gen/corpus",
+	"corpus.test":     "./internal/translate/gen/corpus",
 	"cuda.test":       "./devices/cuda",
 	"linalg.test":     "./linalg",
 	"nvml.test":       "./devices/nvml",

@@ -16,12 +16,12 @@ import (
 	"github.com/tandemrt/tandem/apps"
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/cpu"
-	"github.com/tandemrt/tandem/internal/gen"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/report"
 	"github.com/tandemrt/tandem/internal/suggest"
 	"github.com/tandemrt/tandem/internal/translate"
+	"github.com/tandemrt/tandem/internal/translate/gen"
 )
 
 var dialects = map[string]devices.Dialect{"c": devices.C, "opencl": devices.OpenCL, "cuda": devices.CUDA}

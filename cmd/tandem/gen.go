@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tandemrt/tandem/internal/gen"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/report"
 	"github.com/tandemrt/tandem/internal/suggest"
+	"github.com/tandemrt/tandem/internal/translate/gen"
 )
 
 func genCommand(c *cli) *cobra.Command {

@@ -19,8 +19,8 @@ import (
 
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/internal/mpi"
-	"github.com/tandemrt/tandem/internal/progress"
 	"github.com/tandemrt/tandem/internal/report"
+	"github.com/tandemrt/tandem/internal/report/progress"
 	"github.com/tandemrt/tandem/internal/suggest"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/tandemrt/tandem/apps"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/report"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 type runFlags struct {

@@ -14,7 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/tandemrt/tandem/internal/expr"
-	"github.com/tandemrt/tandem/internal/npy"
+	"github.com/tandemrt/tandem/internal/format/npy"
 	"github.com/tandemrt/tandem/internal/testenv"
 )
 

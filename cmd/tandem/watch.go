@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tandemrt/tandem/internal/mpi"
-	"github.com/tandemrt/tandem/internal/progress"
+	"github.com/tandemrt/tandem/internal/report/progress"
 	"github.com/tandemrt/tandem/internal/suggest"
 )
 

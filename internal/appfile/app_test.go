@@ -15,7 +15,7 @@ import (
 
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
-	"github.com/tandemrt/tandem/internal/npy"
+	"github.com/tandemrt/tandem/internal/format/npy"
 )
 
 const kernels = `package kernels

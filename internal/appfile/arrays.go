@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tandemrt/tandem/internal/expr"
-	"github.com/tandemrt/tandem/internal/npy"
+	"github.com/tandemrt/tandem/internal/format/npy"
 	"github.com/tandemrt/tandem/internal/numeric"
 	"github.com/tandemrt/tandem/internal/suggest"
 )

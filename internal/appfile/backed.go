@@ -10,9 +10,9 @@ import (
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/data"
-	"github.com/tandemrt/tandem/internal/npy"
+	"github.com/tandemrt/tandem/internal/format/npy"
 	"github.com/tandemrt/tandem/internal/safefile"
-	"github.com/tandemrt/tandem/internal/taskrt/cluster"
+	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
 // This file is about arrays with backed: true, which a run reads from their file when it

@@ -10,9 +10,9 @@ import (
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/expr"
-	"github.com/tandemrt/tandem/internal/npy"
+	"github.com/tandemrt/tandem/internal/format/npy"
+	"github.com/tandemrt/tandem/internal/format/yamlfile"
 	"github.com/tandemrt/tandem/internal/numeric"
-	"github.com/tandemrt/tandem/internal/yamlfile"
 )
 
 // This file is the bridge from types that are named at run time to the generic API.

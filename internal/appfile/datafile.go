@@ -11,13 +11,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tandemrt/tandem/internal/csv"
+	"github.com/tandemrt/tandem/internal/format/csv"
+	"github.com/tandemrt/tandem/internal/format/mtx"
+	"github.com/tandemrt/tandem/internal/format/npy"
+	"github.com/tandemrt/tandem/internal/format/yamlfile"
 	"github.com/tandemrt/tandem/internal/host"
-	"github.com/tandemrt/tandem/internal/mtx"
-	"github.com/tandemrt/tandem/internal/npy"
 	"github.com/tandemrt/tandem/internal/numeric"
 	"github.com/tandemrt/tandem/internal/suggest"
-	"github.com/tandemrt/tandem/internal/yamlfile"
 )
 
 // stored is an array in a file. Of file, member, table and matrix, one is set.

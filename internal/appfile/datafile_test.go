@@ -17,7 +17,7 @@ import (
 
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
-	"github.com/tandemrt/tandem/internal/npy"
+	"github.com/tandemrt/tandem/internal/format/npy"
 )
 
 const sparse = "%%MatrixMarket matrix coordinate integer symmetric\n3 3 2\n3 1 7\n2 2 -1\n"

@@ -10,7 +10,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/tandemrt/tandem/internal/yamlfile"
+	"github.com/tandemrt/tandem/internal/format/yamlfile"
 )
 
 // longestLine leaves room for a row of a million numbers at full precision.

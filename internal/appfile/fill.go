@@ -8,10 +8,10 @@ import (
 	"runtime/debug"
 
 	"github.com/tandemrt/tandem"
-	"github.com/tandemrt/tandem/internal/csv"
 	"github.com/tandemrt/tandem/internal/data"
+	"github.com/tandemrt/tandem/internal/format/csv"
+	"github.com/tandemrt/tandem/internal/format/npy"
 	"github.com/tandemrt/tandem/internal/host"
-	"github.com/tandemrt/tandem/internal/npy"
 	"github.com/tandemrt/tandem/internal/units"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/tandemrt/tandem"
-	"github.com/tandemrt/tandem/internal/clsource"
 	"github.com/tandemrt/tandem/internal/expr"
+	"github.com/tandemrt/tandem/internal/translate/clsource"
 )
 
 // foreignKernel loads an entry that has OpenCL C or CUDA C, and perhaps more implementations.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/checkpoint"
-	"github.com/tandemrt/tandem/internal/clsource"
+	"github.com/tandemrt/tandem/internal/format/yamlfile"
 	"github.com/tandemrt/tandem/internal/safefile"
-	"github.com/tandemrt/tandem/internal/yamlfile"
+	"github.com/tandemrt/tandem/internal/translate/clsource"
 )
 
 // Input is a file that an app reads beside its own: data, a kernel's source, or what that includes.

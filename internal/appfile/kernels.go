@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/tandemrt/tandem"
+	"github.com/tandemrt/tandem/internal/format/yamlfile"
 	"github.com/tandemrt/tandem/internal/suggest"
 	"github.com/tandemrt/tandem/internal/translate"
-	"github.com/tandemrt/tandem/internal/yamlfile"
 )
 
 // kernel is an entry under kernels.

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/tandemrt/tandem/internal/expr"
-	"github.com/tandemrt/tandem/internal/yamlfile"
+	"github.com/tandemrt/tandem/internal/format/yamlfile"
 )
 
 type (

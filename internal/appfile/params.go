@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/tandemrt/tandem/internal/expr"
+	"github.com/tandemrt/tandem/internal/format/yamlfile"
 	"github.com/tandemrt/tandem/internal/suggest"
-	"github.com/tandemrt/tandem/internal/yamlfile"
 )
 
 func (a *App) declareParams(section *node, set map[string]string) error {

@@ -12,7 +12,7 @@ import (
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/checkpoint"
 	"github.com/tandemrt/tandem/internal/expr"
-	"github.com/tandemrt/tandem/internal/yamlfile"
+	"github.com/tandemrt/tandem/internal/format/yamlfile"
 )
 
 // A checkpoint is taken as a round of an outermost loop starts. It holds the arrays

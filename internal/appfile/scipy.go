@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tandemrt/tandem/internal/mtx"
-	"github.com/tandemrt/tandem/internal/npy"
+	"github.com/tandemrt/tandem/internal/format/mtx"
+	"github.com/tandemrt/tandem/internal/format/npy"
 )
 
 // isSciPy reports whether an archive has the members that scipy.sparse.save_npz writes.

@@ -7,8 +7,8 @@ import (
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/internal/expr"
+	"github.com/tandemrt/tandem/internal/format/yamlfile"
 	"github.com/tandemrt/tandem/internal/suggest"
-	"github.com/tandemrt/tandem/internal/yamlfile"
 )
 
 // statement is a compiled entry under run or do.

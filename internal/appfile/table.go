@@ -6,9 +6,9 @@ import (
 	"math"
 	"strings"
 
-	"github.com/tandemrt/tandem/internal/csv"
 	"github.com/tandemrt/tandem/internal/expr"
-	"github.com/tandemrt/tandem/internal/yamlfile"
+	"github.com/tandemrt/tandem/internal/format/csv"
+	"github.com/tandemrt/tandem/internal/format/yamlfile"
 )
 
 // tableKeys are the keys that only a table takes.

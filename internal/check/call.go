@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/internal/access"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/program"
+	"github.com/tandemrt/tandem/internal/translate/access"
 )
 
 // call is the test of one call, in each of its implementations.

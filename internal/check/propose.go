@@ -7,9 +7,9 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/tandemrt/tandem/internal/access"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/access"
 )
 
 // propose returns the best declaration for an array that passes the tests, or "".

@@ -7,9 +7,9 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/tandemrt/tandem/internal/access"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/access"
 )
 
 // trial tests the declarations of one call, in one implementation.

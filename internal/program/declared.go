@@ -7,12 +7,12 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/tandemrt/tandem/internal/access"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/expr"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/region"
 	"github.com/tandemrt/tandem/internal/suggest"
+	"github.com/tandemrt/tandem/internal/translate/access"
 )
 
 // Let returns the kernel with a name for a number, which regions may use.

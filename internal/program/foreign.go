@@ -8,11 +8,11 @@ import (
 	"sync"
 
 	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/internal/access"
-	"github.com/tandemrt/tandem/internal/clsource"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/access"
+	"github.com/tandemrt/tandem/internal/translate/clsource"
 )
 
 // foreign is the Code of a kernel in OpenCL C, CUDA C or PTX. All that is known of what

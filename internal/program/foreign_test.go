@@ -10,10 +10,10 @@ import (
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/cuda"
 	"github.com/tandemrt/tandem/devices/opencl"
-	"github.com/tandemrt/tandem/internal/clsource"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/testenv"
+	"github.com/tandemrt/tandem/internal/translate/clsource"
 )
 
 func must[T any](v T, err error) func(*testing.T) T {

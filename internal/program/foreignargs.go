@@ -5,10 +5,10 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/tandemrt/tandem/internal/clsource"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/expr"
 	"github.com/tandemrt/tandem/internal/numeric"
+	"github.com/tandemrt/tandem/internal/translate/clsource"
 )
 
 func (f *foreign) Fit(param int, a *Arg) error {

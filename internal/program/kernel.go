@@ -4,10 +4,10 @@ import (
 	"reflect"
 
 	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/internal/access"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/expr"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/access"
 )
 
 // Kernel describes a kernel, in whatever language. It is immutable.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/internal/clsource"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/clsource"
 )
 
 // other is a second implementation of a foreign kernel.

@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tandemrt/tandem/internal/access"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/access"
 )
 
 // separate finds the dimensions along which the declarations let a call be cut between

@@ -2,9 +2,9 @@ package program
 
 import (
 	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/internal/access"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/access"
 )
 
 // NewSketch returns a kernel with no source, whose parameters are arrays. A call of

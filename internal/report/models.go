@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/tandemrt/tandem/internal/profile"
 	"github.com/tandemrt/tandem/internal/units"
+	"github.com/tandemrt/tandem/profile"
 )
 
 // Models is the report of tandem models.

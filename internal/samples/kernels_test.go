@@ -7,7 +7,7 @@ import (
 
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
-	"github.com/tandemrt/tandem/internal/gen"
+	"github.com/tandemrt/tandem/internal/translate/gen"
 )
 
 func TestTheConstructorsAreCurrent(t *testing.T) {

@@ -14,10 +14,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tandemrt/tandem/internal/gen"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/safefile"
 	"github.com/tandemrt/tandem/internal/schemas"
+	"github.com/tandemrt/tandem/internal/translate/gen"
 )
 
 // The templates end in .txt, so that they are no package of this module.

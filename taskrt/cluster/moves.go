@@ -1,0 +1,105 @@
+package cluster
+
+import (
+	"github.com/tandemrt/tandem/internal/data"
+	"github.com/tandemrt/tandem/taskrt"
+)
+
+// This file turns moves into tasks. It runs with the node's lock held.
+
+// carryOutInParts keeps each message within the limits of the hosts at both its ends.
+func (t *Turn) carryOutInParts(m *Move) {
+	if t.node.hostLimit == 0 || m.Kind == Drop {
+		t.carryOut(m)
+		return
+	}
+	part := *m
+	for part.Box = range m.Datum.Stretches(m.Box, t.node.hostLimit) {
+		t.carryOut(&part)
+	}
+}
+
+func (t *Turn) carryOut(m *Move) {
+	n, elem, bytes, operator := t.node, m.Datum.ElemBytes, m.Bytes(), m.Operator
+	about := digest(m.Kind).box(&m.Box).with(uint64(elem))
+	e := &taskrt.Errand{Use: useOf(m.Datum, m.Box, data.Overwrite), Batch: t.batch, Then: n.check}
+	switch {
+	case m.Kind == Drop:
+		e.Bytes = int64(bytes) // which stay until its readers have run
+		n.engine.Errand(e)
+	case m.Kind == Reset:
+		e.Visit = func(host []byte, l *data.Layout) error {
+			l.Runs(func(at, count int) { operator.Identity(host[at*elem : (at+count)*elem]) })
+			return nil
+		}
+		n.engine.Errand(e)
+	case m.From == n.rank:
+		p := new(parcel)
+		if m.Kind == Copy {
+			p.key = parcelKey{m.Datum.Serial, m.Version, m.Box}
+		}
+		if !n.address(p, m.To, &t.step, about) {
+			e.Use.Mode, e.Gated = data.Read, true
+			e.Visit = func(host []byte, l *data.Layout) error {
+				n.dispatch(p, bytes, func(value []byte) { l.Gather(value, host, elem) })
+				return nil
+			}
+			p.task = n.engine.Errand(e)
+			n.gated = append(n.gated, p.task)
+		}
+		t.sent(m.To, bytes)
+	case m.Kind == Fold:
+		e.Use.Mode, e.Bytes = data.Write, int64(bytes)
+		n.expect(m.From, &t.step, about, e, func(value, host []byte, l *data.Layout) {
+			l.Runs(func(at, count int) {
+				operator.Fold(host[at*elem:(at+count)*elem], value[:count*elem])
+				value = value[count*elem:]
+			})
+		})
+		t.expected(m.From, bytes)
+	default:
+		e.Bytes = int64(bytes)
+		n.expect(m.From, &t.step, about, e, func(value, host []byte, l *data.Layout) { l.Scatter(host, value, elem) })
+		t.expected(m.From, bytes)
+	}
+}
+
+// flow keeps a rank from sending much more than a peer's program has asked for, which that
+// one would have to keep. Both count the bytes. After each window of them, the receiver
+// says that it has come so far, and the sender waits until it has said so of the last.
+type flow struct {
+	out, in int64
+	receipt *taskrt.Task
+}
+
+const (
+	// messageBytes stands for what a message takes beside its value.
+	messageBytes = 512
+	leastWindow  = 16 * messageBytes
+)
+
+func (n *Node) fills(count *int64, bytes int) bool {
+	if *count += int64(bytes + messageBytes); n.window == 0 || *count < n.window {
+		return false
+	}
+	*count = 0
+	return true
+}
+
+func (t *Turn) sent(to, bytes int) {
+	n := t.node
+	if f := &n.flows[to]; n.fills(&f.out, bytes) {
+		if f.receipt != nil {
+			t.receipts = append(t.receipts, f.receipt)
+		}
+		f.receipt = n.expect(to, &t.step, 0, new(taskrt.Errand), func(_, _ []byte, _ *data.Layout) {})
+	}
+}
+
+func (t *Turn) expected(from, bytes int) {
+	if n := t.node; n.fills(&n.flows[from].in, bytes) {
+		p := new(parcel)
+		n.address(p, from, &t.step, 0)
+		n.dispatch(p, 0, func([]byte) {})
+	}
+}

@@ -1,0 +1,298 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tandemrt/tandem/internal/invalid"
+	"github.com/tandemrt/tandem/taskrt"
+)
+
+// Node is one rank: it carries out on an engine what its ledger decides. Goroutines may
+// share it, but the ranks must give it the same steps in the same order. Whoever starts
+// it must call Leave, close the engine, and then Close it.
+type Node struct {
+	rank, ranks int
+	hosts       []string
+	transport   Transport
+	engine      *taskrt.Engine
+	post        post
+	aside       atomic.Pointer[func(from int, message []byte)]
+	failed      atomic.Pointer[func(error)]
+	// check is what a task's end calls.
+	check func(error)
+	// ended is the handle of a task that runs elsewhere.
+	ended *taskrt.Task
+
+	failure  atomic.Pointer[failure]
+	closed   chan struct{}
+	watchers sync.WaitGroup
+	// stopWatching ends the probes.
+	stopWatching context.CancelFunc
+
+	// mu guards the rest.
+	mu     sync.Mutex
+	ledger *Ledger
+	// program sums up the steps so far, and common those that no rank may skip.
+	program, common digest
+	steps, arrays   uint64
+	skips, leaving  bool
+	flows           []flow
+	window          int64
+	hostLimit       int64 // the least of any rank, or 0
+	// reused sums the ledger's over the tasks and calls so far.
+	reused uint64
+	// gated lists the sends of the present step, which wait for it to be planned whole.
+	gated   []*taskrt.Task
+	balance balance
+}
+
+// NewNode returns a node that only listens until Start, for the Config of its engine.
+func NewNode(t Transport) *Node {
+	n := &Node{rank: t.Rank(), ranks: t.Ranks(), transport: t, closed: make(chan struct{})}
+	n.ledger, n.flows, n.balance = NewLedger(n.ranks, n.rank), make([]flow, n.ranks), newBalance(n.ranks)
+	n.post.peers, n.post.parcels = make([]peer, n.ranks), map[parcelKey]*parcel{}
+	for i := range n.post.peers {
+		n.post.peers[i] = peer{unsent: map[uint64]uint64{}, receipts: map[uint64]*receipt{}}
+	}
+	n.check = func(err error) { _ = n.Fail(err) }
+	t.Listen(n.post.buffers.take, n.deliver)
+	return n
+}
+
+// Decline ends the job for a rank that cannot start, and returns the cause.
+func Decline(t Transport, cause error) error {
+	n := NewNode(t)
+	cause = n.Fail(cause)
+	return errors.Join(cause, n.Close())
+}
+
+// Start meets the other ranks. memory is what submitted work may keep alive on this
+// machine, or 0 for no bound.
+func (n *Node) Start(e *taskrt.Engine, memory int64) error {
+	ctx, cancel := context.WithCancel(context.Background())
+	n.engine, n.ended, n.stopWatching = e, e.NewBatch(ctx).Seal(nil), cancel
+	n.watchers.Go(func() { n.watch(ctx) })
+	type greeting struct {
+		Host              string
+		Memory, HostLimit int64
+	}
+	host, _ := os.Hostname() // without one, ranks only take less memory
+	all, err := Exchange(ctx, n, "opening the runtime", All, greeting{host, memory, e.Host().Limit})
+	if err != nil {
+		return err
+	}
+	neighbours := map[string]int64{}
+	for _, g := range all {
+		n.hosts = append(n.hosts, g.Host)
+		neighbours[g.Host]++
+		if g.HostLimit > 0 && (n.hostLimit == 0 || g.HostLimit < n.hostLimit) {
+			n.hostLimit = g.HostLimit
+		}
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	// Half of a rank's share is for copies, and half for messages that come before their time.
+	for _, g := range all {
+		if share := max(1, g.Memory/neighbours[g.Host]/2/int64(n.ranks-1)); g.Memory > 0 && (n.ledger.Budget == 0 || share < n.ledger.Budget) {
+			n.ledger.Budget, n.window = share, max(share/2, leastWindow)
+		}
+	}
+	return nil
+}
+
+// Rank returns the node's number, from 0.
+func (n *Node) Rank() int { return n.rank }
+
+// Ranks returns how many there are.
+func (n *Node) Ranks() int { return n.ranks }
+
+// Host returns the name of a rank's machine.
+func (n *Node) Host(rank int) string { return n.hosts[rank] }
+
+// Poll implements taskrt.Ranks.
+func (n *Node) Poll() bool {
+	n.transport.Poll()
+	return n.post.awaited.Load() > 0
+}
+
+func (n *Node) deliver(from int, message []byte) {
+	switch body := message[:len(message)-1]; message[len(body)] {
+	case valueMessage:
+		n.arrive(message)
+	case probeMessage:
+		n.probed(from, body)
+	case failureMessage:
+		cause := retold(string(body[1:]), body[0] != runFailed)
+		if body[0] == ranksDisagree {
+			cause = disagreement{cause}
+		}
+		n.stop(&failure{from, cause})
+	case cargoMessage:
+		n.post.traffic.received.Add(int64(len(body)))
+		fallthrough
+	case asideMessage:
+		if handle := n.aside.Load(); handle != nil {
+			(*handle)(from, body)
+		}
+	}
+}
+
+// Aside sends a message outside the order of the program. The slice is the node's from then on.
+// Cargo, as opposed to the ranks' talk, counts as traffic.
+func (n *Node) Aside(to int, message []byte, cargo bool) {
+	kind := asideMessage
+	if cargo {
+		kind = cargoMessage
+		n.post.traffic.messages.Add(1)
+		n.post.traffic.sent.Add(int64(len(message)))
+	}
+	n.transport.Send(to, append(message, kind), nil)
+}
+
+// OnAside has such messages given to handle, which must not wait. Call it before Start.
+func (n *Node) OnAside(handle func(from int, message []byte)) { n.aside.Store(&handle) }
+
+// OnFail has f called once the job has failed. Call it before Start.
+func (n *Node) OnFail(f func(error)) { n.failed.Store(&f) }
+
+// failure is what ended the job.
+type failure struct {
+	rank  int
+	cause error
+}
+
+func (f *failure) Error() string { return fmt.Sprintf("rank %d: %v", f.rank, f.cause) }
+func (f *failure) Unwrap() error { return f.cause }
+
+// The kinds of failure, with which a notice of one begins.
+const (
+	runFailed byte = iota
+	inputIsBad
+	ranksDisagree
+)
+
+func kindOfFailure(err error) byte {
+	if _, ok := errors.AsType[disagreement](err); ok {
+		return ranksDisagree
+	} else if errors.Is(err, invalid.Err) {
+		return inputIsBad
+	}
+	return runFailed
+}
+
+// retold returns the error of another rank.
+func retold(text string, badInput bool) error {
+	if badInput {
+		return invalid.Errorf("%s", text)
+	}
+	return errors.New(text)
+}
+
+// Err returns what has ended the job, or nil.
+func (n *Node) Err() error {
+	if f := n.failure.Load(); f != nil {
+		return f
+	}
+	return nil
+}
+
+// Fail ends the job on all ranks, unless err is nil. It returns the first failure that
+// this rank knows of, or nil for nil.
+func (n *Node) Fail(err error) error {
+	if err == nil {
+		return nil
+	}
+	if n.stop(&failure{n.rank, err}) {
+		notice := append(append([]byte{kindOfFailure(err)}, err.Error()...), failureMessage)
+		for rank := range n.ranks {
+			if rank != n.rank {
+				n.transport.Send(rank, notice, nil)
+			}
+		}
+	}
+	return n.Err()
+}
+
+// graceTime is how long the ranks of a failed job have to close, before they are killed.
+const graceTime = 5 * time.Second
+
+func (n *Node) stop(f *failure) (first bool) {
+	if !n.failure.CompareAndSwap(nil, f) {
+		return false
+	}
+	go func() {
+		n.post.cancel(f)
+		if tell := n.failed.Load(); tell != nil {
+			(*tell)(f)
+		}
+		select {
+		case <-n.closed:
+		case <-time.After(graceTime):
+			n.transport.Abort(f)
+		}
+	}()
+	return true
+}
+
+// guarded is the context of a step that all ranks submit. Once the job has failed, it keeps
+// the step's tasks from starting.
+type guarded struct {
+	context.Context
+	node *Node
+}
+
+// Guard returns the context for such a step.
+func (n *Node) Guard(ctx context.Context) context.Context { return &guarded{ctx, n} }
+
+func (g *guarded) Err() error {
+	if err := g.node.Err(); err != nil {
+		return err
+	}
+	return Explain(g.Context, g.Context.Err())
+}
+
+// Explain adds to the error of a cancelled context its cause, such as a signal, which the
+// other ranks could not know.
+func Explain(ctx context.Context, err error) error {
+	if !errors.Is(err, context.Canceled) {
+		return err
+	}
+	if cause := context.Cause(ctx); cause != nil && !strings.Contains(err.Error(), cause.Error()) {
+		return fmt.Errorf("%w: %w", err, cause)
+	}
+	return err
+}
+
+func (g *guarded) Value(key any) any {
+	if key == (nodeKey{}) {
+		return g.node
+	}
+	return g.Context.Value(key)
+}
+
+type nodeKey struct{}
+
+// Watch returns a task's Then, which ends the job if the task fails.
+func (n *Node) Watch() func(error) { return n.check }
+
+// Close releases the transport.
+func (n *Node) Close() error {
+	if n.stopWatching != nil {
+		n.stopWatching()
+	}
+	n.watchers.Wait()
+	// The ranks may only just have compared their programs, and a deferred Close returns to nobody.
+	if n.rank == 0 && kindOfFailure(n.Err()) == ranksDisagree {
+		n.transport.Warn(n.Err())
+	}
+	err := n.transport.Close()
+	close(n.closed)
+	return err
+}
