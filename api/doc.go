@@ -1,3 +1,3 @@
-// Package api has no code. Its files record what every release keeps working, and
-// its tests hold the module against them: see docs/compatibility.md.
+// Package api has no code. Its tests check that a release installs, and that files
+// stored by earlier releases still open: see docs/compatibility.md.
 package api

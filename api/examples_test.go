@@ -7,7 +7,6 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,10 +14,6 @@ import (
 )
 
 func TestEveryPackageHasACommentAndAnExampleThatRuns(t *testing.T) {
-	recorded, err := os.ReadFile("go.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
 	withExample := 0
 	for _, pkg := range publicFolders(t) {
 		if !strings.HasPrefix(pkg.Doc, "Package "+pkg.Name+" ") {
@@ -28,8 +23,8 @@ func TestEveryPackageHasACommentAndAnExampleThatRuns(t *testing.T) {
 		if name == ".." {
 			name = pkg.Name
 		}
-		if !strings.Contains(string(recorded), "\n"+name+": ") {
-			continue // it exports nothing
+		if !exportsAnything(t, pkg) {
+			continue
 		}
 		withExample++
 		if !slices.ContainsFunc(examples(t, pkg), func(e *doc.Example) bool { return e.Output != "" }) {
@@ -41,7 +36,7 @@ func TestEveryPackageHasACommentAndAnExampleThatRuns(t *testing.T) {
 	}
 }
 
-// publicFolders is like importable, but compiles nothing.
+// publicFolders returns the packages that another module can import.
 func publicFolders(t *testing.T) (packages []*build.Package) {
 	err := filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() {
@@ -61,14 +56,19 @@ func publicFolders(t *testing.T) (packages []*build.Package) {
 	return packages
 }
 
-func examples(t *testing.T, pkg *build.Package) []*doc.Example {
-	var files []*ast.File
-	for _, name := range slices.Concat(pkg.TestGoFiles, pkg.XTestGoFiles) {
+func parse(t *testing.T, pkg *build.Package, names []string) (files []*ast.File) {
+	for _, name := range names {
 		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(pkg.Dir, name), nil, parser.ParseComments)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		files = append(files, file)
 	}
-	return doc.Examples(files...)
+	return files
+}
+
+func exportsAnything(t *testing.T, pkg *build.Package) bool {
+	return slices.ContainsFunc(parse(t, pkg, pkg.GoFiles), ast.FileExports)
+}
+
+func examples(t *testing.T, pkg *build.Package) []*doc.Example {
+	return doc.Examples(parse(t, pkg, slices.Concat(pkg.TestGoFiles, pkg.XTestGoFiles))...)
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/tandemrt/tandem/internal/testenv"
 )
 
+const module = "github.com/tandemrt/tandem"
+
 // shell runs commands in a folder outside the checkout.
 type shell struct {
 	t   *testing.T

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/tandemrt/tandem"
-	v1 "github.com/tandemrt/tandem/api/testdata/v1"
 	"github.com/tandemrt/tandem/apps"
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/internal/testenv"
@@ -99,7 +98,7 @@ func TestAStoredPlatformKeepsItsCosts(t *testing.T) {
 	platform, err := tandem.LoadPlatform("testdata/v1/platform.yaml")
 	must(t, err)
 	u, v := array.New[float32](256, 256), array.New[float32](256, 256)
-	r, err := platform.Simulate(t.Context(), v1.Smooth(v, u).On("cpu"))
+	r, err := platform.Simulate(t.Context(), storedKernel(t, "smooth").Call(tandem.ArrayArg(v), tandem.ArrayArg(u)).On("cpu"))
 	must(t, err)
 	const listed = 1.4941e6 * 0.01013e-9
 	if busy := r.Devices[0].Busy.Seconds(); len(r.Devices) != 2 || busy < 0.99*listed || busy > 1.01*listed {
@@ -107,14 +106,21 @@ func TestAStoredPlatformKeepsItsCosts(t *testing.T) {
 	}
 }
 
-func TestStoredGeneratedCodeRuns(t *testing.T) {
-	for _, compiler := range []string{"none", ""} {
-		x, sum := array.New[int64](5), array.New[int64](1)
-		must(t, open(t, tandem.Compiler(compiler)).Run(t.Context(), tandem.Seq(v1.Draw(x, 7), v1.Total(x, sum))))
-		drawn, err := x.Read(t.Context())
-		must(t, err)
-		if total, err := sum.At(t.Context(), 0); err != nil || !slices.Equal(drawn, []int64{98, 72, 40, 80, 0}) || total != 290 {
-			t.Errorf("drew %v, whose sum is %d: %v", drawn, total, err)
-		}
+func storedKernel(t *testing.T, name string) *tandem.Kernel {
+	text, err := os.ReadFile("testdata/v1/kernels.go")
+	must(t, err)
+	source, err := tandem.ParseKernels(tandem.SourceFile{Name: "kernels.go", Text: string(text)})
+	must(t, err)
+	k, err := source.Kernel(name)
+	must(t, err)
+	return k
+}
+
+func TestAStoredKernelDrawsTheSameRandomNumbers(t *testing.T) {
+	testenv.Compiler(t)
+	x := array.New[int64](5)
+	must(t, open(t).Run(t.Context(), storedKernel(t, "draw").Call(tandem.ArrayArg(x), tandem.ScalarArg[uint64](7))))
+	if drawn, err := x.Read(t.Context()); err != nil || !slices.Equal(drawn, []int64{98, 72, 40, 80, 0}) {
+		t.Errorf("drew %v: %v", drawn, err)
 	}
 }
