@@ -41,7 +41,7 @@ var layers = [][]string{
 	{"internal/spill"},
 	{"internal/region", "internal/trace", "internal/loader", "internal/host", "internal/numeric", "internal/units"},
 	{"internal/format/yamlfile"},
-	{"internal/invalid", "internal/kernelsource", "internal/safefile", "internal/suggest"},
+	{"internal/cache", "internal/invalid", "internal/kernelsource", "internal/safefile", "internal/suggest"},
 }
 
 func layerOf(dir string) (entry string, depth int) {
