@@ -5,16 +5,7 @@ import (
 
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/profile"
-	"github.com/tandemrt/tandem/taskrt/cluster"
 )
-
-// Transport makes a runtime a rank of a job whose messages t carries.
-func Transport(t cluster.Transport) Option {
-	return func(c *config) error {
-		c.transport = t
-		return nil
-	}
-}
 
 // Decide does all the planning of Submit, and submits nothing.
 func (rt *Runtime) Decide(ctx context.Context, s Step) error {

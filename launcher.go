@@ -40,3 +40,12 @@ func shareMachine(world *mpi.World, cards []card, automatic bool, note func(stri
 	}
 	return share.Cores, slices.DeleteFunc(cards, func(c card) bool { return automatic && !slices.Contains(own, name(c)) }), err
 }
+
+func init() {
+	mpi.SubstituteOption = func(transport any) any {
+		return Option(func(c *config) error {
+			c.transport = transport.(cluster.Transport)
+			return nil
+		})
+	}
+}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	. "github.com/tandemrt/tandem/internal/testkernels/tandemtest"
 )
 
 // layers lists the folders from the top down, as docs/design.md does. An entry
@@ -56,7 +58,7 @@ func layerOf(dir string) (entry string, depth int) {
 func TestImportsPointDown(t *testing.T) {
 	const module = "github.com/tandemrt/tandem"
 	checked := 0
-	must(t, fs.WalkDir(os.DirFS("."), ".", func(file string, d fs.DirEntry, err error) error {
+	Must(t, fs.WalkDir(os.DirFS("."), ".", func(file string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() && (d.Name() == "testdata" || file != "." && d.Name()[0] == '.') {
 			return fs.SkipDir
 		}
@@ -64,7 +66,7 @@ func TestImportsPointDown(t *testing.T) {
 			return err
 		}
 		parsed, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.ImportsOnly)
-		must(t, err)
+		Must(t, err)
 		entry, depth := layerOf(path.Dir(file))
 		if depth < 0 {
 			t.Errorf("%s is in no layer", file)
@@ -90,7 +92,7 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestTheDesignNamesEveryLayer(t *testing.T) {
 	design, err := os.ReadFile("docs/design.md")
-	must(t, err)
+	Must(t, err)
 	for _, folder := range slices.Concat(layers...) {
 		if _, err := os.Stat(folder); err != nil || folder != "." && !strings.Contains(string(design), "`"+folder) {
 			t.Errorf("%s is not a folder (%v) that docs/design.md names", folder, err)

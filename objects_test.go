@@ -13,6 +13,7 @@ import (
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/internal/testenv"
+	. "github.com/tandemrt/tandem/internal/testkernels/tandemtest"
 )
 
 // polynomial is a type of the user's whose size changes: its coefficients, from the constant up.
@@ -79,32 +80,32 @@ func TestAnObjectMovesToADeviceAndBack(t *testing.T) {
 	derive := tandem.NewCodelet[tandem.Value[polynomial]]("derive", nil).WithOpenCL("cl", source, "derive", func(p tandem.Value[polynomial]) tandem.OpenCLLaunch {
 		return tandem.OpenCLLaunch{Global: []int{1}, Args: []tandem.LaunchArg{p}}
 	})
-	ctx, rt := t.Context(), open(t, tandem.Devices(testenv.OpenCL(t)), tandem.HostMemory(1<<20), tandem.Spill(t.TempDir()))
+	ctx, rt := t.Context(), Open(t, tandem.Devices(testenv.OpenCL(t)), tandem.HostMemory(1<<20), tandem.Spill(t.TempDir()))
 	p, factor := array.NewObject(polynomials{}, polynomial{1, 2, 1}, 20), array.NewObject(polynomials{}, polynomial{1, 1}, 0)
 	grow := multiplyBy.Call(productArgs{tandem.WriteValue(p), tandem.ReadValue(factor)})
-	must(t, rt.Run(ctx, tandem.Seq(grow, derive.Call(tandem.WriteValue(p)), grow)))
+	Must(t, rt.Run(ctx, tandem.Seq(grow, derive.Call(tandem.WriteValue(p)), grow)))
 	if got, err := p.Get(ctx); err != nil || !slices.Equal(got, polynomial{3, 9, 9, 3}) {
 		t.Errorf("got %v, %v", got, err)
 	}
-	wantError(t, rt.Run(ctx, grow), "takes 24 bytes", "give NewObject more room")
-	must(t, p.Set(ctx, polynomial{1}))
-	wantError(t, rt.Run(ctx, multiplyBy.Call(productArgs{tandem.ReadValue(p), tandem.ReadValue(factor)})), "cannot be set")
-	wantError(t, rt.Run(ctx, multiplyBy.Call(productArgs{tandem.WriteValue[polynomial](nil), tandem.ReadValue(factor)})), "is nil")
-	must(t, p.Bytes().Set(ctx, 99, 0))
+	WantError(t, rt.Run(ctx, grow), "takes 24 bytes", "give NewObject more room")
+	Must(t, p.Set(ctx, polynomial{1}))
+	WantError(t, rt.Run(ctx, multiplyBy.Call(productArgs{tandem.ReadValue(p), tandem.ReadValue(factor)})), "cannot be set")
+	WantError(t, rt.Run(ctx, multiplyBy.Call(productArgs{tandem.WriteValue[polynomial](nil), tandem.ReadValue(factor)})), "is nil")
+	Must(t, p.Bytes().Set(ctx, 99, 0))
 	_, err := p.Get(ctx)
-	wantError(t, err, "unpacking a tandem_test.polynomial", "cut short")
+	WantError(t, err, "unpacking a tandem_test.polynomial", "cut short")
 }
 
 func TestTimingsAreKeptByFootprint(t *testing.T) {
 	home := t.TempDir()
-	rt, one := open(t, tandem.Home(home)), array.NewObject(polynomials{}, polynomial{1}, 0)
+	rt, one := Open(t, tandem.Home(home)), array.NewObject(polynomials{}, polynomial{1}, 0)
 	for _, length := range []int{2, 3, 40} {
 		p := array.NewObject(polynomials{}, make(polynomial, length), 1000)
-		must(t, rt.Run(t.Context(), tandem.Repeat(4, multiplyBy.Call(productArgs{tandem.WriteValue(p), tandem.ReadValue(one)}))))
+		Must(t, rt.Run(t.Context(), tandem.Repeat(4, multiplyBy.Call(productArgs{tandem.WriteValue(p), tandem.ReadValue(one)}))))
 	}
-	must(t, rt.Close())
+	Must(t, rt.Close())
 	store, err := tandem.Models(func(string) {}, tandem.Home(home))
-	must(t, err)
+	Must(t, err)
 	if models, err := store.List(); err != nil || len(models) != 1 || len(models[0].Rows) != 2 {
 		t.Errorf("want one model with two footprints, got %+v, %v", models, err)
 	}

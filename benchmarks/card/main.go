@@ -22,7 +22,7 @@ const maxPackBytes = 56 << 20
 // binaries gives the package of each file in bin, whose tests it holds if it ends in .test.
 var binaries = map[string]string{
 	"tandem":          "./cmd/tandem",
-	"tandem.test":     ".",
+	"endtoend.test":   "./internal/endtoend",
 	"benchmarks.test": "./benchmarks",
 	"corpus.test":     "./internal/translate/gen/corpus",
 	"cuda.test":       "./devices/cuda",

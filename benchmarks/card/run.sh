@@ -134,14 +134,14 @@ part_check() {
 		run_tests "corpus cuda" 120 corpus '/^CUDA$' '.*/CUDA'
 		run_tests "driver cuda" 60 cuda 'ExampleOnACard|OwnKernels|MathsLibrary|PTXAndPointers|Mistakes|Cache|Crash|Signals|CopiesBetweenCards'
 		run_tests "linalg cuda" 90 linalg '^TestCUDA$'
-		run_tests "runtime cuda" 60 tandem CUDA
+		run_tests "runtime cuda" 60 endtoend CUDA
 		[ -n "$rehearsing" ] || run_tests "sensors" 20 nvml OnARealCard
 	fi
 	if [ -n "${id[opencl]:-}" ]; then
 		run_tests "conformance opencl" 60 opencl "^TestConformance\$/^${id[opencl]}\$" '.*/opencl'
 		run_tests "corpus opencl" 120 corpus '/^opencl$' '.*/opencl'
 		run_tests "linalg opencl" 90 linalg '^TestOpenCLKernels$'
-		run_tests "runtime opencl" 60 tandem OpenCL
+		run_tests "runtime opencl" 60 endtoend OpenCL
 	fi
 	[ -z "${id[cuda]:-}" ] || sanitize
 	step "devices --test" 60 '^cpu ' "$bin/tandem" devices --test

@@ -1,0 +1,148 @@
+package taskrt_test
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/tandemrt/tandem"
+	"github.com/tandemrt/tandem/array"
+	k "github.com/tandemrt/tandem/internal/testkernels"
+	. "github.com/tandemrt/tandem/internal/testkernels/tandemtest"
+)
+
+// occupied returns a runtime whose only worker is busy until the result is called.
+func occupied(t *testing.T, options ...tandem.Option) (rt *tandem.Runtime, release func()) {
+	rt, g := Open(t, append(options, tandem.CPUs(1))...), newGate()
+	rt.Submit(t.Context(), Do(g.body))
+	<-g.started
+	return rt, func() { close(g.open) }
+}
+
+var incrementer = tandem.NewCodelet("increment", func(_ context.Context, a InOut) error {
+	for i := range a.Elements() {
+		a.Elements()[i]++
+	}
+	return nil
+})
+
+func increment(a *array.Array[int32]) tandem.Step { return incrementer.Call(tandem.Write(a)) }
+
+func wantCancelled(t *testing.T, err error) {
+	t.Helper()
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want a cancellation", err)
+	}
+}
+
+func TestAStepThatIsCancelledBeforeItRunsChangesNothing(t *testing.T) {
+	sum := tandem.NewOperator("sum", 0, func(a, b int32) int32 { return a + b })
+	for name, change := range map[string]func(*array.Array[int32]) tandem.Step{
+		"a task":       increment,
+		"a call":       func(a *array.Array[int32]) tandem.Step { return k.Count(a) },
+		"an overwrite": func(a *array.Array[int32]) tandem.Step { return tandem.Fill(a, 9) },
+		"a reduction":  func(a *array.Array[int32]) tandem.Step { return Do(Nothing, tandem.Reduce(a, sum)) },
+		"a commuter":   func(a *array.Array[int32]) tandem.Step { return Do(Nothing, tandem.Commute(a)) },
+		"a loop":       func(a *array.Array[int32]) tandem.Step { return tandem.Repeat(3, tandem.Fill(a, 9), increment(a)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			rt, release := occupied(t)
+			a := array.From([]int32{3, 4})
+			ctx, cancel := context.WithCancel(t.Context())
+			slow, queued := rt.Submit(ctx, change(a)), rt.Submit(t.Context(), increment(a))
+			cancel()
+			wantCancelled(t, slow.Wait(ctx))
+			later := rt.Submit(t.Context(), increment(a))
+			release()
+			Must(t, errors.Join(queued.Wait(t.Context()), later.Wait(t.Context())))
+			WantElements(t, a, []int32{5, 6})
+
+			// Nor does it come back when the array leaves the runtime.
+			wantCancelled(t, rt.Run(ctx, change(a)))
+			Must(t, rt.Close())
+			WantElements(t, a, []int32{5, 6})
+		})
+	}
+}
+
+func TestAStepThatIsCancelledAtTheThrottleChangesNothing(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	rt, release := occupied(t, tandem.Throttle(tandem.Limits{Hold: func(l tandem.Load) bool {
+		if l.Tasks == 3 && ctx.Err() == nil {
+			cancel()
+			return true
+		}
+		return false
+	}}))
+	a := array.From([]int32{3, 4})
+	wantCancelled(t, rt.Run(ctx, tandem.Repeat(5, increment(a))))
+	later := rt.Submit(t.Context(), increment(a))
+	release()
+	Must(t, later.Wait(t.Context()))
+	WantElements(t, a, []int32{4, 5})
+}
+
+func TestOldValuesDoNotPassForACancelledStepsResults(t *testing.T) {
+	rt, release := occupied(t)
+	a, b, c, spoiled := array.From([]int32{3, 4}), array.From([]int32{5, 6}), array.New[int32](2), array.New[int32](2)
+	ctx, cancel := context.WithCancel(t.Context())
+	failed := rt.Submit(t.Context(), Do(func(context.Context) error { return errors.New("broken") }, tandem.Write(spoiled)))
+	unnoticed := rt.Submit(ctx, increment(a))
+	rt.Submit(t.Context(), Add.Call(AddArgs{Sum: tandem.Write(b), X: tandem.Read(a)}))
+	mending := rt.Submit(ctx, tandem.Fill(spoiled, 1))
+	cancel()
+	release()
+	WantError(t, failed.Wait(t.Context()), "broken")
+	wantCancelled(t, mending.Wait(t.Context()))
+	_, err := b.Read(t.Context())
+	wantCancelled(t, err)
+	WantElements(t, a, []int32{3, 4})
+	WantElements(t, b, []int32{5, 6})
+	wantCancelled(t, rt.Run(t.Context(), increment(c).After(unnoticed)))
+	for range 2 {
+		_, err = spoiled.Read(t.Context())
+		wantCancelled(t, err)
+	}
+}
+
+func TestAStepThatIsCancelledHalfwaySpoils(t *testing.T) {
+	rt, a := Open(t), array.New[int32](2)
+	ctx, cancel := context.WithCancel(t.Context())
+	submitted := make(chan struct{})
+	task := rt.Submit(ctx, tandem.Seq(Do(func(context.Context) error { <-submitted; cancel(); return nil }, tandem.Write(a)), increment(a)))
+	close(submitted)
+	wantCancelled(t, task.Wait(t.Context()))
+	_, err := a.Read(t.Context())
+	wantCancelled(t, err)
+}
+
+func TestCancelledRequestsLeaveTheOthersAlone(t *testing.T) {
+	rt, a := Open(t), array.New[int32](2)
+	var ran atomic.Int32
+	request := tandem.NewCodelet("request", func(_ context.Context, a InOut) error {
+		ran.Add(1)
+		a.Elements()[0]++
+		return nil
+	}).Call(tandem.Write(a))
+	var clients sync.WaitGroup
+	for range 4 {
+		clients.Go(func() {
+			for i := range 300 {
+				ctx, cancel := context.WithCancel(t.Context())
+				if i%3 > 0 {
+					go cancel()
+				}
+				step := [...]tandem.Step{request, tandem.Seq(request)}[i%2]
+				if err := rt.Run(ctx, step); err != nil && i%3 == 0 {
+					t.Error(err)
+				}
+				cancel()
+			}
+		})
+	}
+	clients.Wait()
+	Must(t, rt.Wait(t.Context()))
+	WantElements(t, a, []int32{ran.Load(), 0})
+}
