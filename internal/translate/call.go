@@ -27,6 +27,8 @@ type Arg struct {
 	Aliased bool
 	// Trusted is set if the caller vouches that writes through it meet nothing.
 	Trusted bool
+	// Values, if not nil, holds the least and the greatest integer in an array that the call does not change.
+	Values *[2]int64
 }
 
 // Binding describes a call.
@@ -102,7 +104,7 @@ func (k *Kernel) Bind(b Binding) *Call {
 func inferArgs(args []Arg) []infer.Arg {
 	out := make([]infer.Arg, len(args))
 	for i, arg := range args {
-		out[i] = infer.Arg{Bits: arg.Bits, Shape: arg.Shape, Same: arg.Same, Trusted: arg.Trusted}
+		out[i] = infer.Arg{Bits: arg.Bits, Shape: arg.Shape, Same: arg.Same, Trusted: arg.Trusted, Values: arg.Values}
 	}
 	return out
 }

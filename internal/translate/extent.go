@@ -2,6 +2,7 @@ package translate
 
 import (
 	"go/token"
+	"slices"
 
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
@@ -35,6 +36,27 @@ func (k *Kernel) Extents() [][]Extent {
 		}
 	}
 	return extents
+}
+
+// IndexTables lists the read-only arrays of integers whose values go into the index of another
+// array, as dx does in src.At((i+dx[q]+n)%n, j). Arg.Values of these may narrow regions.
+func (k *Kernel) IndexTables() (params []int) {
+	indices := ir.Feeding(k.code.Body, func(s ir.Stmt) []ir.Expr {
+		if e, _ := ir.Touched(s); e != nil && !e.Array.Local() {
+			return e.Index
+		}
+		return nil
+	})
+	ir.Walk(k.code.Body, func(s ir.Stmt) {
+		load, ok := s.(*ir.Load)
+		if !ok || !indices[load.Var] || load.Array.Local() || load.Array.Written {
+			return
+		}
+		if at := load.Array.Position; ir.Type(k.Params[at].Kind).IsInteger() && !slices.Contains(params, at) {
+			params = append(params, at)
+		}
+	})
+	return params
 }
 
 // offsetFrom returns the constant that an expression adds to a variable, if that is all it does.

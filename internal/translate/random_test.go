@@ -45,14 +45,14 @@ func around(x, n int) int {
 func id(x int) int { return x }
 `
 
-func randomKernel(random *rand.Rand) (source string, rank int) {
-	rank = []int{0, 1, 1, 1, 1, 2, 2, 2, 3}[random.IntN(9)]
+func randomKernel(random *rand.Rand) string {
+	rank := []int{0, 1, 1, 1, 1, 2, 2, 2, 3}[random.IntN(9)]
 	a := &author{Rand: random, indices: []string{"i", "j", "k"}[:rank], fixed: []string{"n", "m"}, bools: []string{"flag"}}
 	params := ""
 	for _, index := range a.indices {
 		params += index + " int, "
 	}
-	return fmt.Sprintf("//tandem:kernel\nfunc random(%sa, b []int, g array.Grid[int], n, m int, flag bool) {\n%s}\n%s", params, a.block(3), randomHelpers), rank
+	return fmt.Sprintf("//tandem:kernel\nfunc random(%sa, b []int, g array.Grid[int], n, m int, flag bool) {\n%s}\n%s", params, a.block(3), randomHelpers)
 }
 
 func (a *author) pick(choices ...string) string { return choices[a.IntN(len(choices))] }
@@ -99,7 +99,7 @@ func (a *author) affine() string {
 // periodic returns an index that wraps, in one of the ways in which people write that.
 func (a *author) periodic() string {
 	v, w := a.variable(), a.variable()
-	x := a.expand(0, v+"+1", v+"-1", v+"+#", v+"-#", v+"+"+w, v+"-"+w, "£", v+"+offset("+w+")")
+	x := a.expand(0, v+"+1", v+"-1", v+"+#", v+"-#", v+"+"+w, v+"-"+w, "£", v+"+offset("+w+")", v+"+b["+w+"]")
 	n := a.pick("n", "n", "m", "g.Rows()", "8", "32")
 	spelling := a.pick("($+@)%@", "id($)%@", "(id($)%@+@)%@", "($+2*@)%@", "($)&(@-1)", "($+@)&(@-1)", "wrap($, @)", "around($, @)",
 		"int(uint8(id($))%uint8(@))", "int(int8(id($+100))%int8(@+90))")

@@ -35,14 +35,14 @@ type experiment struct {
 // experiments returns a few calls of the kernel that a seed gives.
 func experiments(t *testing.T, seed uint64) (list []*experiment) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	source, rank := randomKernel(random)
+	source := randomKernel(random)
 	k, err := translateSource(source, "random")
 	if err != nil {
 		t.Fatalf("seed %d: %v\n%s", seed, err, source)
 	}
 	for range 4 {
 		e := &experiment{Rand: random}
-		e.choose(rank)
+		e.choose(k)
 		e.story = fmt.Sprintf("seed %d, %+v\n%s", seed, e.binding, source)
 		e.call, e.after = k.Bind(e.binding), e.memory()
 		if e.traces = e.execute(e.after, func([3]int) []ir.Stmt { return k.code.Body }); e.traces != nil {
@@ -56,8 +56,8 @@ func (e *experiment) execute(memory [][]int64, body func(item [3]int) []ir.Stmt)
 	return (&machine{kernel: e.call.kernel.code, body: body, args: e.binding.Args, memory: memory}).run(e.binding.Over)
 }
 
-func (e *experiment) choose(rank int) {
-	over := region.Whole(region.Pad(nil))
+func (e *experiment) choose(k *Kernel) {
+	over, rank := region.Whole(region.Pad(nil)), k.Rank
 	for d := range rank {
 		lo, most := e.IntN(2)*e.IntN(5), 5
 		if d == rank-1 && rank < 3 && e.IntN(2) == 0 {
@@ -84,6 +84,12 @@ func (e *experiment) choose(rank int) {
 			elems[i] = e.Int64N(12)
 		}
 		e.before = append(e.before, elems)
+	}
+	if b := e.before[1]; !k.Params[1].Written && args[1].Same == 1 && len(b) > 0 && e.IntN(2) == 0 { // b is a table of offsets
+		for i := range b {
+			b[i] = b[i]%4 - 1
+		}
+		args[1].Values = &[2]int64{slices.Min(b), slices.Max(b)}
 	}
 }
 

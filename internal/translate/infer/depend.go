@@ -190,7 +190,7 @@ func mayCollide(a, b *access, identity []symbol, shared symbol) bool {
 			}
 		}
 		for _, l := range a.where.symbols.lookups {
-			if !slices.ContainsFunc(l.index.terms, func(t term) bool { return *gap(t.symbol) != point(0) }) {
+			if !slices.ContainsFunc(l.index, func(t term) bool { return *gap(t.symbol) != point(0) }) {
 				*gap(l.entry) = point(0)
 			}
 		}

@@ -23,6 +23,8 @@ type Arg struct {
 	Same  int // equal for the parameters that are bound to one view
 	// Trusted is set if the caller vouches that writes through the parameter meet nothing.
 	Trusted bool
+	// Values, if not nil, holds the least and the greatest integer in an array that the call does not change.
+	Values *[2]int64
 }
 
 // Analyzer holds what is known of a kernel before any call. It is immutable.

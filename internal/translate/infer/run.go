@@ -74,14 +74,24 @@ func (r *run) stmt(s *state, stmt ir.Stmt) *state {
 
 // loaded returns what is known of a value that is loaded.
 func (r *run) loaded(s *state, load *ir.Load) value {
-	if entries, ok := r.tables[load.Array]; ok {
-		index, entry := r.integer(s, load.Index[0]), s.fresh(entries)
-		for _, t := range entry.terms {
-			s.symbols.lookups = append(s.symbols.lookups, lookup{t.symbol, index})
+	entries, ok := r.tables[load.Array]
+	if !load.Array.Local() && load.Var.T.IsInteger() {
+		if values := r.args[load.Array.Position].Values; values != nil {
+			entries, ok = span{clamp(values[0]), clamp(values[1])}, true
 		}
-		return value{known: true, form: entry}
 	}
-	return value{}
+	if !ok {
+		return value{}
+	}
+	entry := s.fresh(entries)
+	for _, t := range entry.terms {
+		l := lookup{entry: t.symbol}
+		for _, index := range load.Operands() {
+			l.index = append(l.index, r.integer(s, index).terms...)
+		}
+		s.symbols.lookups = append(s.symbols.lookups, l)
+	}
+	return value{known: true, form: entry}
 }
 
 func (r *run) compound(s *state, stmt ir.Stmt) *state {

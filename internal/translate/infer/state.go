@@ -20,7 +20,7 @@ type symbols struct {
 
 type lookup struct {
 	entry symbol
-	index form
+	index []term // of all its dimensions
 }
 
 // kind tells where a symbol comes from.
