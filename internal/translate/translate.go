@@ -3,7 +3,7 @@
 // nothing.
 //
 // Package front reads the source into the form of package ir, package opt
-// simplifies that, and package infer analyses a call. Package cfamily prints C,
+// simplifies that, and package infer analyses a call, in the terms of package affine. Package cfamily prints C,
 // OpenCL C and CUDA C, once package lanes or package group has shaped the code.
 package translate
 

@@ -2,11 +2,12 @@ package access
 
 import (
 	"fmt"
-	"math/bits"
+	"go/token"
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/expr"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/affine"
 )
 
 // Names gives values to the names in regions, other than the ids.
@@ -90,188 +91,61 @@ func (f *formula) alternatives(op string) []*formula {
 	return append(f.x.alternatives(op), f.y.alternatives(op)...)
 }
 
-// A work-item is told by six unknowns: the id of its group in each dimension, and
-// then its place within that group.
-const unknowns = 2 * region.MaxRank
-
-// domain is some work-items. Unknown u has the values from[u] + [0, span[u]].
+// domain is some work-items. Its Swept symbols are the id of a work-item's group in each
+// dimension, and its place within that group.
 type domain struct {
-	group      [region.MaxRank]int
-	from, span [unknowns]int
-	exact      bool // no other items are included
+	affine.Domain
+	ids   [2 * region.MaxRank]affine.Form // as in ids
+	first affine.Symbol                   // after those of the ids
+	exact bool                            // no other items are included
 }
 
 func domainOf(items region.Box, group [region.MaxRank]int) *domain {
-	d := &domain{exact: true}
-	for a, g := range group {
-		g = max(g, 1)
-		first, last, within := items.Lo[a], items.Hi[a]-1, region.MaxRank+a
-		d.group[a], d.from[a], d.span[a] = g, first/g, last/g-first/g
-		if d.span[a] == 0 {
-			d.from[within], d.span[within] = first%g, last-first
-		} else {
-			d.span[within] = g - 1
-			d.exact = d.exact && first%g == 0 && last%g == g-1
+	d := &domain{Domain: affine.NewDomain(), exact: true}
+	for a := range group {
+		g, first, last := int64(max(group[a], 1)), int64(items.Lo[a]), int64(items.Hi[a]-1)
+		groups, places := affine.Between(first/g, last/g), affine.Between(first%g, last%g)
+		if !groups.Single() {
+			d.exact, places = d.exact && places.Width() == g-1, affine.Between(0, g-1)
 		}
+		d.ids[region.MaxRank+a] = d.FreshOf(affine.Swept, groups)
+		d.ids[a] = d.Linear(affine.Everything, d.FreshOf(affine.Swept, places), g, d.ids[region.MaxRank+a])
 	}
+	d.first = d.Next()
 	return d
 }
 
-// form bounds the values of a formula on a domain: they are among
-// base + Σ coef[u]·[0, span[u]] + [0, slack]. With no slack it is the formula.
-type form struct {
-	base, slack int
-	coef        [unknowns]int
+var tokens = map[string]token.Token{
+	"+": token.ADD, "-": token.SUB, "*": token.MUL, "/": token.QUO, "%": token.REM, "<<": token.SHL, ">>": token.SHR, "&": token.AND,
 }
 
-// Numbers are kept so far below the limits of an int that no sum of a few overflows.
-const (
-	hugeBits = 56
-	huge     = 1 << hugeBits
-)
-
-// anything covers every index of every array.
-var anything = between(-huge, huge)
-
-func between(least, most int) form { return form{base: least, slack: most - least} }
-
-func (f form) isConstant() bool { return f == form{base: f.base} }
-
-func (d *domain) bounds(f form) (least, most int) {
-	least, most = f.base, f.base+f.slack
-	for u, c := range f.coef {
-		least, most = least+min(0, c*d.span[u]), most+max(0, c*d.span[u])
+func (d *domain) eval(f *formula) affine.Form {
+	switch f.op {
+	case constantOp:
+		return d.Fresh(affine.Point(int64(f.value)))
+	case idOp:
+		return d.ids[f.value]
+	case unknownOp:
+		return d.Fresh(affine.Everything)
 	}
-	return least, most
-}
-
-func (d *domain) magnitude(f form) int {
-	least, most := d.bounds(f)
-	return max(-least, most)
-}
-
-func (f form) plus(g form) form {
-	f.base, f.slack = f.base+g.base, f.slack+g.slack
-	for u, c := range g.coef {
-		f.coef[u] += c
+	x, y := d.eval(f.x), d.eval(f.y)
+	var result affine.Form
+	switch f.op {
+	case "min", "max":
+		result, _ = d.Extreme(f.op == "max", x, y)
+	case "%", "&":
+		result = d.Apply(affine.Everything, tokens[f.op], x, y)
+	default:
+		return d.Apply(affine.Everything, tokens[f.op], x, y)
 	}
-	return f
-}
-
-func (f form) times(k int) form {
-	f.base, f.slack = f.base*k+min(0, f.slack*k), f.slack*abs(k)
-	for u := range f.coef {
-		f.coef[u] *= k
+	// Boxes follow from the ranges of an index's terms, which overstate a clamp or a remainder.
+	if bounds := d.Bounds(result); bounds != d.Sum(result) {
+		return d.Fresh(bounds)
 	}
-	return f
+	return result
 }
 
-func (f form) minus(g form) form { return f.plus(g.times(-1)) }
-
-func abs(n int) int { return max(n, -n) }
-
-func (d *domain) unknown(u int) form {
-	f := form{base: d.from[u]}
-	f.coef[u] = min(1, d.span[u])
-	return f
+// isExact reports whether f depends on the ids alone.
+func (d *domain) isExact(f affine.Form) bool {
+	return !slices.ContainsFunc(f.Terms, func(t affine.Term) bool { return d.KindOf(t.Symbol) != affine.Swept })
 }
-
-func (d *domain) eval(f *formula) form {
-	switch a := f.value % region.MaxRank; {
-	case f.op == constantOp:
-		if -huge < f.value && f.value < huge {
-			return form{base: f.value}
-		}
-	case f.op == idOp && f.value < region.MaxRank:
-		return d.unknown(a).times(d.group[a]).plus(d.unknown(region.MaxRank + a))
-	case f.op == idOp:
-		return d.unknown(a)
-	case f.op != unknownOp:
-		if x, y := d.eval(f.x), d.eval(f.y); x != anything && y != anything {
-			if result := d.apply(f.op, x, y); d.magnitude(result) < huge {
-				return result
-			}
-		}
-	}
-	return anything
-}
-
-func (d *domain) apply(op string, x, y form) form {
-	xLeast, xMost := d.bounds(x)
-	yLeast, yMost := d.bounds(y)
-	k, constant := y.base, y.isConstant()
-	switch {
-	case op == "+":
-		return x.plus(y)
-	case op == "-":
-		return x.minus(y)
-	case op == "*":
-		return d.product(x, y)
-	case op == "min" && xMost <= yLeast, op == "max" && xLeast >= yMost:
-		return x
-	case op == "min" && yMost <= xLeast, op == "max" && yLeast >= xMost:
-		return y
-	case op == "min":
-		return between(min(xLeast, yLeast), min(xMost, yMost))
-	case op == "max":
-		return between(max(xLeast, yLeast), max(xMost, yMost))
-	case op == "<<" && constant && 0 <= k && k < hugeBits:
-		return d.product(x, form{base: 1 << k})
-	case op == ">>" && constant && 0 <= k && k < hugeBits:
-		quotient, _ := d.divide(x, 1<<k)
-		return quotient
-	case op == "&" && constant && k >= 0 && k&(k+1) == 0:
-		_, remainder := d.divide(x, k+1)
-		return remainder
-	case op == "/" && constant && k > 0 && xLeast >= 0:
-		quotient, _ := d.divide(x, k)
-		return quotient
-	case op == "%" && constant && k > 0 && xLeast >= 0:
-		_, remainder := d.divide(x, k)
-		return remainder
-	case op == "/" && yLeast > 0:
-		return between(min(xLeast/yLeast, xLeast/yMost), max(xMost/yLeast, xMost/yMost))
-	case op == "%" && yLeast > 0:
-		return between(max(min(xLeast, 0), 1-yMost), min(max(xMost, 0), yMost-1))
-	}
-	return anything
-}
-
-func (d *domain) product(x, y form) form {
-	switch {
-	case bits.Len(uint(d.magnitude(x)))+bits.Len(uint(d.magnitude(y))) > hugeBits:
-		return anything
-	case y.isConstant():
-		return x.times(y.base)
-	case x.isConstant():
-		return y.times(x.base)
-	}
-	a, b := d.bounds(x)
-	c, e := d.bounds(y)
-	return between(min(a*c, a*e, b*c, b*e), max(a*c, a*e, b*c, b*e))
-}
-
-// divide rounds down. The terms that k divides stay exact.
-func (d *domain) divide(x form, k int) (quotient, remainder form) {
-	for u, c := range x.coef {
-		if c%k == 0 {
-			quotient.coef[u], x.coef[u] = c/k, 0
-		}
-	}
-	least, most := d.bounds(x)
-	least, most = floorDiv(least, k), floorDiv(most, k)
-	if quotient = quotient.plus(between(least, most)); least < most {
-		return quotient, between(0, k-1)
-	}
-	x.base -= least * k
-	return quotient, x
-}
-
-func floorDiv(a, k int) int {
-	if a%k < 0 {
-		return a/k - 1
-	}
-	return a / k
-}
-
-func ceilDiv(a, k int) int { return -floorDiv(-a, k) }

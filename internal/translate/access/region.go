@@ -1,12 +1,12 @@
 package access
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/expr"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/affine"
 )
 
 // Array describes the array of which a clause speaks.
@@ -109,7 +109,7 @@ func (s *span) read(names Names, entry *expr.Syntax) (err error) {
 	if f.op != constantOp || f.value < 1 {
 		return fmt.Errorf("the step %s must be positive, and the same for all work-items", step)
 	}
-	s.step = min(f.value, huge)
+	s.step = min(f.value, affine.Inf)
 	return nil
 }
 
@@ -119,12 +119,9 @@ func (s *span) read(names Names, entry *expr.Syntax) (err error) {
 func (s *span) countRecords(record int) {
 	const someItems = 1 << 10
 	d := domainOf(region.Whole([...]int{someItems, someItems, someItems}), [region.MaxRank]int{})
-	var moves []int
-	for _, from := range s.from.alternatives("max") {
-		f := d.eval(from)
-		moves = append(moves, f.coef[:]...)
-	}
-	if !slices.ContainsFunc(moves, func(c int) bool { return c%record != 0 }) {
+	if !slices.ContainsFunc(s.from.alternatives("max"), func(from *formula) bool {
+		return slices.ContainsFunc(d.eval(from).Terms, func(t affine.Term) bool { return d.KindOf(t.Symbol) == affine.Swept && t.Coef%int64(record) != 0 })
+	}) {
 		return
 	}
 	to := s.to
@@ -135,70 +132,49 @@ func (s *span) countRecords(record int) {
 	s.from, s.to, s.step = &formula{op: "*", x: s.from, y: size}, &formula{op: "*", x: to, y: size}, 1
 }
 
-// extent bounds the indices that a span gives the items of a domain: each item's
-// are among start + step·[0, count), and all are in [lo, hi).
+// extent bounds the indices that a span gives the items of a domain: each item has at
+// most count of them, which are values of index, and all are in [lo, hi).
 type extent struct {
-	start       form
-	step, count int
-	lo, hi      int
-	exact       bool // each item has all of those indices, but for clipping
+	index         affine.Form
+	count, lo, hi int
+	exact         bool // each item has all of those indices, but for clipping
 }
 
 func (d *domain) extent(s span) extent {
-	from := d.eval(s.from)
-	e := extent{start: from, step: s.step, count: 1, exact: from.slack == 0}
-	least, most := d.bounds(from)
-	end := most + 1
+	start := d.eval(s.from)
+	all, length, exact := d.Bounds(start), int64(1), d.isExact(start)
 	if s.to != nil {
 		to := d.eval(s.to)
-		_, end = d.bounds(to)
-		e.exact = e.exact && to.minus(from).isConstant()
+		all.Hi, exact = d.Bounds(to).Hi-1, exact && d.Difference(to, start).Single()
 		// max(a, b):min(c, d) lies within each of a:c, a:d, b:c and b:d.
-		starts, shortest := []*formula{s.from}, 4*huge
-		if s.step == 1 && !e.exact {
+		starts := []*formula{s.from}
+		if s.step == 1 && !exact {
 			starts = s.from.alternatives("max")
 		}
-		for _, start := range starts {
+		length = d.Difference(to, start).Hi
+		for i := 0; i < len(starts) && !exact; i++ {
 			for _, stop := range s.to.alternatives("min") {
-				first := d.eval(start)
-				if _, longest := d.bounds(d.eval(stop).minus(first)); longest < shortest {
-					e.start, shortest = first, longest
+				first := d.eval(starts[i])
+				if longest := d.Difference(d.eval(stop), first).Hi; longest < length || longest == length && !d.isExact(start) {
+					start, length = first, longest
 				}
 			}
 		}
-		e.count = ceilDiv(max(0, shortest), s.step)
 	}
-	_, lastStart := d.bounds(e.start)
-	e.lo, e.hi = max(0, least), min(s.length, end, lastStart+e.step*(e.count-1)+1)
-	return e
+	if !exact {
+		length = min(length, int64(s.length)-d.Bounds(start).Lo)
+	}
+	step := int64(s.step)
+	count := (max(0, length) + step - 1) / step
+	index := d.Linear(affine.Everything, start, step, d.FreshOf(affine.Swept, affine.Between(0, max(0, count-1))))
+	all = all.Meet(d.Bounds(index)).Meet(affine.Between(0, int64(s.length-1)))
+	if !d.Sum(index).Bounded() {
+		index, exact = d.Fresh(all), false
+	}
+	return extent{index, int(min(count, int64(s.length))), int(all.Lo), int(all.Hi + 1), exact}
 }
 
 func (e extent) empty() bool { return e.count == 0 || e.hi <= e.lo }
-
-// stride stands for the offsets step·[0, span].
-type stride struct{ step, span int }
-
-// lattice returns the extent as least + Σ strides.
-func (d *domain) lattice(e extent) (least int, strides []stride) {
-	least, _ = d.bounds(e.start)
-	strides = append(make([]stride, 0, 4), stride{1, e.start.slack}, stride{e.step, e.count - 1})
-	for u, c := range e.start.coef {
-		if c != 0 {
-			strides = append(strides, stride{abs(c), d.span[u]})
-		}
-	}
-	return least, slices.DeleteFunc(strides, func(s stride) bool { return s.span == 0 })
-}
-
-// reach returns the greatest sum of the strides, and whether they give all up to it.
-func reach(strides []stride) (most int, dense bool) {
-	slices.SortFunc(strides, func(a, b stride) int { return cmp.Compare(a.step, b.step) })
-	dense = true
-	for _, s := range strides {
-		dense, most = dense && s.step <= most+1, most+s.step*s.span
-	}
-	return most, dense
-}
 
 // Elements returns a set that holds all which the region gives some work-items.
 // If exact is set, it holds nothing else.
@@ -211,48 +187,45 @@ func (r *Region) Elements(items region.Box, group [region.MaxRank]int) (set regi
 	}
 	d := domainOf(items, group)
 	box, exact := region.Whole(r.shape), d.exact
-	var used [unknowns]bool
+	var used []affine.Symbol
 	for a, s := range r.spans {
 		e := d.extent(s)
 		if e.empty() {
 			return nil, true
 		}
-		least, strides := d.lattice(e)
 		exact = exact && e.exact
-		if r.flat {
-			if box, dense, ok := r.unflatten(least, strides); ok && r.shape[0] < s.length {
+		if r.flat && r.shape[0] < s.length {
+			if box, dense, ok := r.unflatten(d, e.index); ok {
 				return region.SetOf(box), exact && dense
 			}
-			_, dense := reach(strides)
-			return region.Flat(r.shape, e.lo, e.hi), exact && dense
 		}
-		_, dense := reach(strides)
-		box, exact = box.With(a, e.lo, e.hi), exact && dense
-		for u, c := range e.start.coef {
-			exact = exact && (c == 0 || !used[u]) // [id0, id0] is a diagonal
-			used[u] = used[u] || c != 0
+		if exact = exact && d.Dense(e.index, 1) && !d.Reuses(e.index, &used); r.flat {
+			return region.Flat(r.shape, e.lo, e.hi), exact
 		}
+		box = box.With(a, e.lo, e.hi)
 	}
 	return region.Set{box}, exact
 }
 
-// unflatten returns the box around a lattice of flat indices, unless it runs from
+// unflatten returns the box around the values of a flat index, unless they run from
 // one row into the next. That keeps apart the columns of a flat matrix.
-func (r *Region) unflatten(least int, strides []stride) (box region.Box, dense, ok bool) {
-	pitch := region.Strides(r.shape)
-	var along [region.MaxRank][]stride
-	for _, s := range strides {
-		a := slices.IndexFunc(pitch[:], func(p int) bool { return s.step%p == 0 })
-		along[a] = append(along[a], stride{s.step / pitch[a], s.span})
-	}
+func (r *Region) unflatten(d *domain, index affine.Form) (box region.Box, dense, ok bool) {
+	offset := d.Sum(index).Lo
 	dense = true
-	for a, p := range pitch {
-		first := floorDiv(least, p)
-		most, filled := reach(along[a])
-		if a > 0 && first+most >= r.shape[a] {
+	for a, stride := range region.Strides(r.shape) {
+		pitch, along := int64(stride), affine.Form{}
+		index = index.Without(func(t affine.Term) bool {
+			if t.Coef%pitch == 0 {
+				along.Terms = append(along.Terms, affine.Term{Symbol: t.Symbol, Coef: t.Coef / pitch})
+			}
+			return t.Coef%pitch == 0
+		})
+		first := affine.FloorDiv(offset, pitch)
+		end := first + d.Sum(along).Width() + 1
+		if a > 0 && end > int64(r.shape[a]) {
 			return box, false, false
 		}
-		box, dense, least = box.With(a, first, first+most+1), dense && filled, least-first*p
+		box, dense, offset = box.With(a, int(first), int(end)), dense && d.Dense(along, 1), offset-first*pitch
 	}
 	return box.Intersect(region.Whole(r.shape)), dense, true
 }
@@ -261,7 +234,7 @@ func (r *Region) unflatten(least int, strides []stride) (box region.Box, dense, 
 func (r *Region) PerItem(items region.Box, group [region.MaxRank]int) int {
 	d, n := domainOf(items, group), 1
 	for _, s := range r.spans {
-		n *= min(d.extent(s).count, s.length)
+		n *= d.extent(s).count
 	}
 	return n
 }
@@ -273,24 +246,24 @@ func (r *Region) Runs(item, group [region.MaxRank]int, visit func(from, to int))
 		return
 	}
 	d := domainOf(region.Box{Lo: item, Hi: [...]int{item[0] + 1, item[1] + 1, item[2] + 1}}, group)
-	extents := make([]extent, len(r.spans))
+	type run struct{ lo, hi, step int }
+	runs := make([]run, len(r.spans))
 	for a, s := range r.spans {
-		e := &extents[a]
-		if *e = d.extent(s); e.empty() {
+		e := d.extent(s)
+		if e.empty() {
 			return
 		}
-		if e.start.slack > 0 {
-			e.step = 1
+		if runs[a] = (run{e.lo, e.hi, 1}); d.isExact(e.index) { // its constant is then the start
+			runs[a].lo, runs[a].step = e.lo+(s.step-(e.lo-int(e.index.Constant))%s.step)%s.step, s.step
 		}
-		e.lo += (e.step - (e.lo-e.start.base)%e.step) % e.step
 	}
 	var walk func(a, at int)
 	walk = func(a, at int) {
-		if a == len(extents) {
+		if a == len(runs) {
 			visit(at, at+1)
 			return
 		}
-		e, length := extents[a], r.spans[a].length
+		e, length := runs[a], r.spans[a].length
 		if e.step == 1 && !slices.ContainsFunc(r.spans[a+1:], func(s span) bool { return s.length > 1 }) {
 			visit(at*length+e.lo, at*length+e.hi)
 			return

@@ -4,6 +4,7 @@ import (
 	"go/token"
 
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/affine"
 )
 
 // maxCondSize bounds the work of using a condition, whose parts may be shared.
@@ -21,7 +22,7 @@ const (
 // cond is what is known of a bool. It is immutable.
 type cond struct {
 	kind condKind
-	form form
+	form affine.Form
 	x, y *cond
 	size int
 }
@@ -65,7 +66,7 @@ func and(x, y *cond) *cond {
 
 func or(x, y *cond) *cond { return not(and(not(x), not(y))) }
 
-func compare(op token.Token, x, y form) *cond {
+func compare(op token.Token, x, y affine.Form) *cond {
 	switch op {
 	case token.GTR:
 		return not(compare(token.LEQ, x, y))
@@ -78,21 +79,21 @@ func compare(op token.Token, x, y form) *cond {
 	case token.NEQ:
 		return not(compare(token.EQL, x, y))
 	}
-	d, ok := x.plus(-1, y)
+	d, ok := x.Plus(-1, y)
 	switch {
 	case !ok:
 		return maybe
-	case len(d.terms) == 0:
-		return truthOf(d.constant <= 0)
+	case len(d.Terms) == 0:
+		return truthOf(d.Constant <= 0)
 	}
 	return &cond{kind: atMostZero, form: d, size: 1}
 }
 
-func side(truth bool) span {
+func side(truth bool) affine.Span {
 	if truth {
-		return nonPositive
+		return affine.NonPositive
 	}
-	return positive
+	return affine.Positive
 }
 
 // assume keeps the executions in which c has the given truth. It changes s,
@@ -102,7 +103,7 @@ func (s *state) assume(c *cond, truth bool) *state {
 	case s == nil || c.kind == opaque:
 		return s
 	case c.kind == atMostZero:
-		return s.narrow(c.form, side(truth))
+		return s.keep(c.form, side(truth))
 	case c.kind == negation:
 		return s.assume(c.x, !truth)
 	case truth:
@@ -115,9 +116,9 @@ func (s *state) assume(c *cond, truth bool) *state {
 	case first == nil:
 		first = second
 	case second != nil:
-		first.widen(second)
+		first.Widen(&second.Domain)
 	}
-	s.ranges, s.facts = first.ranges, first.facts
+	s.Domain = first.Domain
 	return s
 }
 
@@ -151,27 +152,26 @@ func few(s region.Set) region.Set { return s[:min(len(s), maxBoxes)] }
 
 // whereWithin returns a part of b, cut along one dimension at most, in which f
 // is always in allowed.
-func (s *state) whereWithin(f form, allowed span, b region.Box) (best region.Box) {
-	saved := [region.MaxRank]span(s.ranges)
-	defer copy(s.ranges, saved[:])
+func (s *state) whereWithin(f affine.Form, allowed affine.Span, b region.Box) (best region.Box) {
+	defer s.setItems(s.items())
 	holds := func(b region.Box) bool {
 		s.setItems(b)
-		return s.bounds(f).within(allowed)
+		return s.Bounds(f).Within(allowed)
 	}
 	if holds(b) {
 		return b
 	}
-	for _, t := range f.onIndices().terms {
+	for _, t := range onIndices(f).Terms {
 		s.setItems(b)
-		rest, room := s.sum(f, t.symbol), allowed
-		if room.lo > -inf {
-			room.lo = clamp(room.lo - rest.lo)
+		rest, limits := s.SumExcept(f, t.Symbol), allowed
+		if limits.Lo > -affine.Inf {
+			limits = affine.Between(limits.Lo-rest.Lo, limits.Hi)
 		}
-		if room.hi < inf {
-			room.hi = clamp(room.hi - rest.hi)
+		if limits.Hi < affine.Inf {
+			limits = affine.Between(limits.Lo, limits.Hi-rest.Hi)
 		}
-		r := room.divided(t.coef).meet(s.ranges[t.symbol])
-		if cut := b.With(int(t.symbol), int(r.lo), int(r.hi+1)); !r.empty() && cut.Size() > best.Size() && holds(cut) {
+		r := limits.Divided(t.Coef).Meet(s.RangeOf(t.Symbol))
+		if cut := b.With(int(t.Symbol), int(r.Lo), int(r.Hi+1)); !r.Empty() && cut.Size() > best.Size() && holds(cut) {
 			best = cut
 		}
 	}

@@ -1,10 +1,10 @@
 package infer
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/tandemrt/tandem/internal/translate/affine"
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
@@ -60,7 +60,7 @@ func (r *Result) compare(c *Conflicts, w, a *access) {
 	if allowed && (local || !w.atomic && !a.atomic) || r.apartAsItems(w, a) {
 		return
 	}
-	across := !local && mayCollide(w, a, []symbol{0, 1, 2}, 0)
+	across := !local && mayCollide(w, a, []affine.Symbol{0, 1, 2}, 0)
 	within := w.round != nil && w.round == a.round && w.round.mayCollide(w, a)
 	switch {
 	case allowed:
@@ -76,17 +76,17 @@ func (r *Result) compare(c *Conflicts, w, a *access) {
 func (in *round) mayCollide(a, b *access) bool {
 	// Items below some shared value may write while others read above it.
 	for d := range a.Array.Rank {
-		for _, f := range []form{a.index[d], b.index[d]} {
-			shared := form{terms: f.terms}.without(func(t term) bool { return t.symbol >= in.first })
-			if a.where.difference(a.index[d], shared).meet(b.where.difference(b.index[d], shared)).empty() {
+		for _, f := range []affine.Form{a.index[d], b.index[d]} {
+			shared := affine.Form{Terms: f.Terms}.Without(func(t affine.Term) bool { return t.Symbol >= in.first })
+			if a.where.Difference(a.index[d], shared).Meet(b.where.Difference(b.index[d], shared)).Empty() {
 				return false
 			}
 		}
 	}
-	var counters []symbol
+	var counters []affine.Symbol
 	for _, f := range in.counters {
-		for _, t := range f.terms {
-			counters = append(counters, t.symbol)
+		for _, t := range f.Terms {
+			counters = append(counters, t.Symbol)
 		}
 	}
 	return mayCollide(a, b, counters, in.first)
@@ -96,7 +96,7 @@ func (in *round) mayCollide(a, b *access) bool {
 // ones, since those are what guards such as col < n narrow.
 func (r *Result) apartAsItems(a, b *access) bool {
 	x, y := r.asItem(*a), r.asItem(*b)
-	return x != nil && y != nil && !mayCollide(x, y, []symbol{0, 1, 2}, 0)
+	return x != nil && y != nil && !mayCollide(x, y, []affine.Symbol{0, 1, 2}, 0)
 }
 
 func (r *Result) asItem(a access) *access {
@@ -105,17 +105,17 @@ func (r *Result) asItem(a access) *access {
 	}
 	known := a.where
 	a.where = *known.probe()
-	a.where.facts = nil // they are about groups, and the indices now count items
+	a.where.Facts = nil // they are about groups, and the indices now count items
 	for d, local := range a.round.counters {
-		global, _ := local.plus(int64(r.kernel.Group[d]), formOf(symbol(d))) // a group is small
-		a.where.ranges[d] = known.bounds(global)
-		for _, t := range local.terms {
+		global, _ := local.Plus(int64(r.kernel.Group[d]), affine.FormOf(affine.Symbol(d))) // a group is small
+		a.where.SetRange(affine.Symbol(d), known.Bounds(global))
+		for _, t := range local.Terms {
 			for i, f := range a.index {
-				rest, ok := f.plus(-f.coef(t.symbol), global)
-				if !ok || rest.coef(symbol(d)) != 0 {
+				rest, ok := f.Plus(-f.Coef(t.Symbol), global)
+				if !ok || rest.Coef(affine.Symbol(d)) != 0 {
 					return nil
 				}
-				a.index[i], _ = rest.plus(f.coef(t.symbol), formOf(symbol(d))) // it has no such term
+				a.index[i], _ = rest.Plus(f.Coef(t.Symbol), affine.FormOf(affine.Symbol(d))) // it has no such term
 			}
 		}
 	}
@@ -134,7 +134,7 @@ func (r *Result) explainStore(w *access) string {
 		return "every work-item writes " + w.Text
 	}
 	why := "several work-items may write the same element at " + w.Text
-	if slices.ContainsFunc(w.index[:], r.symbols.obscure) {
+	if slices.ContainsFunc(w.index[:], w.where.Obscure) {
 		why += "; if they never do, mark the kernel //tandem:independent"
 	}
 	return why
@@ -152,166 +152,8 @@ func explainPair(w, a *access) string {
 	return why
 }
 
-// unknown is a term of an equation. Equations may share its range.
-type unknown struct {
-	coef  int64
-	value *span
-}
-
-// mayCollide reports whether two different work-items may reach one element,
-// the first through a and the second through b. Each dimension gives an
-// equation; between them they must have no solution, or force equal values
-// of the symbols that tell work-items apart. Those below shared are equal anyway.
-func mayCollide(a, b *access, identity []symbol, shared symbol) bool {
-	if !a.elements.Overlaps(b.elements) {
-		return false
-	}
-	// gaps holds, for a symbol, its value in the first item less that in the second.
-	gaps := map[symbol]*span{}
-	gap := func(x symbol) *span {
-		if gaps[x] == nil && x < shared {
-			gaps[x] = new(point(0))
-		} else if gaps[x] == nil {
-			gaps[x] = new(a.where.rangeOf(x).minus(b.where.rangeOf(x)))
-		}
-		return gaps[x]
-	}
-	// What one dimension settles may help another, so each is solved once per dimension.
-	for range a.Array.Rank {
-		for d := range a.Array.Rank {
-			if !mayEqual(a, b, a.index[d], b.index[d], gap) || !mayEqualByCoordinates(a, b, d, gap) {
-				return false
-			}
-		}
-		// What is fixed on the way to both, such as the colour of a cell, is the same for both.
-		for _, known := range a.where.facts {
-			if known.span.single() && slices.Contains(b.where.facts, known) && !mayEqual(a, b, known.form, known.form, gap) {
-				return false
-			}
-		}
-		for _, l := range a.where.symbols.lookups {
-			if !slices.ContainsFunc(l.index, func(t term) bool { return *gap(t.symbol) != point(0) }) {
-				*gap(l.entry) = point(0)
-			}
-		}
-		same := true
-		for _, x := range identity {
-			same = same && *gap(x) == point(0)
-		}
-		if same {
-			return false
-		}
-	}
-	return true
-}
-
-// mayEqualByCoordinates takes the wrapped coordinates of a flat index for unknowns of their
-// own, since it is their ranges that keep the rows apart.
-func mayEqualByCoordinates(a, b *access, d int, gap func(symbol) *span) bool {
-	f, g := a.index[d], b.index[d]
-	var coordinates []form
-	var gaps []unknown
-	for _, known := range slices.Backward(a.where.facts) {
-		if len(known.form.terms) == 0 {
-			continue
-		}
-		last := known.form.terms[len(known.form.terms)-1]
-		coef := f.coef(last.symbol)
-		if a.where.symbols.kinds[last.symbol] != wraps || coef == 0 || coef%last.coef != 0 || coef != g.coef(last.symbol) || !slices.Contains(b.where.facts, known) {
-			continue
-		}
-		restF, okF := f.plus(-coef/last.coef, known.form)
-		if restG, okG := g.plus(-coef/last.coef, known.form); okF && okG {
-			f, g, coordinates = restF, restG, append(coordinates, known.form)
-			gaps = append(gaps, unknown{coef / last.coef, new(known.span.minus(known.span))})
-		}
-	}
-	possible := len(gaps) == 0 || mayEqual(a, b, f, g, gap, slices.Clone(gaps)...)
-	for i, coordinate := range coordinates {
-		possible = possible && mayEqual(a, b, coordinate, coordinate, gap, unknown{-1, gaps[i].value})
-	}
-	return possible
-}
-
-// mayEqual reports whether f at a, plus some unknowns, may equal g at b. It narrows the gaps to the solutions.
-func mayEqual(a, b *access, f, g form, gap func(symbol) *span, unknowns ...unknown) bool {
-	sum := point(g.constant).minus(point(f.constant))
-	add := func(x symbol) {
-		cf, cg, rf, rg := f.coef(x), g.coef(x), a.where.rangeOf(x), b.where.rangeOf(x)
-		switch {
-		case cf == cg:
-			unknowns = append(unknowns, unknown{cf, gap(x)})
-		case rg.single(): // cf*p - cg*q = cf*(p-q) - (cg-cf)*q
-			unknowns = append(unknowns, unknown{cf, gap(x)})
-			sum = sum.plus(rg.scaled(cg)).minus(rg.scaled(cf))
-		case rf.single():
-			unknowns = append(unknowns, unknown{cg, gap(x)})
-			sum = sum.plus(rf.scaled(cg)).minus(rf.scaled(cf))
-		default:
-			unknowns = append(unknowns, unknown{cf, &rf}, unknown{-cg, &rg})
-		}
-	}
-	for _, t := range f.terms {
-		add(t.symbol)
-	}
-	for _, t := range g.terms {
-		if f.coef(t.symbol) == 0 {
-			add(t.symbol)
-		}
-	}
-	var open []unknown
-	for _, u := range unknowns {
-		if u.value.single() {
-			sum = sum.minus(u.value.scaled(u.coef))
-		} else if u.coef != 0 {
-			open = append(open, u)
-		}
-	}
-	slices.SortStableFunc(open, func(x, y unknown) int { return cmp.Compare(abs(y.coef), abs(x.coef)) })
-	return !sum.single() || solvable(open, sum.lo)
-}
-
-// solvable reports whether unknowns, largest coefficient first, may add up to
-// total. It narrows their ranges to those of the solutions.
-func solvable(unknowns []unknown, total int64) bool {
-	if len(unknowns) == 0 {
-		return total == 0
-	}
-	// The large terms add up to a multiple of their common divisor. If the small
-	// ones leave only one such multiple, as the columns of a flat matrix do, the
-	// equation falls into two.
-	var divisor int64
-	for i, u := range unknowns {
-		divisor = gcd(divisor, abs(u.coef))
-		large, small := unknowns[:i+1], unknowns[i+1:]
-		multiples := point(total).minus(sumOf(small)).divided(divisor)
-		if multiples.empty() {
-			return false
-		}
-		if part := product(multiples.lo, divisor); multiples.single() && len(small) > 0 && finite(part) && finite(total-part) {
-			return solvable(large, part) && solvable(small, total-part)
-		}
-	}
-	for i, u := range unknowns {
-		others := sumOf(unknowns[:i]).plus(sumOf(unknowns[i+1:]))
-		if *u.value = u.value.meet(point(total).minus(others).divided(u.coef)); u.value.empty() {
-			return false
-		}
-	}
-	return true
-}
-
-func sumOf(unknowns []unknown) span {
-	sum := point(0)
-	for _, u := range unknowns {
-		sum = sum.plus(u.value.scaled(u.coef))
-	}
-	return sum
-}
-
-func gcd(a, b int64) int64 {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
+// mayCollide reports whether two work-items that differ in some of the identity symbols may
+// reach one element, the first through a and the second through b.
+func mayCollide(a, b *access, identity []affine.Symbol, shared affine.Symbol) bool {
+	return a.elements.Overlaps(b.elements) && affine.MayMeet(&a.where.Domain, &b.where.Domain, a.index[:a.Array.Rank], b.index[:a.Array.Rank], identity, shared)
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/affine"
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
@@ -39,7 +40,7 @@ type Analyzer struct {
 	checks    []ir.Site
 	// remainders holds the sites of %, and tables the range of each table of integers.
 	remainders []ir.Site
-	tables     map[*ir.Param]span
+	tables     map[*ir.Param]affine.Span
 }
 
 type loop struct {
@@ -58,12 +59,12 @@ func New(k *ir.Kernel) *Analyzer {
 			a.slotCount++
 		}
 	}
-	a.tables = map[*ir.Param]span{}
+	a.tables = map[*ir.Param]affine.Span{}
 	for _, array := range ir.Locals(k.Body) {
 		if array.Table != nil && array.T.IsInteger() {
 			entries := spanOf(array.T, array.Table[0].Bits)
 			for _, entry := range array.Table {
-				entries = entries.hull(spanOf(array.T, entry.Bits))
+				entries = entries.Hull(spanOf(array.T, entry.Bits))
 			}
 			a.tables[array] = entries
 		}
@@ -149,7 +150,6 @@ type Result struct {
 
 	kernel   *ir.Kernel
 	args     []Arg
-	symbols  *symbols
 	accesses []access
 	// calm is a guess at the box in which branches go one way and checks pass.
 	calm  region.Box
@@ -157,7 +157,7 @@ type Result struct {
 }
 
 type tripCount struct {
-	span
+	affine.Span
 	measured bool
 }
 
@@ -167,7 +167,7 @@ type tripCount struct {
 // no bound is known, or the loop is never reached.
 func (r *Result) Trips(loop *ir.Count) (lo, hi int64, ok bool) {
 	t := r.trips[loop]
-	return t.lo, t.hi, t.measured
+	return t.Lo, t.Hi, t.measured
 }
 
 // Run analyses the work-items of a box.
@@ -176,12 +176,9 @@ func (a *Analyzer) Run(args []Arg, items region.Box) *Result {
 	if items.Empty() {
 		return result
 	}
-	result.symbols = &symbols{ranges: make([]span, region.MaxRank), kinds: slices.Repeat([]kind{swept}, region.MaxRank)}
-	s := &state{symbols: result.symbols, vars: make([]value, a.slotCount), ranges: make([]span, region.MaxRank), certain: region.SetOf(items)}
-	s.setItems(items)
-	copy(result.symbols.ranges, s.ranges)
+	s := &state{affine.NewDomain(sideOf(items, 0), sideOf(items, 1), sideOf(items, 2)), make([]value, a.slotCount), region.SetOf(items)}
 	for d, v := range a.kernel.Indices {
-		s.vars[a.slots[v.ID]] = value{known: true, form: formOf(symbol(d))}
+		s.vars[a.slots[v.ID]] = value{known: true, form: affine.FormOf(affine.Symbol(d))}
 	}
 	for i, p := range a.kernel.Params {
 		if v := &s.vars[a.slots[p.ID]]; p.Rank == 0 && p.T == ir.Bool {

@@ -4,6 +4,7 @@ import (
 	"go/token"
 	"maps"
 
+	"github.com/tandemrt/tandem/internal/translate/affine"
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
@@ -11,7 +12,7 @@ import (
 // Run, in contrast, knows the sizes of one call.
 type Ranges struct {
 	// vars holds, for each variable that the code assigns, all the values that it gets.
-	vars  map[*ir.Var]span
+	vars  map[*ir.Var]affine.Span
 	limit Limits
 }
 
@@ -20,7 +21,7 @@ type Limits func(ir.Expr) (lo, hi int64)
 
 // RangesOf analyses a list.
 func RangesOf(list []ir.Stmt, limit Limits) Ranges {
-	r := Ranges{map[*ir.Var]span{}, limit}
+	r := Ranges{map[*ir.Var]affine.Span{}, limit}
 	for v := range ir.Exposed(list) {
 		r.vars[v] = r.span(v)
 	}
@@ -31,12 +32,12 @@ func RangesOf(list []ir.Stmt, limit Limits) Ranges {
 // Of returns the least and the greatest value of an integer, if it knows them.
 func (r Ranges) Of(e ir.Expr) (lo, hi int64, ok bool) {
 	s := r.span(e)
-	return s.lo, s.hi, s.bounded()
+	return s.Lo, s.Hi, s.Bounded()
 }
 
-func (r Ranges) include(v *ir.Var, s span) {
+func (r Ranges) include(v *ir.Var, s affine.Span) {
 	if old, ok := r.vars[v]; ok {
-		s = s.hull(old)
+		s = s.Hull(old)
 	}
 	r.vars[v] = s
 }
@@ -55,24 +56,24 @@ func (r Ranges) list(list []ir.Stmt) {
 	}
 }
 
-func (r Ranges) assigned(s ir.Stmt) span {
+func (r Ranges) assigned(s ir.Stmt) affine.Span {
 	all := valuesOf(ir.Target(s).T)
 	switch s := s.(type) {
 	case *ir.Assign:
 		return r.span(s.Value)
 	case *ir.Count:
 		step := r.span(s.Step)
-		if s.Strict() && step == point(1) {
-			return r.span(s.From).hull(r.span(s.Limit))
+		if s.Strict() && step == affine.Point(1) {
+			return r.span(s.From).Hull(r.span(s.Limit))
 		}
-		if past := r.span(s.Limit).plus(step.hull(step.negated())); step.lo > 0 && past.fits(s.Var.T) {
-			return r.span(s.From).hull(past)
+		if past := r.span(s.Limit).Plus(step.Hull(step.Negated())); step.Lo > 0 && past.Fits(valuesOf(s.Var.T)) {
+			return r.span(s.From).Hull(past)
 		}
 	case *ir.Load:
 		if s.Array.Table != nil {
 			values := r.span(s.Array.Table[0])
 			for _, c := range s.Array.Table {
-				values = values.hull(r.span(c))
+				values = values.Hull(r.span(c))
 			}
 			return values
 		}
@@ -84,10 +85,10 @@ func (r Ranges) assigned(s ir.Stmt) span {
 // grows by at most its terms, times the rounds.
 func (r Ranges) carried(loop ir.Stmt) {
 	body, rough := ir.Lists(loop)[0], Ranges{maps.Clone(r.vars), r.limit}
-	exposed, growth := ir.Exposed(body), map[*ir.Var]span{}
+	exposed, growth := ir.Exposed(body), map[*ir.Var]affine.Span{}
 	for v := range ir.Assigned(body) {
 		if exposed[v] && v.T.IsInteger() {
-			rough.vars[v], growth[v] = valuesOf(v.T), point(0)
+			rough.vars[v], growth[v] = valuesOf(v.T), affine.Point(0)
 		}
 	}
 	if len(growth) == 0 {
@@ -99,15 +100,15 @@ func (r Ranges) carried(loop ir.Stmt) {
 		v := ir.Target(s)
 		if _, carried := growth[v]; carried {
 			if term, adds := rough.added(s); adds {
-				growth[v] = growth[v].plus(term.hull(point(0)).scaled(rounds))
+				growth[v] = growth[v].Plus(term.Hull(affine.Point(0)).Scaled(rounds))
 			} else {
 				r.include(v, rough.assigned(s))
 			}
 		}
 		if count, ok := s.(*ir.Count); ok && count.Trips.Max > 0 {
-			rounds = product(rounds, int64(count.Trips.Max))
+			rounds = affine.Product(rounds, int64(count.Trips.Max))
 		} else if ir.IsLoop(s) {
-			rounds = inf
+			rounds = affine.Inf
 		}
 		for _, inner := range ir.Lists(s) {
 			for _, s := range inner {
@@ -117,12 +118,12 @@ func (r Ranges) carried(loop ir.Stmt) {
 	}
 	visit(loop, 1)
 	for v, by := range growth {
-		r.include(v, r.span(v).plus(by).orAll(v.T))
+		r.include(v, orAll(r.span(v).Plus(by), v.T))
 	}
 }
 
 // added returns what s adds to its variable, if that is all that it does.
-func (r Ranges) added(s ir.Stmt) (term span, ok bool) {
+func (r Ranges) added(s ir.Stmt) (term affine.Span, ok bool) {
 	assign, ok := s.(*ir.Assign)
 	if !ok {
 		return term, false
@@ -131,9 +132,9 @@ func (r Ranges) added(s ir.Stmt) (term span, ok bool) {
 	for e != ir.Expr(assign.Var) {
 		switch b, _ := e.(*ir.Binary); {
 		case b != nil && b.Op == token.ADD:
-			e, term = b.X, term.plus(r.span(b.Y))
+			e, term = b.X, term.Plus(r.span(b.Y))
 		case b != nil && b.Op == token.SUB:
-			e, term = b.X, term.minus(r.span(b.Y))
+			e, term = b.X, term.Minus(r.span(b.Y))
 		default:
 			return term, false
 		}
@@ -142,75 +143,75 @@ func (r Ranges) added(s ir.Stmt) (term span, ok bool) {
 }
 
 // orAll returns s, or all the values of t if an operation with a result in s may wrap.
-func (s span) orAll(t ir.Type) span {
-	if s.fits(t) {
+func orAll(s affine.Span, t ir.Type) affine.Span {
+	if s.Fits(valuesOf(t)) {
 		return s
 	}
 	return valuesOf(t)
 }
 
-func (r Ranges) span(e ir.Expr) span {
+func (r Ranges) span(e ir.Expr) affine.Span {
 	t := e.Type()
 	switch e := e.(type) {
 	case *ir.Const:
 		if t.IsSigned() {
-			return point(int64(e.Bits)).orAll(t)
+			return orAll(affine.Point(int64(e.Bits)), t)
 		}
-		return point(int64(min(e.Bits, inf))).orAll(t)
+		return orAll(affine.Point(int64(min(e.Bits, affine.Inf))), t)
 	case *ir.Len:
 		if lo, hi := r.limit(e); hi > 0 {
-			return span{lo, hi}
+			return affine.Between(lo, hi)
 		}
 	case *ir.Var:
 		if s, ok := r.vars[e]; ok {
 			return s
 		}
 		if lo, hi := r.limit(e); hi > 0 {
-			return span{lo, hi}.meet(valuesOf(t))
+			return affine.Between(lo, hi).Meet(valuesOf(t))
 		}
 	case *ir.Unary:
 		if e.Op == token.XOR {
-			return point(-1).minus(r.span(e.X)).orAll(t)
+			return orAll(affine.Point(-1).Minus(r.span(e.X)), t)
 		}
-		return r.span(e.X).negated().orAll(t)
+		return orAll(r.span(e.X).Negated(), t)
 	case *ir.Binary:
-		return r.arithmetic(e).orAll(t)
+		return orAll(r.arithmetic(e), t)
 	case *ir.Convert:
 		if from := e.X.Type(); from == ir.Bool {
-			return span{0, 1}
+			return affine.Between(0, 1)
 		} else if from.IsInteger() {
-			return r.span(e.X).orAll(t)
+			return orAll(r.span(e.X), t)
 		}
 	case *ir.Call:
 		if e.Func == ir.Min || e.Func == ir.Max {
 			x, y := r.span(e.Args[0]), r.span(e.Args[1])
 			if e.Func == ir.Min {
-				return span{min(x.lo, y.lo), min(x.hi, y.hi)}
+				return affine.Between(min(x.Lo, y.Lo), min(x.Hi, y.Hi))
 			}
-			return span{max(x.lo, y.lo), max(x.hi, y.hi)}
+			return affine.Between(max(x.Lo, y.Lo), max(x.Hi, y.Hi))
 		}
 		if e.Func == ir.Abs {
 			x := r.span(e.Args[0])
-			return x.hull(x.negated()).meet(nonNegative).orAll(t)
+			return orAll(x.Hull(x.Negated()).Meet(affine.NonNegative), t)
 		}
 		if e.Func.Package == "math/bits" && t == ir.Int {
-			return span{0, int64(e.Func.Params[0].Bits())}
+			return affine.Between(0, int64(e.Func.Params[0].Bits()))
 		}
 	}
 	return valuesOf(t)
 }
 
-func (r Ranges) arithmetic(e *ir.Binary) span {
+func (r Ranges) arithmetic(e *ir.Binary) affine.Span {
 	x, y := r.span(e.X), r.span(e.Y)
 	switch {
 	case e.Op == token.ADD:
-		return x.plus(y)
+		return x.Plus(y)
 	case e.Op == token.SUB:
-		return x.minus(y)
-	case e.Op == token.SHR && y.single() && y.lo >= 0 && x.bounded():
-		return span{x.lo >> y.lo, x.hi >> y.lo}
-	case e.Op == token.QUO && y.lo < 0 && !y.single():
-		return x.hull(x.negated())
+		return x.Minus(y)
+	case e.Op == token.SHR && y.Single() && y.Lo >= 0 && x.Bounded():
+		return affine.Between(x.Lo>>y.Lo, x.Hi>>y.Lo)
+	case e.Op == token.QUO && y.Lo < 0 && !y.Single():
+		return x.Hull(x.Negated())
 	}
-	return roughly(e.Op, x, y)
+	return affine.Roughly(e.Op, x, y)
 }

@@ -1,10 +1,10 @@
 package infer
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/affine"
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
@@ -13,7 +13,7 @@ type access struct {
 	*ir.Element
 	read, write, atomic bool
 	completes           bool // it is a store, after which all of the element is set
-	index               [region.MaxRank]form
+	index               [region.MaxRank]affine.Form
 	elements            region.Box // that it may touch
 	// where has what is known of the symbols, and the work-items certain to get here.
 	where state
@@ -36,11 +36,11 @@ func (r *run) access(s *state, stmt ir.Stmt) {
 	}
 	for d, index := range e.Index {
 		a.index[d] = r.integer(s, index)
-		b := s.bounds(a.index[d]).meet(span{0, int64(a.elements.Hi[d] - 1)})
-		if b.empty() {
+		b := s.Bounds(a.index[d]).Meet(affine.Between(0, int64(a.elements.Hi[d]-1)))
+		if b.Empty() {
 			return
 		}
-		a.elements = a.elements.With(d, int(b.lo), int(b.hi+1))
+		a.elements = a.elements.With(d, int(b.Lo), int(b.Hi+1))
 	}
 	a.where = *s.probe()
 	a.where.certain = s.certain
@@ -81,20 +81,22 @@ func (r *Result) Regions(param int) (read, write, overwrite region.Set) {
 func (a *access) boxes() region.Set {
 	boxes := region.Set{a.elements}
 	for d, f := range a.index {
-		if a.where.symbols.has(f, wraps) {
+		if a.where.Has(f, affine.Wraps) {
 			boxes = across(boxes, d, a.where.stretches(f, sideOf(a.elements, d)))
 		}
 	}
 	return boxes
 }
 
-func sideOf(b region.Box, d int) span { return span{int64(b.Lo[d]), int64(b.Hi[d] - 1)} }
+func sideOf(b region.Box, d int) affine.Span {
+	return affine.Between(int64(b.Lo[d]), int64(b.Hi[d])-1)
+}
 
 // across returns each of the boxes with each of some sides in dimension d.
-func across(boxes region.Set, d int, sides []span) (out region.Set) {
+func across(boxes region.Set, d int, sides []affine.Span) (out region.Set) {
 	for _, b := range boxes {
 		for _, side := range sides {
-			out = append(out, b.With(d, int(side.lo), int(side.hi+1)))
+			out = append(out, b.With(d, int(side.Lo), int(side.Hi+1)))
 		}
 	}
 	return out
@@ -107,11 +109,11 @@ func cover(s region.Set, b region.Box) region.Set {
 	}
 	coarse := region.Set{s.Hull()}
 	for d := range region.MaxRank {
-		sides := make([]span, len(s))
+		sides := make([]affine.Span, len(s))
 		for i, b := range s {
 			sides[i] = sideOf(b, d)
 		}
-		if sides = joined(sides); len(sides) == 2 {
+		if sides = affine.Joined(sides); len(sides) == 2 {
 			coarse = across(coarse, d, sides)
 		}
 	}
@@ -123,10 +125,10 @@ func cover(s region.Set, b region.Box) region.Set {
 func runFrom(a *access, items region.Box, stores []*access) int64 {
 	wanted, last := a.index, a.Array.Rank-1
 	matches := func(b *access) bool {
-		return slices.EqualFunc(wanted[:], b.index[:], form.equal) && len(region.SetOf(items).Minus(b.where.certain)) == 0
+		return slices.EqualFunc(wanted[:], b.index[:], affine.Form.Equal) && len(region.SetOf(items).Minus(b.where.certain)) == 0
 	}
 	for run := int64(1); ; run++ {
-		if wanted[last].constant++; !slices.ContainsFunc(stores, matches) {
+		if wanted[last].Constant++; !slices.ContainsFunc(stores, matches) {
 			return run
 		}
 	}
@@ -135,37 +137,28 @@ func runFrom(a *access, items region.Box, stores []*access) int64 {
 // image returns the elements that some work-items store, a run at a time, if
 // those fill a box, which may wrap, and otherwise nothing.
 func (a *access) image(items region.Box, run int64, shape [region.MaxRank]int) region.Set {
-	s := state{symbols: a.where.symbols, ranges: make([]span, region.MaxRank)}
+	s := state{Domain: a.where.Unnarrowed()}
 	s.setItems(items)
 	image := region.Set{region.Whole([...]int{1, 1, 1})}
-	var used []symbol
+	var used []affine.Symbol
 	for d, f := range a.index[:a.Array.Rank] {
 		// An index that is in range is decided by its remainder modulo the length.
-		length, terms := int64(shape[d]), len(f.terms)
-		f = f.without(func(t term) bool { return s.symbols.kinds[t.symbol] == wraps && t.coef%length == 0 })
-		b := s.sum(f, -1)
-		filled := int64(1) // the length that the terms so far cover without a gap
+		length, terms := int64(shape[d]), len(f.Terms)
+		f = f.Without(func(t affine.Term) bool { return s.KindOf(t.Symbol) == affine.Wraps && t.Coef%length == 0 })
+		adjacent := int64(1)
 		if d == a.Array.Rank-1 {
-			filled = run
+			adjacent = run
 		}
-		for _, t := range slices.SortedFunc(slices.Values(f.terms), func(x, y term) int { return cmp.Compare(abs(x.coef), abs(y.coef)) }) {
-			r := s.rangeOf(t.symbol)
-			if r.single() {
-				continue
-			}
-			if s.symbols.kinds[t.symbol] != swept || !b.bounded() || abs(t.coef) > filled || slices.Contains(used, t.symbol) {
-				return nil
-			}
-			used = append(used, t.symbol)
-			filled += abs(t.coef) * r.width()
+		if !s.Dense(f, adjacent) || s.Reuses(f, &used) {
+			return nil
 		}
-		side, all := span{b.lo, b.lo + filled - 1}, span{0, length - 1}
-		sides := []span{side.meet(all)}
-		if len(f.terms) < terms {
-			side = side.minus(point(floorDiv(side.lo, length) * length))
-			sides = []span{side.meet(all), side.minus(point(length)).meet(all)}
+		side, all := s.Sum(f).Plus(affine.Between(0, adjacent-1)), affine.Between(0, length-1)
+		sides := []affine.Span{side.Meet(all)}
+		if len(f.Terms) < terms {
+			side = side.Minus(affine.Point(affine.FloorDiv(side.Lo, length) * length))
+			sides = []affine.Span{side.Meet(all), side.Minus(affine.Point(length)).Meet(all)}
 		}
-		image = across(image, d, joined(sides))
+		image = across(image, d, affine.Joined(sides))
 	}
 	return image
 }
@@ -196,30 +189,30 @@ func (r *Result) Uses() (uses []Use) {
 		if a.Array.Local() {
 			continue
 		}
-		u, along := Use{Element: a.Element, Read: a.read, Write: a.write}, formOf(symbol(max(len(r.kernel.Indices)-1, 0)))
+		u, along := Use{Element: a.Element, Read: a.read, Write: a.write}, affine.FormOf(affine.Symbol(max(len(r.kernel.Indices)-1, 0)))
 		if r.kernel.Grouped() {
-			along = form{}
+			along = affine.Form{}
 		}
 		if a.round != nil {
 			along = a.round.counters[len(a.round.counters)-1]
 		}
 		for _, f := range a.index[:a.Array.Rank] {
-			own, whole, wrapped := f.onIndices(), a.where.bounds(f), false
-			if r.symbols.has(f, wraps) && len(own.terms) > 0 && whole.width() > a.where.sum(own, -1).width()/2 {
+			own, whole, wrapped := onIndices(f), a.where.Bounds(f), false
+			if a.where.Has(f, affine.Wraps) && len(own.Terms) > 0 && whole.Width() > a.where.Sum(own).Width()/2 {
 				plain := a.where.unwrapped(f, r.Items)
-				f, wrapped = plain, !plain.equal(f)
+				f, wrapped = plain, !plain.Equal(f)
 			}
-			rest := a.where.difference(f, own)
-			if len(own.terms) > 0 && whole.width() < rest.width() { // as in j%2
-				f, own, rest = form{}, form{}, whole
+			rest := a.where.Difference(f, own)
+			if len(own.Terms) > 0 && whole.Width() < rest.Width() { // as in j%2
+				f, own, rest = affine.Form{}, affine.Form{}, whole
 			}
-			reach := Reach{Lo: int(rest.lo), Hi: int(rest.hi), Obscure: r.symbols.obscure(f), Wraps: wrapped}
-			for _, t := range own.terms {
-				reach.Steps[t.symbol] = int(t.coef)
+			reach := Reach{Lo: int(rest.Lo), Hi: int(rest.Hi), Obscure: a.where.Obscure(f), Wraps: wrapped}
+			for _, t := range own.Terms {
+				reach.Steps[t.Symbol] = int(t.Coef)
 			}
 			stride := 0
-			for _, t := range along.terms {
-				stride = int(f.coef(t.symbol))
+			for _, t := range along.Terms {
+				stride = int(f.Coef(t.Symbol))
 			}
 			u.Reach, u.Stride = append(u.Reach, reach), append(u.Stride, stride)
 		}

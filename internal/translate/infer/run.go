@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/affine"
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
@@ -23,8 +24,8 @@ type run struct {
 
 // round is one execution of a loop over a group's items.
 type round struct {
-	first    symbol // those before it are the same for all the items
-	counters []form
+	first    affine.Symbol // those before it are the same for all the items
+	counters []affine.Form
 }
 
 type exit struct {
@@ -77,21 +78,17 @@ func (r *run) loaded(s *state, load *ir.Load) value {
 	entries, ok := r.tables[load.Array]
 	if !load.Array.Local() && load.Var.T.IsInteger() {
 		if values := r.args[load.Array.Position].Values; values != nil {
-			entries, ok = span{clamp(values[0]), clamp(values[1])}, true
+			entries, ok = affine.Between(values[0], values[1]), true
 		}
 	}
 	if !ok {
 		return value{}
 	}
-	entry := s.fresh(entries)
-	for _, t := range entry.terms {
-		l := lookup{entry: t.symbol}
-		for _, index := range load.Operands() {
-			l.index = append(l.index, r.integer(s, index).terms...)
-		}
-		s.symbols.lookups = append(s.symbols.lookups, l)
+	var index []affine.Term
+	for _, e := range load.Operands() {
+		index = append(index, r.integer(s, e).Terms...)
 	}
-	return value{known: true, form: entry}
+	return value{known: true, form: s.Entry(entries, index)}
 }
 
 func (r *run) compound(s *state, stmt ir.Stmt) *state {
@@ -128,27 +125,27 @@ func (r *run) check(s *state, c *ir.Check) *state {
 	f := r.integer(s, c.Value)
 	switch c.Want {
 	case ir.NotZero:
-		if b := s.bounds(f); b.lo <= 0 && b.hi >= 0 {
+		if b := s.Bounds(f); b.Lo <= 0 && b.Hi >= 0 {
 			r.Outcomes[c.Site] |= ir.MayBeTrue
 		}
 		return s
 	case ir.NotNegative:
-		return r.require(s, c, f, form{}, nonNegative)
+		return r.require(s, c, f, affine.Form{}, affine.NonNegative)
 	}
-	from, limit, below := form{}, r.integer(s, c.Limit), positive.negated()
+	from, limit, below := affine.Form{}, r.integer(s, c.Limit), affine.Positive.Negated()
 	if c.Want == ir.UpTo {
-		below = nonPositive
+		below = affine.NonPositive
 	}
 	if c.From != nil {
 		from = r.integer(s, c.From)
 	}
-	s = r.require(r.require(s, c, f, from, nonNegative), c, f, limit, below)
+	s = r.require(r.require(s, c, f, from, affine.NonNegative), c, f, limit, below)
 	// An index that was not understood now has the shape of its region.
-	if v, ok := c.Value.(*ir.Var); ok && s != nil && c.Want == ir.InRegion && s.symbols.obscure(f) && !s.symbols.obscure(from) {
-		if width := s.difference(limit, from); width.bounded() && width.hi > 0 {
-			if shaped, ok := from.plus(1, s.fresh(span{0, width.hi - 1})); ok {
+	if v, ok := c.Value.(*ir.Var); ok && s != nil && c.Want == ir.InRegion && s.Obscure(f) && !s.Obscure(from) {
+		if width := s.Difference(limit, from); width.Bounded() && width.Hi > 0 {
+			if shaped, ok := from.Plus(1, s.Fresh(affine.Between(0, width.Hi-1))); ok {
 				s.vars[r.slots[v.ID]].form = shaped
-				return s.narrow(shaped, s.bounds(f))
+				return s.keep(shaped, s.Bounds(f))
 			}
 		}
 	}
@@ -157,12 +154,12 @@ func (r *run) check(s *state, c *ir.Check) *state {
 
 // require keeps the executions in which f - g is in allowed. The others fail a
 // check, and go no further.
-func (r *run) require(s *state, c *ir.Check, f, g form, allowed span) *state {
+func (r *run) require(s *state, c *ir.Check, f, g affine.Form, allowed affine.Span) *state {
 	if s == nil {
 		return nil
 	}
-	d, ok := f.plus(-1, g)
-	if ok && s.bounds(d).within(allowed) {
+	d, ok := f.Plus(-1, g)
+	if ok && s.Bounds(d).Within(allowed) {
 		return s
 	}
 	if r.Outcomes[c.Site] |= ir.MayBeTrue; !ok {
@@ -171,7 +168,7 @@ func (r *run) require(s *state, c *ir.Check, f, g form, allowed span) *state {
 	if r.seeking {
 		r.shrinkCalm(s.whereWithin(d, allowed, r.calm))
 	}
-	return s.narrow(d, allowed)
+	return s.keep(d, allowed)
 }
 
 func (r *run) branch(s *state, b *ir.If) *state {
@@ -236,7 +233,7 @@ func (r *run) forget(s *state, loop ir.Stmt) *state {
 	}
 	for _, slot := range r.loops[loop].shrinking {
 		if before[slot].known {
-			s.vars[slot] = value{known: true, form: s.fresh(s.bounds(before[slot].form).hull(point(0)))}
+			s.vars[slot] = value{known: true, form: s.Fresh(s.Bounds(before[slot].form).Hull(affine.Point(0)))}
 		}
 	}
 	return s
@@ -251,7 +248,7 @@ func (r *run) iterate(s *state, body []ir.Stmt, trips float64) {
 
 func (r *run) count(s *state, c *ir.Count) *state {
 	from, limit := r.integer(s, c.From), r.integer(s, c.Limit)
-	step := s.bounds(r.integer(s, c.Step))
+	step := s.Bounds(r.integer(s, c.Step))
 	body, info := r.forget(s, c).clone(), r.loops[c]
 	body.certain = nil
 	sign := int64(1)
@@ -261,32 +258,32 @@ func (r *run) count(s *state, c *ir.Count) *state {
 	// last is the furthest value with which the body may run.
 	last, ok := limit, true
 	if c.Strict() {
-		last, ok = limit.plus(-sign, form{constant: 1})
+		last, ok = limit.Plus(-sign, affine.Constant(1))
 	}
-	mayWrap := (!c.Strict() || step != point(1)) && !s.bounds(last).plus(step.scaled(sign)).fits(c.Var.T)
+	mayWrap := (!c.Strict() || step != affine.Point(1)) && !s.Bounds(last).Plus(step.Scaled(sign)).Fits(valuesOf(c.Var.T))
 	if c.Role == ir.Items && r.round == nil {
-		r.round = &round{first: symbol(len(s.symbols.ranges))}
+		r.round = &round{first: s.Next()}
 		defer func() { r.round = nil }()
 	}
-	var counter form
+	var counter affine.Form
 	trips := float64(nominalTrips)
-	if !ok || mayWrap || !step.single() || step.lo <= 0 {
+	if !ok || mayWrap || !step.Single() || step.Lo <= 0 {
 		counter = body.unknown(c.Var.T)
 	} else {
-		distance := s.difference(last, from).scaled(sign)
-		if distance.bounded() {
-			count := func(distance int64) int64 { return max(floorDiv(distance, step.lo)+1, 0) }
-			r.trips[c] = tripCount{span{count(distance.lo), count(distance.hi)}, info.measured || distance.single()}
+		distance := s.Difference(last, from).Scaled(sign)
+		if distance.Bounded() {
+			count := func(distance int64) int64 { return max(affine.FloorDiv(distance, step.Lo)+1, 0) }
+			r.trips[c] = tripCount{affine.Between(count(distance.Lo), count(distance.Hi)), info.measured || distance.Single()}
 		}
-		if distance.hi < 0 {
+		if distance.Hi < 0 {
 			s.certain = nil
 			return s
 		}
-		if average := float64(max(distance.lo, 0)/step.lo+distance.hi/step.lo)/2 + 1; distance.bounded() && (info.measured || average < trips) {
+		if average := float64(max(distance.Lo, 0)/step.Lo+distance.Hi/step.Lo)/2 + 1; distance.Bounded() && (info.measured || average < trips) {
 			trips = average
 		}
-		sweeps := distance.single() && !info.escapes
-		counter = body.counter(from, last, sign*step.lo, distance, sweeps)
+		sweeps := distance.Single() && !info.escapes
+		counter = body.counter(from, last, sign*step.Lo, distance, sweeps)
 		if sweeps {
 			body.certain = s.certain
 		}
@@ -302,25 +299,25 @@ func (r *run) count(s *state, c *ir.Count) *state {
 
 // counter returns the counter of a loop that goes from one value, by a step of
 // either sign, over a distance to another at most.
-func (s *state) counter(from, last form, step int64, distance span, sweeps bool) form {
-	rounds := span{0, distance.hi}.divided(abs(step))
-	whole := span{s.bounds(from).lo, s.bounds(last).hi}
+func (s *state) counter(from, last affine.Form, step int64, distance affine.Span, sweeps bool) affine.Form {
+	rounds := affine.Between(0, distance.Hi).Divided(affine.Abs(step))
+	whole := affine.Between(s.Bounds(from).Lo, s.Bounds(last).Hi)
 	if step < 0 {
-		whole = span{s.bounds(last).lo, s.bounds(from).hi}
+		whole = affine.Between(s.Bounds(last).Lo, s.Bounds(from).Hi)
 	}
-	if distance.single() || abs(step) > 1 {
-		k := ranged
+	if distance.Single() || affine.Abs(step) > 1 {
+		k := affine.Ranged
 		if sweeps {
-			k = swept
+			k = affine.Swept
 		}
-		if f, ok := from.plus(step, s.freshOf(k, rounds)); ok {
+		if f, ok := from.Plus(step, s.FreshOf(k, rounds)); ok {
 			return f
 		}
-		return s.fresh(whole)
+		return s.Fresh(whole)
 	}
-	f := s.near(from, rounds.scaled(step), whole)
-	if travelled, ok := f.plus(-1, from); ok && len(travelled.terms) > 1 {
-		s.remember(&fact{form: travelled, span: nonNegative.scaled(step)})
+	f := s.Near(from, rounds.Scaled(step), whole)
+	if travelled, ok := f.Plus(-1, from); ok && len(travelled.Terms) > 1 {
+		s.Remember(travelled, affine.NonNegative.Scaled(step))
 	}
 	return f
 }
