@@ -120,7 +120,7 @@ func (m *models) compile(k *program.Kernel, p *devices.Program, work float64, de
 		return nil, err
 	}
 	way := built.kernel.Via()
-	if device == sched.CPU && way == "opencl" {
+	if device == sched.CPU && way == devices.ViaOpenCL {
 		built.cores = info.Units
 	}
 	if p.Rank == 0 {

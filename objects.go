@@ -34,6 +34,6 @@ func (v Value[T]) Set(value T) error {
 
 func (v Value[T]) launchValue(a *taskrt.Activation) (launchValue, error) {
 	value, err := v.operand.launchValue(a)
-	value.Type = "" // the kernel may point to the bytes with any type
+	value.Kind = 0 // the kernel may point to the bytes with any type
 	return value, err
 }

@@ -100,7 +100,7 @@ func (j *partJob) Run(a *taskrt.Activation) error {
 		a.Unwritten = true
 		return j.launch(a.Device(), j.Items, a.Arg, 0)
 	}
-	operators, others := j.rt.machine.Sharing(&j.Piece, j.call, j.on[sched.CPU].kernel.Via() == "c")
+	operators, others := j.rt.machine.Sharing(&j.Piece, j.call, j.on[sched.CPU].kernel.Via() == devices.ViaC)
 	return a.ForEachReducing(len(j.Shared), operators, func(i int, arg func(int) devices.Arg) error {
 		return j.launch(sched.CPU, j.Shared[i], arg, others)
 	})

@@ -69,6 +69,13 @@ type Info struct {
 	ExactFloat32 bool `json:"exact_float32"`
 }
 
+// HostID is the ID of the device that stands for a runtime's CPU workers.
+const HostID = "cpu"
+
+// IsHost reports whether the device is the CPU workers, and not an accelerator. An
+// accelerator may be of Kind CPU too, as PoCL is.
+func (i Info) IsHost() bool { return i.ID == HostID }
+
 // Buffer is memory on a device.
 type Buffer interface {
 	// Free releases the buffer, which no call in flight may use.

@@ -1,8 +1,10 @@
 package devices
 
-// Foreign is a kernel that a user wrote in a device's own language, rewritten so that
-// it can run a part of a call. Index d of its range is get_global_id(d), or CUDA's x,
-// y or z. Before its own parameters it takes words that place the part, three of each:
+import "github.com/tandemrt/tandem/internal/region"
+
+// Foreign is a kernel that a user wrote in a device's own language. Index d of its range is
+// get_global_id(d), or CUDA's x, y or z. Unless it is Verbatim, it has been rewritten to run
+// a part of a call, and takes leading arguments that locate the part, three of each:
 //
 //   - in OpenCL, as ulong: the part's first item and its first group, the call's size
 //     and its number of groups, and the part's size. Each __global or __constant pointer
@@ -15,10 +17,13 @@ type Foreign struct {
 	Options []string
 	// Text returns the source; in CUDA, that for a compute capability such as 90.
 	Text func(capability int) (string, error)
-	// Group is the shape of a work-group, padded with ones. If it is zero, the driver
-	// chooses, and work-items beyond the part's size do nothing.
+	// Verbatim is set if the source is as the user wrote it. It takes only its own parameters,
+	// each array starts at its buffer's start, and every launch is a whole call.
+	Verbatim bool
+	// Group is the shape of a work-group, padded with ones. If it is zero, the driver chooses.
+	// It may then round the range up, unless the kernel is Verbatim.
 	Group [3]int
-	// Idles is set if a launch does nothing when all of those words are zero.
+	// Idles is set if a launch does nothing when all its leading arguments are zero.
 	Idles bool
 	// OneGrid is set if the kernel would notice that a huge part is several launches.
 	OneGrid bool
@@ -53,7 +58,7 @@ type ForeignLaunch struct {
 type ForeignArg struct {
 	Value     []byte // of a number, a vector or a struct
 	ElemBytes int    // of an array
-	// Regions returns the elements of an array that the launch may touch, and those
-	// among them that it may write.
-	Regions func() (touched, written []Box)
+	// Regions returns the elements of an array whose old values the launch needs, and
+	// those that it may write.
+	Regions func() (needed, written []region.Box)
 }

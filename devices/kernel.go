@@ -117,9 +117,17 @@ type Kernel interface {
 	// they took on the device. A work-item's error is a *Fault. If none ran,
 	// the error wraps ErrNotStarted.
 	Run(*Launch) (time.Duration, error)
-	// Via names the way in which the program runs, such as "c", "go" or "opencl".
+	// Via identifies the form in which the program runs. Timings are kept apart by it.
 	Via() string
 }
+
+// The values of Kernel.Via in the bundled drivers. Another driver may have its own.
+const (
+	ViaC      = "c"      // compiled C, on the calling thread
+	ViaGo     = "go"     // Program.Loop, on the calling thread
+	ViaOpenCL = "opencl" // on all the device's compute units
+	ViaCUDA   = "cuda"
+)
 
 // Launch is one run of a kernel.
 type Launch struct {

@@ -31,7 +31,7 @@ func accelerates[T Float](d devices.Device) bool {
 		return false // even with cuBLAS, some of the work is Tandem's own kernels'
 	}
 	info := d.Info()
-	return info.ID != "cpu" && (info.Float64 || !blas.Is64[T]())
+	return !info.IsHost() && (info.Float64 || !blas.Is64[T]())
 }
 
 func runOnAccelerator[A operation[T], T Float](ctx context.Context, d devices.Device, args A) error {

@@ -14,7 +14,7 @@ import (
 // loopKernel runs a program's Go loop.
 type loopKernel struct{ program *devices.Program }
 
-func (loopKernel) Via() string { return "go" }
+func (loopKernel) Via() string { return devices.ViaGo }
 
 func (k loopKernel) Run(l *devices.Launch) (time.Duration, error) {
 	if err := checkArgs(k.program, l); err != nil {
@@ -76,7 +76,7 @@ func (f *frame) share(params []devices.Param, l *devices.Launch) {
 
 var frames = sync.Pool{New: func() any { return new(frame) }}
 
-func (*compiledKernel) Via() string { return "c" }
+func (*compiledKernel) Via() string { return devices.ViaC }
 
 func (k *compiledKernel) Run(l *devices.Launch) (time.Duration, error) {
 	if err := checkArgs(k.program, l); err != nil {

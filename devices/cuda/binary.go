@@ -25,15 +25,12 @@ type Source struct {
 	PTX   bool
 	// Options go to NVRTC. Nothing is fused unless they set --fmad or --use_fast_math.
 	Options []string
-
-	generated bool // its signature is known
 }
 
 // Binary is a compiled kernel.
 type Binary struct {
-	Symbol     string  // its name in the code
-	ParamBytes []int   // the size of each parameter
-	Params     []Param // nil if the source was PTX
+	Symbol     string // its name in the code
+	ParamBytes []int  // the size of each parameter
 	PTX        string
 	Cubin      []byte // machine code; without it, the driver compiles the PTX
 }
@@ -72,7 +69,7 @@ func (s Source) compile(capability int, cache *kernelcache.Cache, keep func(erro
 	if !slices.ContainsFunc(options, standard.MatchString) {
 		options = append(options, "--std=c++17")
 	}
-	key := kernelcache.Key(append([]string{s.Text, signatureProbe(s.Entry), c.version.String(), fmt.Sprint(headers)}, options...)...)
+	key := kernelcache.Key(append([]string{s.Text, s.Entry, c.version.String(), fmt.Sprint(headers)}, options...)...)
 	if _, content, ok := cache.Get(key); ok && gob.NewDecoder(bytes.NewReader(content)).Decode(&b) == nil {
 		return b, nil
 	}

@@ -40,7 +40,7 @@ type Device struct {
 	kernels, uploads, downloads, internal handle
 
 	cache     *kernelcache.Cache
-	functions kernelcache.Memo[*Function]
+	functions kernelcache.Memo[*function]
 	compiles  func() error
 	pool      bufferpool.Pool
 	staging   staging.Stager
@@ -86,16 +86,16 @@ func open(h hardware, config Config) (*Device, error) {
 	return d, nil
 }
 
-// leastShare is the part of its memory that a card must have free. Below that, the
+// minFreeShare says that 1/256 of a card's memory must be free. Below that, the
 // driver's own needs leave nothing, and a run would fail at its first array.
-const leastShare = 256
+const minFreeShare = 256
 
 func (d *Device) connect() (err error) {
 	var free, total int64
 	if err := call(cuMemGetInfo, uintptr(unsafe.Pointer(&free)), uintptr(unsafe.Pointer(&total))); err != nil {
 		return err
 	}
-	if free < total/leastShare {
+	if free < total/minFreeShare {
 		return fmt.Errorf("%w: %d of its %d bytes are free; end other programs that use the card", devices.ErrOutOfMemory, free, total)
 	}
 	d.info.MemoryBytes, d.info.MaxBufferBytes = free, free

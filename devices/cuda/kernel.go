@@ -13,21 +13,19 @@ import (
 
 // kernel is a generated program as built for one device.
 type kernel struct {
-	function *Function
+	function *function
 	program  *devices.Program
 	rule     launch.Rule
 }
 
 // Build implements devices.Device.
-func (d *Device) Build(p *devices.Program) (devices.Kernel, error) {
+func (d *Device) Build(p *devices.Program) (k devices.Kernel, err error) {
 	if p.Foreign != nil {
-		return d.buildForeign(p)
+		k, err = d.buildForeign(p)
+	} else {
+		k, err = d.build(p)
 	}
-	k, err := d.build(p)
-	if err != nil {
-		return nil, fmt.Errorf("build kernel %s for %s (%s): %w", p.Name, d.info.ID, d.info.Name, err)
-	}
-	return k, nil
+	return launch.Built(k, err, p, &d.info)
 }
 
 func (d *Device) build(p *devices.Program) (*kernel, error) {
@@ -38,7 +36,7 @@ func (d *Device) build(p *devices.Program) (*kernel, error) {
 	if p.LocalBytes > d.info.LocalBytes { // NVRTC would call it the source's error
 		return nil, fmt.Errorf("%w: it needs %d bytes of shared memory, and a block has %d", devices.ErrUnsupported, p.LocalBytes, d.info.LocalBytes)
 	}
-	f, err := d.function(Source{Text: text, Entry: devices.Entry, generated: true})
+	f, err := d.function(Source{Text: text, Entry: devices.Entry})
 	if err != nil {
 		return nil, err
 	}
@@ -55,12 +53,12 @@ func (d *Device) build(p *devices.Program) (*kernel, error) {
 	return &kernel{f, p, rule}, nil
 }
 
-func (*kernel) Via() string { return "cuda" }
+func (*kernel) Via() string { return devices.ViaCUDA }
 
 func (k *kernel) Run(l *devices.Launch) (time.Duration, error) {
 	started := false
 	elapsed, err := k.run(l, &started)
-	return elapsed, launch.Blame(err, k.program.Name, k.function.device.info.ID, started)
+	return elapsed, launch.RunError(err, k.program.Name, k.function.device.info.ID, started)
 }
 
 func (k *kernel) run(l *devices.Launch, started *bool) (elapsed time.Duration, err error) {

@@ -142,21 +142,7 @@ func cStrings(texts []string) **byte {
 }
 
 // compile must run under loader.Guard.
-func (c *compiler) compile(s Source, options []string) (*Binary, error) {
-	if s.generated {
-		return c.compileAsIs(s, options)
-	}
-	probed := s
-	probed.Text += "\n" + signatureProbe(s.Entry)
-	b, err := c.compileAsIs(probed, options)
-	if err != nil { // the log must be of the source alone, and the probe needs C++14
-		return c.compileAsIs(s, options)
-	}
-	b.Params = paramsIn(b.PTX)
-	return b, nil
-}
-
-func (c *compiler) compileAsIs(s Source, options []string) (b *Binary, err error) {
+func (c *compiler) compile(s Source, options []string) (b *Binary, err error) {
 	var program handle
 	names, contents := standardHeaders()
 	err = compilerCall(nvrtcCreateProgram, uintptr(unsafe.Pointer(&program)), uintptr(unsafe.Pointer(loader.CString(s.Text))), 0,

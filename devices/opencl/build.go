@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/internal/kernelcache"
+	"github.com/tandemrt/tandem/devices/internal/launch"
 	"github.com/tandemrt/tandem/internal/loader"
 )
 
@@ -23,10 +25,37 @@ type compiled struct {
 	program, kernel handle
 	words           int // the kernel's parameters
 	maxGroup        int
+	localBytes      int      // what the source declares
 	args            []uint64 // as last set, if known; guarded by Device.submit
 
 	// warm holds, for each shape of work-group, the func() error that readies it.
 	warm sync.Map
+	// lastSize is that of the latest launch whose work-group the driver chose.
+	lastSize atomic.Pointer[shape]
+}
+
+// warmUp calls empty, which launches no work, once for each shape of work-group. Drivers finish
+// compiling at the first launch. That must happen under loader.Guard and must not be timed, and
+// a real launch could hold the guard, and so the driver's signal handlers, for hours.
+func (c *compiled) warmUp(group shape, empty func() error) error {
+	once, ok := c.warm.Load(group)
+	if !ok {
+		once, _ = c.warm.LoadOrStore(group, sync.OnceValue(func() (err error) {
+			if loader.Guard(func() { err = empty() }); err != nil {
+				c.warm.Delete(group)
+			}
+			return err
+		}))
+	}
+	return once.(func() error)()
+}
+
+// warmUpGroups returns the grid of an empty launch.
+func (d *Device) warmUpGroups(group shape) shape {
+	if d.isPoCL() {
+		return shape{poclLargeGrid/group[0] + 1, 1, 1}
+	}
+	return shape{1, 1, 1}
 }
 
 func (c *compiled) release(cl *api) error {
@@ -34,15 +63,13 @@ func (c *compiled) release(cl *api) error {
 }
 
 // Build implements devices.Device.
-func (d *Device) Build(p *devices.Program) (devices.Kernel, error) {
+func (d *Device) Build(p *devices.Program) (k devices.Kernel, err error) {
 	if p.Foreign != nil {
-		return d.buildForeign(p)
+		k, err = d.buildForeign(p)
+	} else {
+		k, err = d.build(p)
 	}
-	k, err := d.build(p)
-	if err != nil {
-		return nil, fmt.Errorf("build kernel %s for %s (%s): %w", p.Name, d.info.ID, d.info.Name, err)
-	}
-	return k, nil
+	return launch.Built(k, err, p, &d.info)
 }
 
 func (d *Device) options() string {
@@ -52,6 +79,15 @@ func (d *Device) options() string {
 		return always + " -cl-fp32-correctly-rounded-divide-sqrt"
 	}
 	return always
+}
+
+// compileOnce is compile for a unit that the device may have built already.
+func (d *Device) compileOnce(u unit) (*compiled, error) {
+	return d.compiled.Do(u.entry+"\x00"+u.options+"\x00"+u.source, func() (c *compiled, err error) {
+		u.source = preamble + u.source
+		loader.Guard(func() { c, err = d.compile(u) })
+		return c, err
+	})
 }
 
 // compile builds a source, from its cached binary if there is one.
@@ -130,6 +166,8 @@ func (d *Device) makeKernel(c *compiled, u unit) error {
 	}
 	// A kernel that needs many registers allows smaller groups than the device does.
 	maxGroup, err := query[uintptr](d.cl, clGetKernelWorkGroupInfo, c.kernel, d.id, clKernelWorkGroupSize)
-	c.words, c.maxGroup = int(words), int(maxGroup)
+	// Once arguments are set, the answer counts their local memory too. 0 serves if there is none.
+	localBytes, _ := query[uint64](d.cl, clGetKernelWorkGroupInfo, c.kernel, d.id, clKernelLocalMemSize)
+	c.words, c.maxGroup, c.localBytes = int(words), int(maxGroup), int(localBytes)
 	return err
 }

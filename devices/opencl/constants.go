@@ -52,11 +52,6 @@ const (
 	clKernelWorkGroupSize = 0x11B0 // CL_KERNEL_WORK_GROUP_SIZE
 	clKernelLocalMemSize  = 0x11B2 // CL_KERNEL_LOCAL_MEM_SIZE
 
-	clKernelArgAddressQualifier = 0x1196 // CL_KERNEL_ARG_ADDRESS_QUALIFIER
-	clKernelArgTypeName         = 0x1198 // CL_KERNEL_ARG_TYPE_NAME
-	clKernelArgAddressLocal     = 0x119C // CL_KERNEL_ARG_ADDRESS_LOCAL
-	clKernelArgAddressPrivate   = 0x119E // CL_KERNEL_ARG_ADDRESS_PRIVATE
-
 	clEventCommandExecutionStatus = 0x11D3 // CL_EVENT_COMMAND_EXECUTION_STATUS
 	clProfilingCommandStart       = 0x1282 // CL_PROFILING_COMMAND_START
 	clProfilingCommandEnd         = 0x1283 // CL_PROFILING_COMMAND_END

@@ -6,60 +6,75 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sync"
+	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/internal/launch"
 	"github.com/tandemrt/tandem/devices/internal/packing"
+	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/loader"
 	"github.com/tandemrt/tandem/internal/region"
 )
 
 // foreignKernel is a user's OpenCL C as built for one device.
 type foreignKernel struct {
-	*Function
-	program *devices.Program
-	rule    launch.ForeignRule
+	device   *Device
+	compiled *compiled
+	program  *devices.Program
+	rule     launch.ForeignRule
 }
 
-func (d *Device) buildForeign(p *devices.Program) (devices.Kernel, error) {
-	unsupported := func(why string) error {
-		return fmt.Errorf("build kernel %s for %s (%s): %w: %s", p.Name, d.info.ID, d.info.Name, devices.ErrUnsupported, why)
+func (d *Device) buildForeign(p *devices.Program) (*foreignKernel, error) {
+	switch {
+	case d.closed.Load():
+		return nil, errClosed
+	case p.Foreign.Dialect != devices.OpenCL:
+		return nil, fmt.Errorf("%w: it is written for CUDA", devices.ErrUnsupported)
+	case p.Float64 && !d.info.Float64:
+		return nil, fmt.Errorf("%w: the kernel uses double, and the device has no float64", devices.ErrUnsupported)
 	}
-	if p.Foreign.Dialect != devices.OpenCL {
-		return nil, unsupported("it is written for CUDA")
-	}
-	if p.Float64 && !d.info.Float64 {
-		return nil, unsupported("the kernel uses double, and the device has no float64")
-	}
-	source, err := p.Foreign.Text(0)
+	c, err := d.compileForeign(p.Foreign)
 	if err != nil {
 		return nil, err
 	}
-	k := &foreignKernel{program: p}
-	if k.Function, err = d.function(source, p.Foreign.Entry, p.Foreign.Options); err != nil {
-		return nil, err
-	}
-	most := launch.Limits{Sides: d.maxGroupSides, Items: k.compiled.maxGroup, LocalBytes: math.MaxInt}
+	k := &foreignKernel{device: d, compiled: c, program: p}
+	limits := launch.Limits{Sides: d.maxGroupSides, Items: c.maxGroup, LocalBytes: math.MaxInt}
 	if d.info.LocalBytes > 0 {
-		most.LocalBytes = d.info.LocalBytes - k.localBytes
+		limits.LocalBytes = d.info.LocalBytes - c.localBytes
 	}
-	if k.rule, err = launch.NewForeignRule(p, d.info.Kind, most); err == nil {
-		err = k.warmUp(k.rule.Preferred())
+	if k.rule, err = launch.NewForeignRule(p, d.info.Kind, limits); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return nil, fmt.Errorf("build kernel %s for %s (%s): %w", p.Name, d.info.ID, d.info.Name, err)
-	}
-	return k, nil
+	return k, k.warmUp(k.rule.Preferred())
 }
 
-func (*foreignKernel) Via() string { return "opencl" }
+func (d *Device) compileForeign(f *devices.Foreign) (*compiled, error) {
+	source, err := f.Text(0)
+	if err != nil {
+		return nil, err
+	}
+	options := strings.Fields(d.options())
+	if strings.Contains(strings.Join(f.Options, " "), "-cl-std=") {
+		options = slices.DeleteFunc(options, func(option string) bool { return strings.HasPrefix(option, "-cl-std=") })
+	}
+	c, err := d.compileOnce(unit{source, f.Entry, strings.Join(append(options, f.Options...), " ")})
+	if err = d.diagnose(err); err == nil || errors.Is(err, devices.ErrLost) {
+		return c, err
+	}
+	if !d.info.Float64 && strings.Contains(source, "double") {
+		err = fmt.Errorf("float64 is %w: %w", devices.ErrUnsupported, err)
+	}
+	return nil, invalid.Errorf("%w", err)
+}
+
+func (*foreignKernel) Via() string { return devices.ViaOpenCL }
 
 func (k *foreignKernel) Run(l *devices.Launch) (time.Duration, error) {
 	started := false
 	elapsed, err := k.run(l, &started)
-	return elapsed, launch.Blame(k.device.diagnose(err), k.program.Name, k.device.info.ID, started)
+	return elapsed, launch.RunError(k.device.diagnose(err), k.program.Name, k.device.info.ID, started)
 }
 
 func (k *foreignKernel) run(l *devices.Launch, started *bool) (elapsed time.Duration, err error) {
@@ -74,69 +89,69 @@ func (k *foreignKernel) run(l *devices.Launch, started *bool) (elapsed time.Dura
 	if err != nil {
 		return 0, err
 	}
-	if d.info.SharesHost {
+	// A verbatim kernel takes no offsets, so it cannot use buffers of whole pages of the host.
+	inPlace := d.info.SharesHost && !k.program.Foreign.Verbatim
+	if inPlace {
 		d.packing.Lock()
 		defer d.packing.Unlock()
 	}
 	err = packing.Flat(d, k.program.Foreign, l, func(args []devices.Arg) error {
-		execute := func(places []launch.Place) error {
-			for _, g := range grids {
-				var took time.Duration
-				var err error
-				k.guardFirst(g, func() { took, err = k.execute(g, k.program.Rank, l.Foreign.Args, args, places, started) })
-				if elapsed += took; err != nil {
-					return err
-				}
-			}
-			return nil
-		}
-		if d.info.SharesHost {
+		if inPlace {
 			k.trim(l.Foreign.Args, args)
-			return d.overHost(k.program.Params, args, execute)
 		}
-		places, err := launch.InBuffers(&d.pool, k.program.Params, args)
-		if err != nil {
+		return d.withPlaces(inPlace, k.program.Params, args, func(places []launch.Place) (err error) {
+			for i := 0; i < len(grids) && err == nil; i++ {
+				var took time.Duration
+				k.guardIfNew(grids[i], func() { took, err = k.execute(grids[i], k.program.Rank, l.Foreign.Args, args, places, started) })
+				elapsed += took
+			}
 			return err
-		}
-		return execute(places)
+		})
 	})
 	return elapsed, err
 }
 
-// trim cuts down to what the launch touches the arrays that no buffer could lie over.
+// trim narrows each array that is too large for a buffer to the part that the launch touches.
 func (k *foreignKernel) trim(foreign []devices.ForeignArg, args []devices.Arg) {
 	for i := range args {
 		if a := &args[i]; int64(len(a.Host)) > k.device.info.MaxBufferBytes/2 {
-			touched, _ := foreign[i].Regions()
-			from, to := packing.Span(a, region.Set(touched).Hull())
+			needed, written := foreign[i].Regions()
+			from, to := packing.Span(a, region.Set(needed).Union(written).Hull())
 			a.Host, a.Offset = a.Host[from*foreign[i].ElemBytes:to*foreign[i].ElemBytes], a.Offset-from
 		}
 	}
 }
 
-// execute needs places that count in bytes, as they do for parameters without ElemBytes.
+// argument is what clSetKernelArg takes. value is nil for local memory.
+type argument struct {
+	size  int
+	value []byte
+}
+
+// execute runs one grid. Each place's Skip is in bytes, as a foreign Param has no ElemBytes.
 func (k *foreignKernel) execute(g launch.ForeignGrid, rank int, foreign []devices.ForeignArg, args []devices.Arg, places []launch.Place, started *bool) (time.Duration, error) {
-	values, mems, words := make([]Value, 0, k.compiled.words), make([]Mem, 0, len(args)), make([]byte, 0, 8*k.compiled.words)
+	f := k.program.Foreign
+	list, words := make([]argument, 0, k.compiled.words), make([]byte, 0, 8*k.compiled.words)
 	addWord := func(n int) {
 		words = binary.NativeEndian.AppendUint64(words, uint64(n))
-		values = append(values, Value{Scalar: words[len(words)-8:]})
+		list = append(list, argument{8, words[len(words)-8:]})
 	}
-	for _, n := range slices.Concat(g.First[:], g.FirstGroup[:], g.Size[:], g.AllGroups[:], g.Count[:]) {
-		addWord(n)
+	if !f.Verbatim {
+		for _, n := range slices.Concat(g.First[:], g.FirstGroup[:], g.Size[:], g.AllGroups[:], g.Count[:]) {
+			addWord(n)
+		}
 	}
 	for i, p := range k.program.Params {
-		v := Value{Scalar: foreign[i].Value, LocalBytes: k.program.Foreign.Params[i].LocalBytes}
-		if p.Rank > 0 {
-			addWord(places[i].Skip + args[i].Offset*foreign[i].ElemBytes)
-			v.Array, mems = &inMems, append(mems, Mem{Handle: places[i].Memory})
+		if p.Rank == 0 {
+			list = append(list, argument{len(foreign[i].Value) + f.Params[i].LocalBytes, foreign[i].Value})
+			continue
 		}
-		values = append(values, v)
+		if !f.Verbatim {
+			addWord(places[i].Skip + args[i].Offset*foreign[i].ElemBytes)
+		}
+		addWord(int(places[i].Memory))
 	}
-	s := sizes{rank: rank, local: g.Group}
-	for d, n := range g.Groups {
-		s.global[d] = n * g.Group[d]
-	}
-	event, err := k.submit(s, values, mems)
+	event, err := k.submit(g, rank, list)
 	if err != nil {
 		return 0, err
 	}
@@ -145,47 +160,64 @@ func (k *foreignKernel) execute(g launch.ForeignGrid, rank int, foreign []device
 	return elapsed, errors.Join(err, k.device.cl.release(clReleaseEvent, event))
 }
 
-// inMems marks a Value whose buffer is given beside it.
-var inMems devices.Array
+func (k *foreignKernel) submit(g launch.ForeignGrid, rank int, args []argument) (handle, error) {
+	d, kernel := k.device, k.compiled.kernel
+	if len(args) != k.compiled.words {
+		return 0, invalid.Errorf("it takes %d arguments, but was given %d", k.compiled.words, len(args))
+	}
+	d.submit.Lock()
+	defer d.submit.Unlock()
+	for i, a := range args {
+		var value *byte
+		if len(a.value) > 0 {
+			value = &a.value[0]
+		}
+		if err := d.cl.call(clSetKernelArg, kernel, uintptr(i), uintptr(a.size), uintptr(unsafe.Pointer(value))); err != nil {
+			return 0, errors.Join(invalid.Errorf("argument %d does not suit its parameter", i), err)
+		}
+	}
+	global, local := g.Groups.Times(g.Group), &g.Group
+	if g.Group == (shape{}) {
+		global, local = g.Count, nil
+	}
+	return d.enqueue(clEnqueueNDRangeKernel, d.kernels, kernel, uintptr(rank), 0, uintptr(unsafe.Pointer(&global)), uintptr(unsafe.Pointer(local)))
+}
 
-// warmUp launches an empty part, once for each shape of work-group. Drivers finish
-// compiling at the first launch, which must be guarded and should not be timed.
+// warmUp is kernel.warmUp for a foreign kernel that can be told to do nothing.
 func (k *foreignKernel) warmUp(group shape) error {
 	if !k.program.Foreign.Idles {
 		return nil
 	}
-	once, ok := k.compiled.warm.Load(group)
-	if !ok {
-		once, _ = k.compiled.warm.LoadOrStore(group, sync.OnceValue(func() (err error) {
-			n := len(k.program.Params)
-			foreign := make([]devices.ForeignArg, n)
-			for i, p := range k.program.Foreign.Params {
-				foreign[i].Value = make([]byte, p.ValueBytes)
-			}
-			empty := launch.ForeignGrid{Group: group, Groups: shape{1, 1, 1}}
-			if k.device.isPoCL() {
-				empty.Groups[0] += poclLargeGrid / group[0]
-			}
-			loader.Guard(func() {
-				_, err = k.execute(empty, len(group), foreign, make([]devices.Arg, n), make([]launch.Place, n), new(bool))
-			})
-			return err
-		}))
-	}
-	return once.(func() error)()
+	return k.compiled.warmUp(group, func() error {
+		n := len(k.program.Params)
+		foreign := make([]devices.ForeignArg, n)
+		for i, p := range k.program.Foreign.Params {
+			foreign[i].Value = make([]byte, p.ValueBytes)
+		}
+		empty := launch.ForeignGrid{Group: group, Groups: k.device.warmUpGroups(group)}
+		_, err := k.execute(empty, len(group), foreign, make([]devices.Arg, n), make([]launch.Place, n), new(bool))
+		return err
+	})
 }
 
-// guardFirst guards the launches in which a kernel that cannot be warmed up may be compiled.
-func (k *foreignKernel) guardFirst(g launch.ForeignGrid, execute func()) {
+// guardIfNew runs a launch under loader.Guard if the driver may compile during it. That
+// happens for each new shape of work-group of a kernel that cannot be warmed up.
+func (k *foreignKernel) guardIfNew(g launch.ForeignGrid, execute func()) {
 	type variant struct {
 		group shape
 		large bool
 	}
-	if !k.program.Foreign.Idles {
-		if _, seen := k.compiled.warm.LoadOrStore(variant{g.Group, slices.Max(g.Count[:]) >= poclLargeGrid-1}, nil); !seen {
-			loader.Guard(execute)
-			return
-		}
+	seen := true
+	switch {
+	case g.Group == shape{}: // the driver derives the group from the size
+		last := k.compiled.lastSize.Swap(&g.Count)
+		seen = last != nil && *last == g.Count
+	case !k.program.Foreign.Idles:
+		_, seen = k.compiled.warm.LoadOrStore(variant{g.Group, slices.Max(g.Count[:]) >= poclLargeGrid-1}, nil)
 	}
-	execute()
+	if seen {
+		execute()
+	} else {
+		loader.Guard(execute)
+	}
 }

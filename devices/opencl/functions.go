@@ -24,7 +24,6 @@ const (
 	clReleaseProgram
 	clCreateKernel
 	clGetKernelInfo
-	clGetKernelArgInfo
 	clGetKernelWorkGroupInfo
 	clSetKernelArg
 	clReleaseKernel
@@ -71,7 +70,6 @@ var functions = [functionCount]struct {
 	clReleaseProgram:           {"clReleaseProgram", 29, 1},
 	clCreateKernel:             {"clCreateKernel", 34, 3},
 	clGetKernelInfo:            {"clGetKernelInfo", 39, 5},
-	clGetKernelArgInfo:         {"clGetKernelArgInfo", 101, 6},
 	clGetKernelWorkGroupInfo:   {"clGetKernelWorkGroupInfo", 40, 6},
 	clSetKernelArg:             {"clSetKernelArg", 38, 4},
 	clReleaseKernel:            {"clReleaseKernel", 37, 1},

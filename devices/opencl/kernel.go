@@ -12,7 +12,6 @@ import (
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/internal/bufferpool"
 	"github.com/tandemrt/tandem/devices/internal/launch"
-	"github.com/tandemrt/tandem/internal/loader"
 )
 
 type shape = launch.Shape
@@ -24,8 +23,8 @@ type kernel struct {
 	compiled *compiled
 	rule     launch.Rule
 	isBuffer []bool // by word
-	// roomy is nil, or builds the program without constant memory.
-	roomy func() (*kernel, error)
+	// inGlobal is nil, or builds the program without constant memory.
+	inGlobal func() (*kernel, error)
 }
 
 func (d *Device) build(p *devices.Program) (*kernel, error) {
@@ -47,15 +46,15 @@ func (d *Device) build(p *devices.Program) (*kernel, error) {
 	if _, err := d.ruleFor(p, d.maxGroup); err != nil {
 		return nil, err
 	}
-	roomy := sync.OnceValues(func() (*kernel, error) { return d.buildSource(p, "#define CONSTANT __global const\n"+source) })
+	inGlobal := sync.OnceValues(func() (*kernel, error) { return d.buildSource(p, "#define CONSTANT __global const\n"+source) })
 	if !slices.ContainsFunc(p.Params, func(p devices.Param) bool { return p.Constant }) {
 		return d.buildSource(p, source)
 	} else if d.info.SharesHost {
-		return roomy()
+		return inGlobal()
 	}
 	k, err := d.buildSource(p, source)
 	if err == nil {
-		k.roomy = roomy
+		k.inGlobal = inGlobal
 	}
 	return k, err
 }
@@ -65,10 +64,7 @@ func (d *Device) ruleFor(p *devices.Program, maxGroup int) (launch.Rule, error) 
 }
 
 func (d *Device) buildSource(p *devices.Program, source string) (*kernel, error) {
-	c, err := d.compiled.Do(source, func() (c *compiled, err error) {
-		loader.Guard(func() { c, err = d.compile(unit{preamble + source, devices.Entry, d.options()}) })
-		return c, err
-	})
+	c, err := d.compileOnce(unit{source, devices.Entry, d.options()})
 	if err != nil {
 		return nil, err
 	}
@@ -92,12 +88,12 @@ func (k *kernel) fitsConstant(args []devices.Arg) bool {
 	return 2*bytes <= k.device.constantBytes // a reused buffer may be larger than was asked for
 }
 
-func (*kernel) Via() string { return "opencl" }
+func (*kernel) Via() string { return devices.ViaOpenCL }
 
 func (k *kernel) Run(l *devices.Launch) (time.Duration, error) {
 	started := false
 	elapsed, err := k.run(l, &started)
-	return elapsed, launch.Blame(k.device.diagnose(err), k.program.Name, k.device.info.ID, started)
+	return elapsed, launch.RunError(k.device.diagnose(err), k.program.Name, k.device.info.ID, started)
 }
 
 func (k *kernel) run(l *devices.Launch, started *bool) (elapsed time.Duration, err error) {
@@ -108,8 +104,8 @@ func (k *kernel) run(l *devices.Launch, started *bool) (elapsed time.Duration, e
 	if err := launch.Check(k.program, l); err != nil {
 		return 0, err
 	}
-	if k.roomy != nil && !k.fitsConstant(l.Args) {
-		if k, err = k.roomy(); err != nil {
+	if k.inGlobal != nil && !k.fitsConstant(l.Args) {
+		if k, err = k.inGlobal(); err != nil {
 			return 0, err
 		}
 	}
@@ -117,41 +113,36 @@ func (k *kernel) run(l *devices.Launch, started *bool) (elapsed time.Duration, e
 	if err := k.warmUp(grids[0].Group); err != nil {
 		return 0, err
 	}
-	execute := func(places []launch.Place) error {
+	err = d.withPlaces(d.info.SharesHost, k.program.Params, l.Args, func(places []launch.Place) (err error) {
 		elapsed, err = k.execute(launch.Words(k.compiled.words, k.program.Params, l.Args, places), grids, started)
 		return err
-	}
-	if d.info.SharesHost {
-		err = d.overHost(k.program.Params, l.Args, execute)
-		return elapsed, err
-	}
-	places, err := launch.InBuffers(&d.pool, k.program.Params, l.Args)
-	if err == nil {
-		err = execute(places)
-	}
+	})
 	return elapsed, err
 }
 
-// warmUp launches an empty range, once for each shape of work-group. Drivers
-// finish compiling at the first launch, which must be guarded and not be timed;
-// a real launch could hold the guard, and so foreign handlers, for hours.
-func (k *kernel) warmUp(group shape) error {
-	warm := &k.compiled.warm
-	once, ok := warm.Load(group)
-	if !ok {
-		once, _ = warm.LoadOrStore(group, sync.OnceValue(func() (err error) {
-			empty := launch.Grid{Group: group, Groups: launch.Shape{1, 1, 1}}
-			if k.program.Rank > 0 && k.device.isPoCL() {
-				empty.Groups[0] = poclLargeGrid/group[0] + 1
-			}
-			loader.Guard(func() { _, err = k.execute(make([]uint64, k.compiled.words), []launch.Grid{empty}, new(bool)) })
-			if err != nil {
-				warm.Delete(group)
-			}
-			return err
-		}))
+// withPlaces calls run with the buffer of each array: one over the host's memory if
+// inPlace is set, and else the device's own.
+func (d *Device) withPlaces(inPlace bool, params []devices.Param, args []devices.Arg, run func([]launch.Place) error) error {
+	if inPlace {
+		return d.overHost(params, args, run)
 	}
-	return once.(func() error)()
+	places, err := launch.InBuffers(&d.pool, params, args)
+	if err != nil {
+		return err
+	}
+	return run(places)
+}
+
+// warmUp launches an empty range, if the kernel has not yet run with the work-group.
+func (k *kernel) warmUp(group shape) error {
+	return k.compiled.warmUp(group, func() error {
+		empty := launch.Grid{Group: group, Groups: shape{1, 1, 1}}
+		if k.program.Rank > 0 {
+			empty.Groups = k.device.warmUpGroups(group)
+		}
+		_, err := k.execute(make([]uint64, k.compiled.words), []launch.Grid{empty}, new(bool))
+		return err
+	})
 }
 
 // execute launches grids and waits for them. It sets started if the driver took any.
@@ -196,10 +187,7 @@ func (k *kernel) submit(words []uint64, grids []launch.Grid, r record) (launches
 	defer d.submit.Unlock()
 	for _, g := range grids {
 		g.SetRange(words)
-		var global shape
-		for i := range global {
-			global[i] = g.Groups[i] * g.Group[i]
-		}
+		global := g.Groups.Times(g.Group)
 		if err := k.setArgs(words); err != nil {
 			return launches, 0, err
 		}

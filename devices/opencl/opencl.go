@@ -51,12 +51,11 @@ type Device struct {
 	// Each kind of work has a queue, so that none waits behind another kind.
 	kernels, uploads, downloads, internal handle
 
-	cache     *kernelcache.Cache
-	compiled  kernelcache.Memo[*compiled]
-	functions kernelcache.Memo[*Function]
-	pool      bufferpool.Pool
-	staging   staging.Stager
-	records   recordPool
+	cache    *kernelcache.Cache
+	compiled kernelcache.Memo[*compiled]
+	pool     bufferpool.Pool
+	staging  staging.Stager
+	records  recordPool
 
 	// express, if not 0, takes short copies to and from the host past a running kernel. On
 	// the cores of a sub-device, PoCL would start them only after it.
@@ -192,9 +191,6 @@ func (d *Device) Close() error {
 	errs := []error{d.staging.Close(), d.closeRecords(), d.pool.Close()}
 	for _, c := range d.compiled.Drain() {
 		errs = append(errs, c.release(d.cl))
-	}
-	for _, f := range d.functions.Drain() {
-		errs = append(errs, f.compiled.release(d.cl))
 	}
 	for _, queue := range []handle{d.kernels, d.uploads, d.downloads, d.internal, d.express} {
 		errs = append(errs, d.cl.release(clReleaseCommandQueue, queue))

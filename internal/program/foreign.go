@@ -167,19 +167,16 @@ func (f *foreign) program(c *Call, others []*devices.Program) *devices.Program {
 	}
 	s, guarded := f.source, c.Group[0] == 0
 	p := &devices.Program{Name: c.Kernel.Name, Rank: c.Rank, Float64: s.Float64, Foreign: &devices.Foreign{
-		Dialect: devices.CUDA, PTX: s.Language == clsource.PTX, Entry: s.Entry, Options: s.Options, Group: c.Group,
+		Dialect: dialectOf(s.Language), PTX: s.Language == clsource.PTX, Entry: s.Entry, Options: s.Options, Group: c.Group,
 		Idles: s.Idles || guarded, OneGrid: s.Whole != "", Others: others,
 		Text: func(capability int) (string, error) {
 			return s.Text(clsource.Variant{Guarded: guarded, Capability: capability})
 		},
 	}}
-	if s.Language == clsource.OpenCL {
-		p.Foreign.Dialect = devices.OpenCL
-	}
 	for i, param := range s.Params {
 		more := devices.ForeignParam{Align: max(param.Type.Align, s.Align), Constant: param.Space == clsource.Constant, ValueBytes: len(c.Args[i].Packed())}
 		if c.Args[i].Local {
-			more.LocalBytes = int(min(c.Args[i].Bits, 1<<40))
+			more.LocalBytes = int(min(c.Args[i].Bits, maxLocalBytes))
 		}
 		p.LocalBytes += more.LocalBytes
 		p.Params, p.Foreign.Params = append(p.Params, devices.Param{Name: param.Name, Rank: c.Kernel.Params[i].Rank}), append(p.Foreign.Params, more)
@@ -189,6 +186,16 @@ func (f *foreign) program(c *Call, others []*devices.Program) *devices.Program {
 	}
 	f.programs.byKey[string(key)] = p
 	return p
+}
+
+// maxLocalBytes is beyond any device's local memory, and keeps a sum of sizes from overflowing.
+const maxLocalBytes = 1 << 40
+
+func dialectOf(l clsource.Language) devices.Dialect {
+	if l == clsource.OpenCL {
+		return devices.OpenCL
+	}
+	return devices.CUDA
 }
 
 type foreignParts struct {
@@ -227,7 +234,7 @@ func (p *foreignParts) Complete(l *devices.Launch) {
 		if p.flat[i] != nil {
 			l.Args[i].Shape, l.Args[i].Stride = d.View.Shape, region.Strides(d.View.Shape)
 		}
-		l.Foreign.Args[i] = devices.ForeignArg{ElemBytes: d.View.Datum.ElemBytes, Regions: func() (touched, written []region.Box) {
+		l.Foreign.Args[i] = devices.ForeignArg{ElemBytes: d.View.Datum.ElemBytes, Regions: func() (needed, written []region.Box) {
 			read, write, _ := d.sets(l.Range, c.Group)
 			return read.Union(write), write
 		}}

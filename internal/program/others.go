@@ -179,7 +179,7 @@ func Build(d devices.Device, p *devices.Program) (devices.Kernel, error) {
 		return d.Build(p)
 	}
 	all := Implementations(p)
-	onCPU := d.Info().ID == "cpu"
+	onCPU := d.Info().IsHost()
 	var errs []error
 	for _, inGo := range []bool{onCPU, !onCPU} {
 		for _, impl := range all {
@@ -215,7 +215,7 @@ func Implementations(p *devices.Program) []Implementation {
 
 // Build returns a kernel that takes the launches of the program.
 func (impl Implementation) Build(d devices.Device) (devices.Kernel, error) {
-	p, onCPU := impl.Program, d.Info().ID == "cpu"
+	p, onCPU := impl.Program, d.Info().IsHost()
 	if onCPU && p.Foreign != nil && p.Foreign.Dialect == devices.CUDA {
 		return nil, fmt.Errorf("%w: it is written for CUDA, so the cpu needs an implementation in Go or OpenCL C beside it", devices.ErrUnsupported)
 	}

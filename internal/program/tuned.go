@@ -48,7 +48,7 @@ const (
 // variants. They take turns on the real launches: first the contenders, and the others once
 // the kernel has been busy for a while. A choice that an earlier run made holds from the start.
 func Tuned(p *devices.Program, usual devices.Kernel, t Tuning) devices.Kernel {
-	if p.Variants == nil || p.Rank == 0 || usual.Via() == "go" {
+	if p.Variants == nil || p.Rank == 0 || usual.Via() == devices.ViaGo {
 		return usual
 	}
 	k := &tuner{Tuning: t, program: p, via: usual.Via(), usual: variant{"usual", usual}, pending: map[devices.Box]round{}}

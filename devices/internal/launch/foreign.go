@@ -26,21 +26,21 @@ const cpuGroup = 256
 
 // NewForeignRule returns an error that wraps devices.ErrUnsupported if the program's
 // work-groups are beyond the limits.
-func NewForeignRule(p *devices.Program, kind devices.Kind, most Limits) (ForeignRule, error) {
-	r := ForeignRule{NewRule(kind, most.Sides, p.Rank, most.Items), p}
-	if p.LocalBytes > most.LocalBytes {
-		return r, fmt.Errorf("%w: a work-group asks for %d bytes of local memory, but the device has %d left for it", devices.ErrUnsupported, p.LocalBytes, most.LocalBytes)
+func NewForeignRule(p *devices.Program, kind devices.Kind, limits Limits) (ForeignRule, error) {
+	r := ForeignRule{NewRule(kind, limits.Sides, p.Rank, limits.Items), p}
+	if p.LocalBytes > limits.LocalBytes {
+		return r, fmt.Errorf("%w: a work-group asks for %d bytes of local memory, but the device has %d left for it", devices.ErrUnsupported, p.LocalBytes, limits.LocalBytes)
 	}
 	group := Shape(p.Foreign.Group)
 	if group == (Shape{}) {
-		if kind != devices.GPU && min(most.Sides[0], most.Items) >= cpuGroup {
+		if kind != devices.GPU && min(limits.Sides[0], limits.Items) >= cpuGroup {
 			r.rule.preferred = Shape{cpuGroup, 1, 1}
 		}
 		return r, nil
 	}
-	if group[0] > most.Sides[0] || group[1] > most.Sides[1] || group[2] > most.Sides[2] || group.Items() > most.Items {
+	if group.Exceeds(limits.Sides) || group.Items() > limits.Items {
 		return r, fmt.Errorf("%w: a work-group of shape %v is too large: the device allows this kernel %d items, and sides of %v; make the group smaller",
-			devices.ErrUnsupported, group[:p.Rank], most.Items, most.Sides[:p.Rank])
+			devices.ErrUnsupported, group[:p.Rank], limits.Items, limits.Sides[:p.Rank])
 	}
 	r.rule.preferred, r.rule.tile = group, group
 	return r, nil
@@ -51,8 +51,9 @@ func (r ForeignRule) Preferred() Shape { return r.rule.preferred }
 
 // ForeignGrid is one launch, and its place in the call.
 type ForeignGrid struct {
+	// Groups and Group are zero if the choice is left to the vendor's driver.
 	Groups, Group Shape
-	// These are the words of devices.Foreign.
+	// These are the leading arguments of devices.Foreign.
 	First, FirstGroup, Size, AllGroups, Count Shape
 }
 
@@ -67,22 +68,28 @@ func (r ForeignRule) Grids(l *devices.Launch) ([]ForeignGrid, error) {
 			return nil, fmt.Errorf("the items %s are not whole work-groups of %v", l.Range.Format(rank), p.Foreign.Group[:rank])
 		}
 	}
-	turned := func(b devices.Box) devices.Box {
+	reversed := func(b devices.Box) devices.Box {
 		slices.Reverse(b.Lo[:rank])
 		slices.Reverse(b.Hi[:rank])
 		return b
 	}
-	plain := r.rule.Grids(turned(l.Range))
-	if p.Foreign.OneGrid {
-		plain = []Grid{{Items: turned(l.Range), Group: plain[0].Group}}
+	if p.Foreign.Verbatim && p.Foreign.Group == [3]int{} {
+		return []ForeignGrid{{Count: l.Range.Shape()}}, nil
 	}
-	grids := make([]ForeignGrid, len(plain))
-	for i, g := range plain {
-		items := turned(g.Items)
-		grids[i] = ForeignGrid{Group: g.Group, First: items.Lo, Size: l.Foreign.Whole, Count: items.Shape()}
-		for d, n := range g.Group {
-			grids[i].Groups[d], grids[i].FirstGroup[d], grids[i].AllGroups[d] = (grids[i].Count[d]+n-1)/n, items.Lo[d]/n, l.Foreign.Whole[d]/n
-		}
+	if p.Foreign.OneGrid || p.Foreign.Verbatim {
+		return []ForeignGrid{placeGrid(l, l.Range, r.rule.groupFor(reversed(l.Range)))}, nil
+	}
+	var grids []ForeignGrid
+	for _, g := range r.rule.Grids(reversed(l.Range)) {
+		grids = append(grids, placeGrid(l, reversed(g.Items), g.Group))
 	}
 	return grids, nil
+}
+
+func placeGrid(l *devices.Launch, items devices.Box, group Shape) ForeignGrid {
+	g := ForeignGrid{Group: group, First: items.Lo, Size: l.Foreign.Whole, Count: items.Shape()}
+	for d, n := range group {
+		g.Groups[d], g.FirstGroup[d], g.AllGroups[d] = (g.Count[d]+n-1)/n, g.First[d]/n, g.Size[d]/n
+	}
+	return g
 }

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -14,6 +15,14 @@ type Shape [3]int
 
 // Items returns the product of the lengths.
 func (s Shape) Items() int { return s[0] * s[1] * s[2] }
+
+// Times returns the product of two shapes in each dimension.
+func (s Shape) Times(t Shape) Shape { return Shape{s[0] * t[0], s[1] * t[1], s[2] * t[2]} }
+
+// Exceeds reports whether any length is above its limit.
+func (s Shape) Exceeds(limits Shape) bool {
+	return s[0] > limits[0] || s[1] > limits[1] || s[2] > limits[2]
+}
 
 // ShapeOf returns the lengths of a range of the given rank.
 func ShapeOf(b devices.Box, rank int) Shape {
@@ -65,11 +74,7 @@ func (r Rule) For(p *devices.Program, localBytes int) (Rule, error) {
 		return r, nil
 	}
 	r.preferred, r.tile = ShapeOf(devices.Box{Hi: p.Group}, r.rank), ShapeOf(devices.Box{Hi: p.Tile}, r.rank)
-	fits := r.preferred.Items() <= r.limit
-	for d, side := range r.preferred {
-		fits = fits && side <= r.maxSides[d]
-	}
-	if !fits {
+	if r.preferred.Exceeds(r.maxSides) || r.preferred.Items() > r.limit {
 		sides := slices.Clone(r.maxSides[:r.rank])
 		slices.Reverse(sides)
 		return r, fmt.Errorf("%w: a work-group of shape %v is too large: the device allows this kernel %d items, and sides of %v; make the group smaller",
@@ -81,11 +86,15 @@ func (r Rule) For(p *devices.Program, localBytes int) (Rule, error) {
 // Grids returns the launches that cover a range: one, unless it is huge. They
 // all have the same Group.
 func (r Rule) Grids(b devices.Box) []Grid {
+	group := r.groupFor(b)
+	return r.appendGrids(nil, b, group, cmp.Or(r.tile, group))
+}
+
+func (r Rule) groupFor(b devices.Box) Shape {
 	if r.tile != (Shape{}) {
-		return r.appendGrids(nil, b, r.preferred, r.tile)
+		return r.preferred
 	}
-	group := r.Group(ShapeOf(b, r.rank))
-	return r.appendGrids(nil, b, group, group)
+	return r.Group(ShapeOf(b, r.rank))
 }
 
 // Group returns the work-group for a range. A side that is longer than the range
@@ -109,10 +118,10 @@ func (r Rule) Group(size Shape) Shape {
 }
 
 const (
-	// mostItems keeps a launch within the 32 bits in which drivers count.
-	mostItems = 1 << 30
-	// mostOuterGroups is NVIDIA's limit in all dimensions but the fastest.
-	mostOuterGroups = 65535
+	// maxItems keeps a launch within the 32 bits in which drivers count.
+	maxItems = 1 << 30
+	// maxOuterGroups is NVIDIA's limit in all dimensions but the fastest.
+	maxOuterGroups = 65535
 )
 
 // Grid is one launch: so many groups of one shape, of whose items some do work.
@@ -126,9 +135,9 @@ func (r Rule) appendGrids(grids []Grid, b devices.Box, group, tile Shape) []Grid
 	for d := range groups {
 		groups[d] = (groups[d] + tile[d] - 1) / tile[d]
 	}
-	tooMany := groups.Items() > mostItems/group.Items()
+	tooMany := groups.Items() > maxItems/group.Items()
 	for d := r.rank - 1; d >= 0; d-- {
-		if tooMany && groups[d] > 1 || d > 0 && groups[d] > mostOuterGroups {
+		if tooMany && groups[d] > 1 || d > 0 && groups[d] > maxOuterGroups {
 			index := r.rank - 1 - d
 			cut := b.Lo[index] + groups[d]/2*tile[d]
 			grids = r.appendGrids(grids, b.With(index, b.Lo[index], cut), group, tile)

@@ -50,9 +50,18 @@ func Check(p *devices.Program, l *devices.Launch) error {
 	return nil
 }
 
-// Blame names the kernel and the device in any error but a work-item's. started
-// is set if the driver had taken some of the work-items by then.
-func Blame(err error, kernel, device string, started bool) error {
+// Built returns what Device.Build does: the kernel, or else the error with the names of the
+// program and the device.
+func Built(k devices.Kernel, err error, p *devices.Program, info *devices.Info) (devices.Kernel, error) {
+	if err != nil {
+		return nil, fmt.Errorf("build kernel %s for %s (%s): %w", p.Name, info.ID, info.Name, err)
+	}
+	return k, nil
+}
+
+// RunError adds the names of the kernel and the device to any error but a work-item's.
+// started is set if the driver had accepted some of the work-items.
+func RunError(err error, kernel, device string, started bool) error {
 	if _, fault := errors.AsType[*devices.Fault](err); err == nil || fault {
 		return err
 	}

@@ -14,35 +14,36 @@ import (
 // Flat calls work, which must wait for what it starts, with the arguments of a foreign
 // launch as the kernel can take them: each array packed and aligned, though perhaps
 // with a negative Offset. Where that takes a copy, it holds only what the launch
-// touches, and only what that may write goes back.
+// touches, and only what the launch may write is copied back.
 func Flat(d devices.Device, p *devices.Foreign, l *devices.Launch, work func([]devices.Arg) error) (err error) {
 	args, copied := slices.Clone(l.Args), make([]bool, len(l.Args))
 	var back []devices.Copy
 	for i := range l.Args {
 		a, elem := &l.Args[i], l.Foreign.Args[i].ElemBytes
-		if a.Buffer == nil && a.Host == nil || copied[i] || suits(a, elem, p.Params[i]) {
+		if a.Buffer == nil && a.Host == nil || copied[i] || suits(a, elem, p.Params[i], p.Verbatim) {
 			continue
 		}
-		// The kernel must see its writes through each name of an array.
-		var names []int
-		var touched, written region.Set
+		// The kernel must see its writes through every argument that is the same array.
+		var aliases []int
+		var needed, written region.Set
 		for j := range l.Args {
 			if same(a, &l.Args[j]) {
-				t, w := l.Foreign.Args[j].Regions()
-				names, touched, written = append(names, j), touched.Union(t), written.Union(w)
+				n, w := l.Foreign.Args[j].Regions()
+				aliases, needed, written = append(aliases, j), needed.Union(n), written.Union(w)
 			}
 		}
-		if len(touched) == 0 {
+		touched := needed.Hull().Hull(written.Hull())
+		if touched.Empty() {
 			continue
 		}
 		var flat devices.Arg
-		if flat, err = allocate(d, a, elem, touched.Hull()); err != nil {
+		if flat, err = allocate(d, a.Shape, elem, touched, a.Buffer != nil || p.Verbatim); err != nil {
 			return fmt.Errorf("pack an array: %w", err)
 		}
 		if flat.Buffer != nil {
 			defer func() { err = errors.Join(err, flat.Buffer.Free()) }()
 		}
-		for _, box := range touched {
+		for _, box := range needed {
 			if err := move(d, copyOf(&flat, a, elem, box)); err != nil {
 				return fmt.Errorf("pack an array: %w", err)
 			}
@@ -50,14 +51,18 @@ func Flat(d devices.Device, p *devices.Foreign, l *devices.Launch, work func([]d
 		for _, box := range written {
 			back = append(back, copyOf(a, &flat, elem, box))
 		}
-		for _, j := range names {
+		for _, j := range aliases {
 			args[j], copied[j] = flat, true
 		}
 	}
 	if err := work(args); err != nil {
 		return err
 	}
-	for _, c := range back {
+	return writeBack(d, back)
+}
+
+func writeBack(d devices.Device, copies []devices.Copy) error {
+	for _, c := range copies {
 		if err := move(d, c); err != nil {
 			return fmt.Errorf("write back a packed array: %w", err)
 		}
@@ -65,15 +70,18 @@ func Flat(d devices.Device, p *devices.Foreign, l *devices.Launch, work func([]d
 	return nil
 }
 
-// leastConstantBytes is the size of __constant buffer that every device takes.
-const leastConstantBytes = 64 << 10
+// minConstantBytes is the size of __constant buffer that every device takes.
+const minConstantBytes = 64 << 10
 
-func suits(a *devices.Arg, elem int, p devices.ForeignParam) bool {
-	if b, ok := a.Buffer.(interface{ Bytes() int }); ok && p.Constant && b.Bytes() > leastConstantBytes && region.Whole(a.Shape).Size()*elem <= leastConstantBytes {
+// suits reports whether a kernel can take an array where it is.
+func suits(a *devices.Arg, elem int, p devices.ForeignParam, verbatim bool) bool {
+	if verbatim && (a.Buffer == nil || a.Offset != 0) {
 		return false
 	}
-	atZero := devices.Array{Arg: devices.Arg{Shape: a.Shape, Stride: a.Stride}}
-	return packed(&atZero) && (address(a.Host)+a.Offset*elem)%max(1, p.Align) == 0
+	if b, ok := a.Buffer.(interface{ Bytes() int }); ok && p.Constant && b.Bytes() > minConstantBytes && region.Whole(a.Shape).Size()*elem <= minConstantBytes {
+		return false
+	}
+	return packed(a) && (address(a.Host)+a.Offset*elem)%max(1, p.Align) == 0
 }
 
 func address(host []byte) int { return int(uintptr(unsafe.Pointer(unsafe.SliceData(host)))) }
@@ -91,21 +99,21 @@ func Span(a *devices.Arg, box region.Box) (from, to int) {
 	return from, to
 }
 
-// widest is the alignment of the largest vector, a double16.
-const widest = 128
+// maxAlign is the alignment of the largest vector, a double16.
+const maxAlign = 128
 
-// allocate returns room for a box of an array, in the same kind of memory.
-func allocate(d devices.Device, like *devices.Arg, elem int, box region.Box) (flat devices.Arg, err error) {
-	flat = devices.Arg{Shape: like.Shape, Stride: region.Strides(like.Shape)}
+// allocate returns packed memory for a box of an array, in a buffer or on the host.
+func allocate(d devices.Device, shape [region.MaxRank]int, elem int, box region.Box, inBuffer bool) (flat devices.Arg, err error) {
+	flat = devices.Arg{Shape: shape, Stride: region.Strides(shape)}
 	from, to := Span(&flat, box)
-	flat.Offset = -(from &^ (widest - 1))
+	flat.Offset = -(from &^ (maxAlign - 1))
 	bytes := (to + flat.Offset) * elem
-	if like.Buffer != nil {
+	if inBuffer {
 		flat.Buffer, err = d.Alloc(bytes)
 		return flat, err
 	}
-	host := make([]byte, bytes+widest)
-	flat.Host = host[-address(host)&(widest-1):][:bytes]
+	host := make([]byte, bytes+maxAlign)
+	flat.Host = host[-address(host)&(maxAlign-1):][:bytes]
 	return flat, nil
 }
 

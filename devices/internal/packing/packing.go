@@ -17,70 +17,40 @@ func With(d devices.Device, arrays []devices.Array, work func([]devices.Arg) err
 	var back []devices.Copy
 	for i := range arrays {
 		a := &arrays[i]
-		size := region.Whole(a.Shape).Size()
+		whole := region.Whole(a.Shape)
 		places[i] = devices.Arg{Shape: a.Shape, Stride: region.Strides(a.Shape)}
-		if size == 0 {
+		if whole.Empty() {
 			continue
 		}
-		if a.Buffer != nil && (a.Strided || packed(a)) {
+		if a.Buffer != nil && (a.Strided || packed(&a.Arg) && a.Offset == 0) {
 			places[i] = a.Arg
 			continue
 		}
-		if places[i].Buffer, err = d.Alloc(size * a.ElemBytes); err != nil {
+		if places[i], err = allocate(d, a.Shape, a.ElemBytes, whole, true); err != nil {
 			return fmt.Errorf("pack an array: %w", err)
 		}
 		defer func() { err = errors.Join(err, places[i].Buffer.Free()) }()
-		in := copyIn(a, places[i].Buffer)
 		if a.Read {
-			if err := d.Copy(in); err != nil {
+			if err := d.Copy(copyOf(&places[i], &a.Arg, a.ElemBytes, whole)); err != nil {
 				return fmt.Errorf("pack an array: %w", err)
 			}
 		}
 		if a.Written {
-			in.Dst, in.Src = in.Src, in.Dst
-			back = append(back, in)
+			back = append(back, copyOf(&a.Arg, &places[i], a.ElemBytes, whole))
 		}
 	}
 	if err := work(places); err != nil {
 		return err
 	}
-	for _, c := range back {
-		if err := d.Copy(c); err != nil {
-			return fmt.Errorf("write back a packed array: %w", err)
-		}
-	}
-	return nil
+	return writeBack(d, back)
 }
 
-func packed(a *devices.Array) bool {
+// packed reports whether an array's elements are adjacent, in row-major order.
+func packed(a *devices.Arg) bool {
 	for d, stride := range region.Strides(a.Shape) {
 		if a.Shape[d] > 1 && a.Stride[d] != stride {
 			return false
 		}
 	}
-	return a.Offset == 0
-}
-
-// copyIn returns the copy of a's elements to the start of a buffer.
-func copyIn(a *devices.Array, to devices.Buffer) devices.Copy {
-	run := 1
-	var counts, strides []int // of the dimensions that the run leaves, the fastest first
-	for d := region.MaxRank - 1; d >= 0; d-- {
-		if a.Shape[d] == 1 || counts == nil && a.Stride[d] == run {
-			run *= a.Shape[d]
-		} else {
-			counts, strides = append(counts, a.Shape[d]), append(strides, a.Stride[d])
-		}
-	}
-	if counts == nil {
-		counts, strides = []int{1}, []int{run}
-	}
-	// Only an array of fewer dimensions has a fastest one whose elements are apart.
-	counts, strides = append(counts, 1), append(strides, counts[0]*strides[0])
-	size := a.ElemBytes
-	return devices.Copy{
-		Dst:      devices.Layout{Memory: devices.Memory{Buffer: to}, RowPitch: run * size, PlanePitch: counts[0] * run * size},
-		Src:      devices.Layout{Memory: a.Memory, Offset: a.Offset * size, RowPitch: strides[0] * size, PlanePitch: strides[1] * size},
-		RowBytes: run * size, Rows: counts[0], Planes: counts[1],
-	}
+	return true
 }

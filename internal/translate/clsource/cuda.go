@@ -41,16 +41,22 @@ func (s *Source) loadCUDA() (*Kernel, error) {
 	return k, nil
 }
 
-func (s *Source) loadCUDAFor(capability int) (*Kernel, string, error) {
+// readCUDA also returns the options that are left for the compiler.
+func (s *Source) readCUDA(capability int) (*unit, []string, error) {
 	ts, options, err := s.preprocess(cudaMacros + definitions(fmt.Sprintf("__CUDA_ARCH__=%d0", capability)))
 	if err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
 	entry, arguments, _ := strings.Cut(s.Entry, "<")
 	u, err := s.parse(ts, strings.TrimSpace(entry), "__global__")
 	if err == nil {
 		err = u.instantiate(arguments)
 	}
+	return u, options, err
+}
+
+func (s *Source) loadCUDAFor(capability int) (*Kernel, string, error) {
+	u, options, err := s.readCUDA(capability)
 	if err != nil {
 		return nil, "", err
 	}
@@ -63,7 +69,8 @@ func (s *Source) loadCUDAFor(capability int) (*Kernel, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	if k.Entry, k.SeesGroups = u.entry.namespace+k.Name, true; arguments != "" {
+	k.Entry, k.SeesGroups = u.entry.namespace+k.Name, true
+	if _, arguments, isTemplate := strings.Cut(s.Entry, "<"); isTemplate {
 		k.Entry += "<" + arguments
 	}
 	if name := u.dynamicShared(); name != "" {

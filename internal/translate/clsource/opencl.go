@@ -60,7 +60,8 @@ size_t tandem_linear_id(ulong x, ulong y, ulong z, ulong width, ulong height) {
 
 const openCLGuard = "if (tandem_beyond(tandem_count0, 0) | tandem_beyond(tandem_count1, 1) | tandem_beyond(tandem_count2, 2)) return; "
 
-func (s *Source) loadOpenCL() (*Kernel, error) {
+// readOpenCL also returns the options that are left for the compiler.
+func (s *Source) readOpenCL() (*unit, []string, error) {
 	predefined, version := openCLMacros, "120"
 	if match := standardOption.FindStringSubmatch(strings.Join(s.Options, " ")); match != nil {
 		version = match[1] + match[2] + "0"
@@ -70,9 +71,14 @@ func (s *Source) loadOpenCL() (*Kernel, error) {
 	}
 	ts, options, err := s.preprocess(predefined)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	u, err := s.parse(ts, s.Entry, "__kernel", "kernel")
+	return u, options, err
+}
+
+func (s *Source) loadOpenCL() (*Kernel, error) {
+	u, options, err := s.readOpenCL()
 	if err != nil {
 		return nil, err
 	}

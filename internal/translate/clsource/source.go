@@ -130,6 +130,28 @@ func Load(s Source) (*Kernel, error) {
 	return s.loadCUDA()
 }
 
+// Signature returns the parameters that a kernel's Text declares, for a caller that runs it
+// unchanged. It returns nil if they cannot be read, and for PTX, which gives only sizes.
+func Signature(s Source) (params []Param) {
+	s.files = map[string]file{}
+	var u *unit
+	var err error
+	switch s.Language {
+	case OpenCL:
+		u, _, err = s.readOpenCL()
+	case CUDA:
+		u, _, err = s.readCUDA(usualCapability)
+	}
+	if u == nil || err != nil {
+		return nil
+	}
+	list, _ := u.parameters() // nil after an error
+	for _, p := range list {
+		params = append(params, p.Param)
+	}
+	return params
+}
+
 var optionPattern = regexp.MustCompile(`(?:[^\s"']|"[^"]*"|'[^']*')+`)
 
 // preprocess also returns the options that are left for the compiler.

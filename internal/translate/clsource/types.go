@@ -27,10 +27,10 @@ const mostFields = 4096
 
 var kindBytes = map[reflect.Kind]int{
 	reflect.Bool: 1, reflect.Int8: 1, reflect.Uint8: 1, reflect.Int16: 2, reflect.Uint16: 2, reflect.Int32: 4, reflect.Uint32: 4,
-	reflect.Int64: 8, reflect.Uint64: 8, reflect.Float32: 4, reflect.Float64: 8,
+	reflect.Int: 8, reflect.Uint: 8, reflect.Int64: 8, reflect.Uint64: 8, reflect.Float32: 4, reflect.Float64: 8,
 }
 
-// Bytes returns the size of the number.
+// Bytes returns the size of the number, or 0 if Kind is not a number's.
 func (f Field) Bytes() int { return kindBytes[f.Kind] }
 
 func numberType(kind reflect.Kind) Type {
