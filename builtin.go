@@ -126,9 +126,9 @@ func (key builtinKey) translate() (*program.Kernel, error) {
 
 func builtinLoop[T uint8 | uint16 | uint32 | uint64](l *devices.Launch) error {
 	if dst, second := &l.Args[0], &l.Args[1]; second.Host == nil {
-		fillRange(dst, l.Range, T(second.Bits))
+		fillRange(dst, region.Box(l.Range), T(second.Bits))
 	} else {
-		copyRange[T](dst, second, l.Range)
+		copyRange[T](dst, second, region.Box(l.Range))
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ var (
 )
 
 // Codelet is a piece of work that runs whole, as one task, with one or more
-// implementations. The runtime times them, and uses the quickest for each device
+// implementations. The runtime times them, and uses the fastest for each device
 // and each shape of the arguments; all must give the same result.
 //
 // A is the type of the arguments, usually a struct. Its fields of the types [In],
@@ -89,12 +89,12 @@ func NewCodelet[A any](name string, f func(ctx context.Context, args A) error) *
 }
 
 func (c *Codelet[A]) clone() *Codelet[A] {
-	twin := &Codelet[A]{codelet{
+	copied := &Codelet[A]{codelet{
 		name: c.name, argType: c.argType, layout: c.layout, impls: slices.Clip(c.impls),
 		builtin: c.builtin, packs: c.packs, err: c.err, terms: c.terms, copyArgs: c.copyArgs,
 	}}
-	twin.latest.Store(&binding{codelet: &twin.codelet})
-	return twin
+	copied.latest.Store(&binding{codelet: &copied.codelet})
+	return copied
 }
 
 func (c *Codelet[A]) with(impl implementation) *Codelet[A] {
@@ -110,7 +110,7 @@ func (c *Codelet[A]) with(impl implementation) *Codelet[A] {
 // implementation, it has a name that tells its timings from the others'.
 func (c *Codelet[A]) WithGo(name string, f func(ctx context.Context, args A) error) *Codelet[A] {
 	return c.with(implementation{name: name, runsOn: onlyCPU, inGo: true, run: func(j *taskJob, a *taskrt.Activation, args unsafe.Pointer) error {
-		return j.blame(f(a.Context(), *(*A)(args)))
+		return j.wrapError(f(a.Context(), *(*A)(args)))
 	}})
 }
 
@@ -126,7 +126,7 @@ func (c *Codelet[A]) WithKernels(name string, build func(args A) Step) *Codelet[
 		},
 		run: func(j *taskJob, a *taskrt.Activation, args unsafe.Pointer) error {
 			a.Unwritten = true
-			return j.blame(j.variant.rt.runKernels(build(*(*A)(args)).step, a))
+			return j.wrapError(j.variant.rt.runKernels(build(*(*A)(args)).step, a))
 		},
 	})
 }
@@ -141,7 +141,7 @@ func (c *Codelet[A]) WithDevice(name string, accepts func(devices.Device) bool, 
 		name:   name,
 		runsOn: func(rt *Runtime, device int, _ unsafe.Pointer) (bool, error) { return accepts(rt.devices[device]), nil },
 		run: func(j *taskJob, a *taskrt.Activation, args unsafe.Pointer) error {
-			return j.blame(f(a.Context(), j.variant.rt.devices[a.Device()], *(*A)(args)))
+			return j.wrapError(f(a.Context(), j.variant.rt.devices[a.Device()], *(*A)(args)))
 		},
 	})
 }

@@ -31,7 +31,7 @@ type KernelFile struct {
 	Options []string
 	// Dir is the folder to which Path, Include and any -I are relative.
 	Dir string
-	// FS, if not nil, holds the files in the stead of the file system, as an embed.FS does.
+	// FS, if not nil, holds the files instead of the file system, as an embed.FS does.
 	FS fs.FS
 }
 

@@ -178,9 +178,9 @@ func (k *Kernel) candidates(kinds []reflect.Kind) (fitting []*Kernel) {
 	if fitting != nil {
 		return fitting
 	}
-	const most = 4
-	if len(offered) > most {
-		offered = append(offered[:most], "others")
+	const maxOffered = 4
+	if len(offered) > maxOffered {
+		offered = append(offered[:maxOffered], "others")
 	}
 	err := invalid.Errorf("no choice of the types of %s suits its arguments, which are %s: it takes %s",
 		k.name, strings.ReplaceAll(fmt.Sprint(kinds), reflect.Invalid.String(), "any"), strings.Join(offered, " or "))

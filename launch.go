@@ -110,7 +110,7 @@ func withVerbatim[D devices.Device, A any](c *Codelet[A], name string, k *progra
 			if err == nil {
 				err = k.Run(j.variant.rt.devices[a.Device()], l)
 			}
-			return j.blame(launchFailure(a.Device(), err))
+			return j.wrapError(launchFailure(a.Device(), err))
 		},
 	})
 	c.packs = true

@@ -1,9 +1,7 @@
 package tandem
 
 import (
-	"cmp"
 	"errors"
-	"slices"
 
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/mpi"
@@ -20,25 +18,6 @@ func (c *config) join() (cluster.Transport, error) {
 		return nil, err
 	}
 	return world, nil
-}
-
-// shareMachine returns a rank's cores and cards. Those that the user named are not shared out.
-func shareMachine(world *mpi.World, cards []card, automatic bool, note func(string)) (int, []card, error) {
-	share := world.Share()
-	if share.Note != "" {
-		note(share.Note)
-	}
-	// An id will not do: a launcher may show each rank another card as its first.
-	name := func(c card) string { return cmp.Or(c[0].Card.UUID, c[0].Card.PCI, c[0].ID) }
-	var names []string
-	for i := 0; i < len(cards) && automatic; i++ {
-		names = append(names, name(cards[i]))
-	}
-	own, err := world.ShareCards(names)
-	if len(own) == 0 && len(names) > 0 {
-		note("this machine has more ranks than GPUs, so some ranks use only their cores")
-	}
-	return share.Cores, slices.DeleteFunc(cards, func(c card) bool { return automatic && !slices.Contains(own, name(c)) }), err
 }
 
 func init() {

@@ -35,6 +35,7 @@ var layers = [][]string{
 	{"internal/expr"},
 	{"array", "internal/translate"},
 	{"kernel"},
+	{"devices/discover"},
 	{"internal/data", "internal/mpi", "internal/testenv"},
 	{"devices/devicetest"},
 	{"devices/cpu", "devices/opencl", "devices/cuda", "devices/nvml"},

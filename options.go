@@ -2,10 +2,9 @@ package tandem
 
 import (
 	"log/slog"
-	"os"
-	"path/filepath"
 
 	"github.com/tandemrt/tandem/devices"
+	"github.com/tandemrt/tandem/internal/host"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/taskrt/cluster"
 )
@@ -36,10 +35,7 @@ type config struct {
 }
 
 func configure(options []Option) (*config, error) {
-	c := &config{home: os.Getenv("TANDEM_HOME")}
-	if cache, err := os.UserCacheDir(); c.home == "" && err == nil {
-		c.home = filepath.Join(cache, "tandem")
-	}
+	c := &config{home: host.Home()}
 	for _, option := range options {
 		if err := option(c); err != nil {
 			return nil, err
@@ -48,14 +44,14 @@ func configure(options []Option) (*config, error) {
 	return c, nil
 }
 
-const mostCPUs = 4096
+const maxCPUs = 4096
 
 // CPUs sets the number of CPU workers. The default is what the affinity mask and
 // the control group allow, less one for each accelerator.
 func CPUs(n int) Option {
 	return func(c *config) error {
-		if c.cpus = n; n < 1 || n > mostCPUs {
-			return invalid.Errorf("there cannot be %d CPU workers: give 1 to %d", n, mostCPUs)
+		if c.cpus = n; n < 1 || n > maxCPUs {
+			return invalid.Errorf("there cannot be %d CPU workers: give 1 to %d", n, maxCPUs)
 		}
 		return nil
 	}
@@ -67,6 +63,15 @@ func CPUs(n int) Option {
 func Devices(ids ...string) Option {
 	return func(c *config) error {
 		c.ids = ids
+		return nil
+	}
+}
+
+// PreferOpenCL makes the default choice of devices open NVIDIA's cards through OpenCL where
+// it can, and not through CUDA. It is for programs with kernels in OpenCL C alone.
+func PreferOpenCL() Option {
+	return func(c *config) error {
+		c.preferOpenCL = true
 		return nil
 	}
 }

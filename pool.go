@@ -35,15 +35,6 @@ func (rt *Runtime) NewPool(scheduler string, cpus int, accelerators ...string) (
 			return nil, err
 		}
 	}
-	return rt.newPool(p, cpus, accelerators)
-}
-
-// NewPoolWith is NewPool with a policy of the caller's own.
-func (rt *Runtime) NewPoolWith(name string, factory sched.Factory, cpus int, accelerators ...string) (*Pool, error) {
-	return rt.newPool(policy{name, factory, true}, cpus, accelerators)
-}
-
-func (rt *Runtime) newPool(p policy, cpus int, accelerators []string) (*Pool, error) {
 	pool := &Pool{rt, rt.engine.NewPool(rt.kinds.watch(p).schedulers().Policies), p}
 	if err := pool.Resize(cpus, accelerators...); err != nil {
 		return nil, err

@@ -193,8 +193,8 @@ func (j *taskJob) footprint() profile.Footprint {
 	return f
 }
 
-// quickest returns the method to use: the best, or one that must still be timed.
-func (j *taskJob) quickest(device int, f profile.Footprint) (best method, took time.Duration, known bool) {
+// fastest returns the method to use: the best, or one that must still be timed.
+func (j *taskJob) fastest(device int, f profile.Footprint) (best method, took time.Duration, known bool) {
 	for i, m := range j.variant.methods[device] {
 		predicted, known := m.timings.Predict(f)
 		if !known {
@@ -208,32 +208,32 @@ func (j *taskJob) quickest(device int, f profile.Footprint) (best method, took t
 }
 
 func (j *taskJob) Cost(device int) (sched.Cost, bool) {
-	_, took, known := j.quickest(device, j.footprint())
+	_, took, known := j.fastest(device, j.footprint())
 	return j.variant.rt.sensors.cost(device, took), known
 }
 
-// timed returns the least mean time that any method has shown, however few its samples.
-func (j *taskJob) timed(device int) (least time.Duration, ok bool) {
+// timed returns the shortest mean time of any method, however few its samples.
+func (j *taskJob) timed(device int) (shortest time.Duration, ok bool) {
 	f := j.footprint()
 	for _, m := range j.variant.methods[device] {
-		if took, seen := m.timings.Mean(f); seen && (!ok || took < least) {
-			least, ok = took, true
+		if took, seen := m.timings.Mean(f); seen && (!ok || took < shortest) {
+			shortest, ok = took, true
 		}
 	}
-	return least, ok
+	return shortest, ok
 }
 
-// choose now and then gives another method than the best a try, in case its
-// timings are out of date; the slower it seems, the more rarely.
+// choose returns the fastest method. Occasionally it returns another, in case that one's
+// timings are out of date; the slower that one seems, the less often.
 func (j *taskJob) choose(device int, f profile.Footprint) method {
 	methods := j.variant.methods[device]
 	if len(methods) == 1 {
 		return methods[0]
 	}
-	const lossAllowed = 0.01
-	best, least, known := j.quickest(device, f)
+	const maxLoss = 0.01
+	best, shortest, known := j.fastest(device, f)
 	other := methods[rand.IntN(len(methods))]
-	if took, _ := other.timings.Predict(f); known && rand.Float64()*float64(took) < lossAllowed*float64(least) {
+	if took, _ := other.timings.Predict(f); known && rand.Float64()*float64(took) < maxLoss*float64(shortest) {
 		return other
 	}
 	return best
@@ -280,9 +280,9 @@ func (j *taskJob) argsFor(a *taskrt.Activation) unsafe.Pointer {
 	return args
 }
 
-// blame puts the codelet's name to an implementation's error, unless that is one
-// of its own kind passed up from a child, as in a deep recursion.
-func (j *taskJob) blame(err error) error {
+// wrapError prefixes an implementation's error with the codelet's name, unless it comes from a
+// child task of the same codelet, as in a deep recursion.
+func (j *taskJob) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}

@@ -26,7 +26,7 @@ func (c *Codelet[A]) WithTeam(name string, f func(ctx context.Context, member Me
 		if err == nil && b.broken {
 			err = errTeamBroken
 		}
-		return j.blame(err)
+		return j.wrapError(err)
 	}})
 }
 
@@ -35,7 +35,7 @@ func (c *Codelet[A]) WithTeam(name string, f func(ctx context.Context, member Me
 func (c *Codelet[A]) WithThreads(name string, f func(ctx context.Context, threads int, args A) error) *Codelet[A] {
 	return c.with(implementation{name: name, runsOn: onlyCPU, wide: true, run: func(j *taskJob, a *taskrt.Activation, args unsafe.Pointer) error {
 		ended := make(chan struct{})
-		return j.blame(a.Gang(j.width(), func(rank, size int) error {
+		return j.wrapError(a.Gang(j.width(), func(rank, size int) error {
 			if rank > 0 {
 				<-ended
 				return nil

@@ -9,7 +9,9 @@ import (
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/opencl"
 	"github.com/tandemrt/tandem/internal/data"
+	prog "github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/testenv"
+	"github.com/tandemrt/tandem/internal/translate/clsource"
 )
 
 // foreignCase is a kernel in OpenCL C whose parameters are float arrays, and then scalars.
@@ -66,10 +68,10 @@ func (c foreignCase) step() (step tandem.Step, entry string) {
 
 // bare launches the source as it is, on buffers of its own.
 func (c foreignCase) bare(b *testing.B, d *opencl.Device, entry string) contender {
-	f, err := d.Compile(c.source, entry)
+	f := prog.NewVerbatim(clsource.OpenCL, c.source, entry)
+	l, err := prog.OpenCLRange(c.over, c.group)
 	must(b, err)
 	const bytes = 4 * foreignSide * foreignSide
-	var args []opencl.Value
 	for range c.access {
 		buffer, err := d.Alloc(bytes)
 		must(b, err)
@@ -78,16 +80,16 @@ func (c foreignCase) bare(b *testing.B, d *opencl.Device, entry string) contende
 			Dst: devices.Layout{Memory: on.Memory, RowPitch: bytes, PlanePitch: bytes},
 			Src: devices.Layout{Memory: devices.Memory{Host: make([]byte, bytes)}, RowPitch: bytes, PlanePitch: bytes}, RowBytes: bytes, Rows: 1, Planes: 1,
 		}))
-		args = append(args, opencl.Value{Array: &devices.Array{Arg: on, ElemBytes: 4}})
+		l.Args = append(l.Args, prog.VerbatimArg{Array: &devices.Array{Arg: on, ElemBytes: 4}})
 	}
 	for _, s := range c.scalars {
 		if n, ok := s.(int32); ok {
-			args = append(args, opencl.Value{Scalar: data.Bytes([]int32{n})})
+			l.Args = append(l.Args, prog.VerbatimArg{Scalar: data.Bytes([]int32{n})})
 		} else {
-			args = append(args, opencl.Value{Scalar: data.Bytes([]float32{s.(float32)})})
+			l.Args = append(l.Args, prog.VerbatimArg{Scalar: data.Bytes([]float32{s.(float32)})})
 		}
 	}
-	return timed(func() { must(b, f.Launch(c.over, c.group, args)) })
+	return timed(func() { must(b, f.Run(d, l)) })
 }
 
 // BenchmarkForeign holds OpenCL C, as Tandem rewrites and runs it, against a bare launch.

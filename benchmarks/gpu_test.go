@@ -9,6 +9,7 @@ import (
 	"github.com/tandemrt/tandem/apps"
 	"github.com/tandemrt/tandem/benchmarks/internal/gpupeers"
 	"github.com/tandemrt/tandem/devices/devicetest"
+	"github.com/tandemrt/tandem/devices/discover"
 	"github.com/tandemrt/tandem/internal/testenv"
 )
 
@@ -30,9 +31,7 @@ func reportAll(b *testing.B, figures map[string]float64) {
 // BenchmarkGPUDrivers is the benchmark of tandem devices --test.
 func BenchmarkGPUDrivers(b *testing.B) {
 	throughEachDriver(b, func(b *testing.B, id string) {
-		inventory, err := tandem.Survey(tandem.Home(testenv.CacheDir(b)))
-		must(b, err)
-		d, err := inventory.Open(id, func(note string) { b.Log(note) })
+		d, err := discover.OpenDevice(id, discover.Config{Home: testenv.CacheDir(b), Note: func(note string) { b.Log(note) }})
 		must(b, err)
 		defer func() { must(b, d.Close()) }()
 		var s devicetest.Speeds

@@ -1,7 +1,5 @@
 package devices
 
-import "github.com/tandemrt/tandem/internal/region"
-
 // Foreign is a kernel that a user wrote in a device's own language. Index d of its range is
 // get_global_id(d), or CUDA's x, y or z. Unless it is Verbatim, it has been rewritten to run
 // a part of a call, and takes leading arguments that locate the part, three of each:
@@ -60,5 +58,5 @@ type ForeignArg struct {
 	ElemBytes int    // of an array
 	// Regions returns the elements of an array whose old values the launch needs, and
 	// those that it may write.
-	Regions func() (needed, written []region.Box)
+	Regions func() (needed, written []Box)
 }

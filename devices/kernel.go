@@ -3,13 +3,7 @@ package devices
 import (
 	"time"
 	"unsafe"
-
-	"github.com/tandemrt/tandem/internal/region"
 )
-
-// Box is a range of work-items: those with Lo[d] <= index d < Hi[d]. The
-// dimensions that a kernel does not have are [0, 1).
-type Box = region.Box
 
 // Dialect is a language in which a program can be had. In each, the entry point
 // is called Entry and takes the arguments as 64-bit words, in order: a scalar

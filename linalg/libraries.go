@@ -4,11 +4,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/cuda"
+	"github.com/tandemrt/tandem/devices/discover"
 	"github.com/tandemrt/tandem/devices/opencl"
-	"github.com/tandemrt/tandem/internal/loader"
 	"github.com/tandemrt/tandem/linalg/internal/blas"
 	"github.com/tandemrt/tandem/linalg/internal/clblast"
 	"github.com/tandemrt/tandem/linalg/internal/cublas"
@@ -16,7 +15,7 @@ import (
 
 // Libraries loads the libraries that the package uses if they are there, and says
 // what it found. Those for CUDA are left out on a machine without a card.
-func Libraries() []tandem.Library {
+func Libraries() []discover.Library {
 	var description, name string
 	openBLAS, openBLASErr := blas.OpenBLAS()
 	if openBLASErr == nil {
@@ -26,13 +25,13 @@ func Libraries() []tandem.Library {
 	if clBlastErr == nil {
 		name = clBlast.Name
 	}
-	all := []tandem.Library{loader.Describe("OpenBLAS", description, openBLASErr), loader.Describe("CLBlast", name, clBlastErr)}
+	all := []discover.Library{discover.NewLibrary("OpenBLAS", description, openBLASErr), discover.NewLibrary("CLBlast", name, clBlastErr)}
 	if _, err := cuda.List(); err != nil {
 		return all
 	}
 	cuBLAS, cuBLASErr := cublas.Load()
 	cuSOLVER, cuSOLVERErr := cublas.LoadSolver()
-	return append(all, loader.Describe("cuBLAS", cuBLAS, cuBLASErr), loader.Describe("cuSOLVER", cuSOLVER, cuSOLVERErr))
+	return append(all, discover.NewLibrary("cuBLAS", cuBLAS, cuBLASErr), discover.NewLibrary("cuSOLVER", cuSOLVER, cuSOLVERErr))
 }
 
 // deviceBLAS is a library on one accelerator.

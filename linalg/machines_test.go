@@ -14,6 +14,7 @@ import (
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/cuda"
 	"github.com/tandemrt/tandem/devices/devicetest"
+	"github.com/tandemrt/tandem/devices/discover"
 	"github.com/tandemrt/tandem/devices/opencl"
 	"github.com/tandemrt/tandem/internal/testenv"
 	"github.com/tandemrt/tandem/linalg"
@@ -31,9 +32,9 @@ func open(t testing.TB, options ...tandem.Option) *tandem.Runtime {
 	return rt
 }
 
-func library(name string) tandem.Library {
+func library(name string) discover.Library {
 	all := linalg.Libraries()
-	return all[slices.IndexFunc(all, func(l tandem.Library) bool { return l.Name == name })]
+	return all[slices.IndexFunc(all, func(l discover.Library) bool { return l.Name == name })]
 }
 
 func need(t testing.TB, name string) {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/devices/devicetest"
+	"github.com/tandemrt/tandem/devices/discover"
 	"github.com/tandemrt/tandem/devices/nvml"
-	"github.com/tandemrt/tandem/internal/loader"
+	"github.com/tandemrt/tandem/internal/host"
 	"github.com/tandemrt/tandem/internal/report"
 	"github.com/tandemrt/tandem/linalg"
 )
@@ -28,13 +28,14 @@ func devicesCommand(c *cli) *cobra.Command {
 		Example: "  tandem devices --json\n  tandem devices --test > report.txt",
 		Args:    cobra.NoArgs,
 		RunE: c.action(func(ctx context.Context, _ []string) (report.Report, error) {
-			inventory, err := survey(machine.options)
+			config := discover.Config{Compiler: machine.cc, Home: host.Home(), Note: func(note string) { c.say("note: %s", note) }}
+			inventory, err := listDevices(config)
 			if err != nil {
 				return nil, err
 			}
 			r := report.NewDevices(inventory)
 			if test {
-				err = c.testDevices(ctx, inventory, r)
+				err = c.testDevices(ctx, config, inventory, r)
 			}
 			return r, err
 		}),
@@ -44,16 +45,16 @@ func devicesCommand(c *cli) *cobra.Command {
 	return cmd
 }
 
-func survey(options []tandem.Option) (tandem.Inventory, error) {
+func listDevices(config discover.Config) (discover.Inventory, error) {
 	monitor := nvml.New()
-	inventory, err := tandem.Survey(append(options, tandem.Monitor(monitor))...)
+	inventory, err := discover.List(config, monitor)
 	driver, missing := monitor.Driver()
-	inventory.Libraries = append(append(inventory.Libraries, loader.Describe("NVML", driver, missing)), linalg.Libraries()...)
+	inventory.Libraries = append(append(inventory.Libraries, discover.NewLibrary("NVML", driver, missing)), linalg.Libraries()...)
 	return inventory, errors.Join(err, monitor.Close())
 }
 
 // testDevices tests each card through each of its drivers.
-func (c *cli) testDevices(ctx context.Context, inventory tandem.Inventory, r *report.Devices) error {
+func (c *cli) testDevices(ctx context.Context, config discover.Config, inventory discover.Inventory, r *report.Devices) error {
 	r.DescribeProcess()
 	var failed []string
 	for _, d := range inventory.Devices {
@@ -62,7 +63,7 @@ func (c *cli) testDevices(ctx context.Context, inventory tandem.Inventory, r *re
 				return err
 			}
 			c.say("testing %s", id)
-			outcomes, speeds, err := c.testDevice(inventory, id)
+			outcomes, speeds, err := testDevice(config, id)
 			if !r.AddTest(id, outcomes, speeds, err) {
 				failed = append(failed, id)
 			}
@@ -74,8 +75,8 @@ func (c *cli) testDevices(ctx context.Context, inventory tandem.Inventory, r *re
 	return nil
 }
 
-func (c *cli) testDevice(inventory tandem.Inventory, id string) ([]devicetest.Outcome, devicetest.Speeds, error) {
-	device, err := inventory.Open(id, func(note string) { c.say("note: %s", note) })
+func testDevice(config discover.Config, id string) ([]devicetest.Outcome, devicetest.Speeds, error) {
+	device, err := discover.OpenDevice(id, config)
 	if err != nil {
 		return nil, devicetest.Speeds{}, err
 	}

@@ -12,10 +12,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/apps"
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/cpu"
+	"github.com/tandemrt/tandem/devices/discover"
+	"github.com/tandemrt/tandem/internal/host"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/report"
@@ -237,7 +238,7 @@ func (in *inspection) load(dir string) (kernels []*translate.Kernel, err error) 
 // localLimits starts with what OpenCL 1.2 promises, for the machines that are not at hand.
 func localLimits() []report.LocalLimit {
 	limits := []report.LocalLimit{{Device: "every GPU", Bytes: 32 << 10}}
-	inventory, _ := tandem.Survey() // tandem devices tells what is wrong
+	inventory, _ := discover.List(discover.Config{Home: host.Home()}, nil) // tandem devices tells what is wrong
 	for _, d := range inventory.Devices {
 		if d.LocalBytes > 0 {
 			limits = append(limits, report.LocalLimit{Device: d.ID, Bytes: d.LocalBytes})

@@ -23,17 +23,16 @@ import (
 // machineFlags say what a runtime may use.
 type machineFlags struct {
 	options   []tandem.Option
-	compiler  []tandem.Option // the one among them that a serial run needs too
-	scheduled bool            // one among them names a policy
-	capped    bool            // one limits the host's memory
+	cc        string // the value of --cc
+	scheduled bool   // one among them names a policy
+	capped    bool   // one limits the host's memory
 	// real and virtual name a flag that was given and suits only this machine, or only a platform.
 	real, virtual string
 }
 
 func (m *machineFlags) addCompiler(flags *pflag.FlagSet) {
 	flags.Func("cc", "the C `COMPILER` for CPU kernels, or none", func(text string) error {
-		m.compiler = []tandem.Option{tandem.Compiler(text)}
-		m.options, m.real = append(m.options, m.compiler...), "--cc"
+		m.cc, m.options, m.real = text, append(m.options, tandem.Compiler(text)), "--cc"
 		return nil
 	})
 }

@@ -50,15 +50,21 @@ func BenchmarkCopy(b *testing.B) {
 func BenchmarkWait(b *testing.B) {
 	d := openCard(b)
 	const source = `__global__ void idle(long long cycles) { for (long long start = clock64(); clock64() - start < cycles;); }`
-	f, err := d.Compile(cuda.Source{Text: source, Entry: "idle"})
+	idle, err := d.Build(&devices.Program{Name: "idle", Rank: 1, Params: make([]devices.Param, 1), Foreign: &devices.Foreign{
+		Dialect: devices.CUDA, Entry: "idle", Verbatim: true, Group: [3]int{1, 1, 1}, Text: func(int) (string, error) { return source, nil },
+	}})
 	must(b, err)
 	for _, cycles := range []int64{0, 1e5, 1e6, 1e7} {
 		for _, spin := range []time.Duration{0, time.Hour} {
 			b.Run(fmt.Sprintf("%dcycles/polling=%v", cycles, spin > 0), func(b *testing.B) {
 				d.Spin(spin)
+				l := &devices.Launch{
+					Range: devices.Box{Hi: [3]int{1, 1, 1}}, Args: make([]devices.Arg, 1),
+					Foreign: &devices.ForeignLaunch{Args: []devices.ForeignArg{{Value: scalar(cycles).Scalar}}},
+				}
 				var onCard time.Duration
 				for b.Loop() {
-					took, err := f.Launch(along(1), along(1), 0, []cuda.Value{scalar(cycles)})
+					took, err := idle.Run(l)
 					must(b, err)
 					onCard += took
 				}

@@ -17,13 +17,25 @@ func upperOn(id string, text []byte) (err error) {
 	}
 	defer func() { err = errors.Join(err, card.Close()) }()
 
-	upper, err := card.Compile(cuda.Source{Text: "__global__ void upper(char *text) { text[threadIdx.x] -= 32; }", Entry: "upper"})
+	const source = "__global__ void upper(char *text) { text[blockIdx.x] -= 32; }"
+	upper, err := card.Build(&devices.Program{
+		Name: "upper", Rank: 1, Params: []devices.Param{{Name: "text", Rank: 1}},
+		Foreign: &devices.Foreign{
+			Dialect: devices.CUDA, Entry: "upper", Verbatim: true, Group: [3]int{1, 1, 1}, Params: make([]devices.ForeignParam, 1),
+			Text: func(int) (string, error) { return source, nil },
+		},
+	})
 	if err != nil {
 		return err
 	}
-	onHost := devices.Arg{Memory: devices.Memory{Host: text}, Shape: [3]int{len(text), 1, 1}, Stride: [3]int{1, 1, 1}}
-	args := []cuda.Value{{Array: &devices.Array{Arg: onHost, ElemBytes: 1, Read: true, Written: true}}}
-	_, err = upper.Launch([3]int{1, 1, 1}, [3]int{len(text), 1, 1}, 0, args)
+	size := [3]int{len(text), 1, 1}
+	all := []devices.Box{{Hi: size}}
+	_, err = upper.Run(&devices.Launch{
+		Range: all[0], Args: []devices.Arg{{Memory: devices.Memory{Host: text}, Shape: size, Stride: [3]int{1, 1, 1}}},
+		Foreign: &devices.ForeignLaunch{Whole: size, Args: []devices.ForeignArg{
+			{ElemBytes: 1, Regions: func() (needed, written []devices.Box) { return all, all }},
+		}},
+	})
 	return err
 }
 

@@ -42,10 +42,9 @@ func TestFailuresGiveCauseAndRemedy(t *testing.T) {
 			}
 			d, err := cuda.Open("cuda:0", cuda.Config{})
 			if err == nil {
-				_, err = d.Compile(cuda.Source{Text: ownKernels, Entry: "fuse"})
+				err = inCUDA(ownKernels, "fuse").Compile(d)
 				wantError(t, d.Compiles(), c.kind, c.cause)
-				_, ptxErr := d.Compile(cuda.Source{Text: ownPTX, Entry: "store", PTX: true})
-				must(t, errors.Join(ptxErr, d.Close()))
+				must(t, errors.Join(inPTX(ownPTX, "store").Compile(d), d.Close()))
 			}
 			wantError(t, err, c.kind, c.cause, c.remedy)
 		})
@@ -94,12 +93,8 @@ func standIn(t *testing.T, name string, args ...uintptr) int {
 
 // exercise makes every kind of call, and stops at the first error.
 func exercise(d *cuda.Device) error {
-	f, err := d.Compile(cuda.Source{Text: ownPTX, Entry: "store", PTX: true})
-	if err != nil {
-		return err
-	}
 	x := make([]int32, 101)
-	if _, err := f.Launch(along(1), along(1), 16, []cuda.Value{vector(x), scalar[int32](9)}); err != nil {
+	if err := launch(d, inPTX(ownPTX, "store"), 1, 1, 16, vector(x), scalar[int32](9)); err != nil {
 		return err
 	}
 	if x[100] != 9 {
@@ -178,7 +173,7 @@ func TestCrash(t *testing.T) {
 		return
 	}
 	d := open(t, "cuda:0", cuda.Config{})
-	_, err := compile(t, d, ownKernels, "fuse").Launch(along(1), along(1), 0, []cuda.Value{{}})
+	err := launch(d, inCUDA(ownKernels, "fuse"), 1, 1, 0, arg{Array: new(devices.Array)})
 	if errors.Is(err, devices.ErrNotStarted) {
 		t.Errorf("the kernel did start: %v", err)
 	}
@@ -197,7 +192,7 @@ func TestSignalsStayGos(t *testing.T) {
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
 	d := open(t, "cuda:0", cuda.Config{CacheDir: t.TempDir()})
-	launch(t, compile(t, d, ownKernels, "fuse"), 1, 1, 0, vector(make([]float32, 3)))
+	must(t, launch(d, inCUDA(ownKernels, "fuse"), 1, 1, 0, vector(make([]float32, 3))))
 	self, err := os.FindProcess(os.Getpid())
 	must(t, err)
 	must(t, self.Signal(os.Interrupt))
@@ -217,9 +212,7 @@ func TestStandInIsStrict(t *testing.T) {
 	}
 	d, err := cuda.Open("cuda:0", cuda.Config{})
 	must(t, err)
-	f, err := d.Compile(cuda.Source{Text: ownPTX, Entry: "store", PTX: true})
-	must(t, err)
-	for mistake, err := range d.Misuse(t, f) {
+	for mistake, err := range d.Misuse(t, cuda.Source{Text: ownPTX, Entry: "store", PTX: true}) {
 		if err == nil {
 			t.Errorf("%s was let pass", mistake)
 		}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -13,34 +14,52 @@ import (
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/cuda"
 	"github.com/tandemrt/tandem/internal/invalid"
+	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/testenv"
+	"github.com/tandemrt/tandem/internal/translate/clsource"
 )
 
 func bytesOf[T any](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), len(values)*int(unsafe.Sizeof(values[0])))
 }
 
-func scalar[T any](value T) cuda.Value { return cuda.Value{Scalar: bytesOf([]T{value})} }
+type arg = program.VerbatimArg
+
+func scalar[T any](value T) arg {
+	return arg{Scalar: bytesOf([]T{value}), Kind: reflect.TypeFor[T]().Kind()}
+}
 
 // vector passes a slice, which is copied to the card and back.
-func vector[T any](values []T) cuda.Value {
-	arg := devices.Arg{Memory: devices.Memory{Host: bytesOf(values)}, Shape: [3]int{len(values), 1, 1}, Stride: [3]int{1, 1, 1}}
-	return cuda.Value{Array: &devices.Array{Arg: arg, ElemBytes: int(unsafe.Sizeof(values[0])), Read: true, Written: true}}
+func vector[T any](values []T) arg {
+	at := devices.Arg{Memory: devices.Memory{Host: bytesOf(values)}, Shape: [3]int{len(values), 1, 1}, Stride: [3]int{1, 1, 1}}
+	return arg{Array: &devices.Array{Arg: at, ElemBytes: int(unsafe.Sizeof(values[0])), Read: true, Written: true}, Kind: reflect.TypeFor[T]().Kind()}
 }
 
-func along(x int) [3]int { return [3]int{x, 1, 1} }
-
-func compile(t *testing.T, d *cuda.Device, text, entry string, options ...string) *cuda.Function {
-	t.Helper()
-	f, err := d.Compile(cuda.Source{Text: text, Entry: entry, Options: options})
-	must(t, err)
-	return f
+func inCUDA(text, entry string) *program.Verbatim {
+	return program.NewVerbatim(clsource.CUDA, text, entry)
 }
 
-func launch(t *testing.T, f *cuda.Function, blocks, threads, sharedBytes int, args ...cuda.Value) {
-	t.Helper()
-	_, err := f.Launch(along(blocks), along(threads), sharedBytes, args)
-	must(t, err)
+func inPTX(text, entry string) *program.Verbatim {
+	return program.NewVerbatim(clsource.PTX, text, entry)
+}
+
+// withOptions is a card that compiles with more options.
+type withOptions struct {
+	*cuda.Device
+	options []string
+}
+
+func (d withOptions) Build(p *devices.Program) (devices.Kernel, error) {
+	p.Foreign.Options = d.options
+	return d.Device.Build(p)
+}
+
+func launch(d devices.Device, k *program.Verbatim, blocks, threads, sharedBytes int, args ...arg) error {
+	l, err := program.CUDAGrid([]int{blocks}, []int{threads}, sharedBytes)
+	if l.Args = args; err != nil {
+		return err
+	}
+	return k.Run(d, l)
 }
 
 func wantError(t *testing.T, err, kind error, parts ...string) {
@@ -86,18 +105,19 @@ func TestOwnKernels(t *testing.T) {
 			by   float64
 			sign int8
 		}
-		shift, y := compile(t, d, ownKernels, "shift<float>"), []float32{1, 1, 1, 1}
-		launch(t, shift, 2, 2, 0, vector(y), scalar(step{0.5, -1}), scalar[int16](3))
-		if !slices.Equal(y, []float32{1, 0.5, 0, 1}) || !slices.Equal(shift.ParamBytes(), []int{8, 16, 2}) || shift.MaxThreads() != 128 {
-			t.Errorf("got %v, from parameters of %v bytes and up to %d threads", y, shift.ParamBytes(), shift.MaxThreads())
+		shift, y := inCUDA(ownKernels, "shift<float>"), []float32{1, 1, 1, 1}
+		args := []arg{vector(y), scalar(step{0.5, -1}), scalar[int16](3)}
+		if must(t, launch(d, shift, 2, 2, 0, args...)); !slices.Equal(y, []float32{1, 0.5, 0, 1}) {
+			t.Errorf("got %v", y)
 		}
+		wantError(t, launch(d, shift, 1, 129, 0, args...), invalid.Err, "allows this kernel 128 items")
 
 		for _, sharedBytes := range []int{60 << 10, 512} {
 			x, total, want := make([]int32, 3*128), []int32{0}, int32(0)
 			for i := range int32(len(x)) {
 				x[i], want = i, want+i*(127-i%128)
 			}
-			launch(t, compile(t, d, ownKernels, "sums"), 3, 128, sharedBytes, vector(total), vector(x), scalar(int32(sharedBytes/4-1)))
+			must(t, launch(d, inCUDA(ownKernels, "sums"), 3, 128, sharedBytes, vector(total), vector(x), scalar(int32(sharedBytes/4-1))))
 			if total[0] != want {
 				t.Errorf("with %d bytes of shared memory, the sum is %d, want %d", sharedBytes, total[0], want)
 			}
@@ -105,7 +125,7 @@ func TestOwnKernels(t *testing.T) {
 
 		for option, want := range map[string]float32{"-DUNUSED": 0, "--fmad=true": 0x1p-24} {
 			x := []float32{1 + 0x1p-12, 1 + 0x1p-12, -(1 + 0x1p-11)}
-			if launch(t, compile(t, d, ownKernels, "fuse", option), 1, 1, 0, vector(x)); x[0] != want {
+			if must(t, launch(withOptions{d, []string{option}}, inCUDA(ownKernels, "fuse"), 1, 1, 0, vector(x))); x[0] != want {
 				t.Errorf("with %s, got %g, want %g", option, x[0], want)
 			}
 		}
@@ -117,7 +137,7 @@ func TestMathsLibrary(t *testing.T) {
 	onCard(t, func(d *cuda.Device) {
 		const a, b = 1e22, 123456
 		x, y := []float64{a, 5: 0}, []float32{b, 5: 0}
-		launch(t, compile(t, d, ownKernels, "functions"), 1, 1, 0, vector(x), vector(y))
+		must(t, launch(d, inCUDA(ownKernels, "functions"), 1, 1, 0, vector(x), vector(y)))
 		for i, want := range []float64{math.Sin(a), math.Pow(a, 0.3), math.Log(a), math.Atan2(a, 1e21), math.Erf(1 / math.Log(a)), math.Inf(-1)} {
 			if x[i] != want && !(math.Abs(x[i]/want-1) < 1e-14) {
 				t.Errorf("double %d is %v, want %v", i, x[i], want)
@@ -144,28 +164,36 @@ const ownPTX = `// .entry other(.param .u8 c)
 	ret;
 }`
 
-func TestPTXAndPointersOutsideTheirBuffer(t *testing.T) {
+func TestPTX(t *testing.T) {
 	onCard(t, func(d *cuda.Device) {
-		f, err := d.Compile(cuda.Source{Text: ownPTX, Entry: "store", PTX: true})
-		must(t, err)
-		buffer, err := d.Alloc(4)
-		must(t, err)
-		launch(t, f, 1, 1, 0, cuda.Value{Buffer: buffer, Offset: -400}, scalar[int32](77))
-		got := []int32{0}
-		must(t, d.Copy(oneRun(devices.Memory{Host: bytesOf(got)}, devices.Memory{Buffer: buffer}, 4)))
-		if got[0] != 77 {
-			t.Errorf("got %d", got[0])
+		store, x := inPTX(ownPTX, "store"), make([]int32, 101)
+		if must(t, launch(d, store, 1, 1, 0, vector(x), scalar[int32](77))); x[100] != 77 {
+			t.Errorf("got %d", x[100])
 		}
-		_, err = f.Launch(along(1), along(1), 0, []cuda.Value{{Buffer: buffer}, scalar(7.0)})
-		wantError(t, err, invalid.Err, "argument 1 is a scalar of 8 bytes, but its parameter has 4")
-		must(t, buffer.Free())
-		_, err = f.Launch(along(1), along(1), 0, []cuda.Value{{Buffer: buffer}, scalar[int32](7)})
-		wantError(t, err, nil, "argument 0", "after it was freed")
+		wantError(t, launch(d, store, 1, 1, 0, vector(x), scalar(7.0)), invalid.Err, "argument 1 has 8 bytes, but its parameter has 4")
+		wantError(t, launch(d, store, 1, 1, 0, vector(x)), invalid.Err, "takes 2 arguments, but was given 1")
 
-		_, err = d.Compile(cuda.Source{Text: ownPTX, Entry: "stor", PTX: true})
-		wantError(t, err, invalid.Err, `did you mean "store"`)
-		_, err = d.Compile(cuda.Source{Text: strings.Replace(ownPTX, "ret;", "retire;", 1), Entry: "store", PTX: true})
-		wantError(t, err, invalid.Err, "CUDA_ERROR_INVALID_PTX", "line 11")
+		freed := vector(x)
+		freed.Array.Memory = upload(t, d, bytesOf(x))
+		must(t, freed.Array.Buffer.Free())
+		wantError(t, launch(d, store, 1, 1, 0, freed, scalar[int32](7)), nil, "argument 0", "after it was freed")
+
+		wantError(t, inPTX(ownPTX, "stor").Compile(d), invalid.Err, `did you mean "store"`)
+		wantError(t, inPTX(strings.Replace(ownPTX, "ret;", "retire;", 1), "store").Compile(d), invalid.Err, "CUDA_ERROR_INVALID_PTX", "line 11")
+	})
+}
+
+// A kernel that could not be split still runs as it is, and its arguments are checked.
+func TestAKernelWithStateOfItsOwn(t *testing.T) {
+	onCard(t, func(d *cuda.Device) {
+		count, x := inCUDA(`__device__ int calls; __global__ void count(int *x, int by) { *x = calls += by; }`, "count"), []int32{0}
+		for range 2 {
+			must(t, launch(d, count, 1, 1, 0, vector(x), scalar[int32](3)))
+		}
+		if x[0] != 6 {
+			t.Errorf("got %d", x[0])
+		}
+		wantError(t, launch(d, count, 1, 1, 0, vector(x), scalar[float32](3)), invalid.Err, "takes int")
 	})
 }
 
@@ -177,36 +205,34 @@ func TestMistakes(t *testing.T) {
 			{"__device__ void k() {}", "k"}:                    "k",
 			{"__global__ void k() {}\x00 garbage", "k"}:        "zero byte",
 		} {
-			_, err := d.Compile(cuda.Source{Text: source[0], Entry: source[1]})
+			err := inCUDA(source[0], source[1]).Compile(d)
 			if wantError(t, err, invalid.Err, want); err != nil && (strings.Contains(err.Error(), "tandem_") || errors.Is(err, devices.ErrUnsupported)) {
 				t.Errorf("the error is not of the source alone: %v", err)
 			}
 		}
-		f, total := compile(t, d, ownKernels, "sums"), []int32{5}
-		typed := func(v cuda.Value, name string) cuda.Value {
-			v.Type = name
-			return v
-		}
-		sound := []cuda.Value{typed(vector(total), "uint"), vector(total), typed(scalar[int32](0), "int")}
+		sums, total := inCUDA(ownKernels, "sums"), []int32{5}
+		sound, one := []arg{vector([]uint32{0}), vector(total), scalar[int32](0)}, []int{1}
 		for want, c := range map[string]struct {
-			grid, block [3]int
+			grid, block []int
 			shared      int
-			args        []cuda.Value
+			args        []arg
 		}{
-			"takes 3 arguments, but was given 2":                 {along(1), along(1), 4, sound[:2]},
-			"1 is a scalar, but the kernel takes an array":       {along(1), along(1), 4, []cuda.Value{sound[0], scalar[int64](1), sound[2]}},
-			"2 is an array, but the kernel takes a scalar":       {along(1), along(1), 4, []cuda.Value{sound[0], sound[0], sound[0]}},
-			"a scalar of type float, but the kernel takes int":   {along(1), along(1), 4, []cuda.Value{sound[0], sound[0], typed(scalar[float32](1), "float")}},
-			"an array of type double, but the kernel takes int":  {along(1), along(1), 4, []cuda.Value{sound[0], typed(sound[0], "double"), sound[2]}},
-			"a block cannot have [32 33 1] threads":              {along(1), [3]int{32, 33, 1}, 4, sound},
-			"a block cannot have [0 1 1] threads":                {along(1), along(0), 4, sound},
-			"a grid cannot have [1 65536 1] blocks":              {[3]int{1, 65536, 1}, along(1), 4, sound},
-			"cannot have 1048576 bytes of dynamic shared memory": {along(1), along(1), 1 << 20, sound},
+			"takes 3 arguments, but was given 2":                 {one, one, 4, sound[:2]},
+			"1 is a scalar, but the kernel takes an array":       {one, one, 4, []arg{sound[0], scalar[int64](1), sound[2]}},
+			"2 is an array, but the kernel takes a scalar":       {one, one, 4, []arg{sound[0], sound[0], sound[0]}},
+			"a scalar of type float32, but the kernel takes int": {one, one, 4, []arg{sound[0], sound[0], scalar[float32](1)}},
+			"an array of type float64, but the kernel takes int": {one, one, 4, []arg{sound[0], vector([]float64{0}), sound[2]}},
+			"a work-group of shape [32 33] is too large":         {one, []int{32, 33}, 4, sound},
+			"a grid cannot have [1 65536 1] blocks":              {[]int{1, 65536}, one, 4, sound},
+			"asks for 1048576 bytes of local memory":             {one, one, 1 << 20, sound},
 		} {
-			_, err := f.Launch(c.grid, c.block, c.shared, c.args)
-			wantError(t, err, invalid.Err, want, "sums", d.Info().ID)
+			l, err := program.CUDAGrid(c.grid, c.block, c.shared)
+			must(t, err)
+			l.Args = c.args
+			wantError(t, sums.Run(d, l), invalid.Err, want, "sums")
 		}
-		if launch(t, f, 0, 32, 4, sound...); total[0] != 5 {
+		wantError(t, launch(d, sums, 1, 0, 4, sound...), invalid.Err, "the block's positive")
+		if must(t, launch(d, sums, 0, 32, 4, vector(total), sound[1], sound[2])); total[0] != 5 {
 			t.Errorf("an empty grid left %d", total[0])
 		}
 	})
@@ -218,7 +244,7 @@ func TestCache(t *testing.T) {
 		var notes []string
 		result := func(text string, options ...string) int32 {
 			d, x := open(t, first.Info().ID, cuda.Config{CacheDir: cache, Note: func(note string) { notes = append(notes, note) }}), []int32{0}
-			launch(t, compile(t, d, text+"\n__global__ void k(int *x) { *x = VALUE; }", "k", options...), 1, 1, 0, vector(x))
+			must(t, launch(withOptions{d, options}, inCUDA(text+"\n__global__ void k(int *x) { *x = VALUE; }", "k"), 1, 1, 0, vector(x)))
 			return x[0]
 		}
 		files := func() []string {
@@ -252,8 +278,8 @@ func TestCompileWithoutACard(t *testing.T) {
 		if !strings.Contains(b.PTX, ".target "+target) || (len(b.Cubin) > 0) != (capability != 99) {
 			t.Errorf("for %d there are %d bytes of machine code, and the PTX is not for %s", capability, len(b.Cubin), target)
 		}
-		if want := []cuda.Param{{Pointer: true, Type: "char"}, {}, {Type: "short"}}; !slices.Equal(b.Params, want) {
-			t.Errorf("the parameters are %v, want %v", b.Params, want)
+		if want := []int{8, 16, 2}; !slices.Equal(b.ParamBytes, want) {
+			t.Errorf("the parameters have %v bytes, want %v", b.ParamBytes, want)
 		}
 	}
 	_, err := cuda.Compile(source, 30)

@@ -8,10 +8,14 @@ import (
 
 // Misuse is for the test of the stand-in, which needs the driver's bare calls. It makes
 // each mistake that the documentation forbids, and returns what the driver said.
-func (d *Device) Misuse(t *testing.T, f *Function) map[string]error {
+func (d *Device) Misuse(t *testing.T, s Source) map[string]error {
+	f, err := d.function(s)
+	if err != nil {
+		t.Fatal(err)
+	}
 	outside := call(cuMemAlloc, uintptr(unsafe.Pointer(new(handle))), 8)
 	said := map[string]error{"no context": outside}
-	err := d.do(func() error {
+	err = d.do(func() error {
 		freed, err1 := get[handle](cuMemAlloc, 64)
 		live, err2 := get[handle](cuMemAlloc, 64)
 		host, err3 := get[handle](cuMemHostAlloc, 128, 0)

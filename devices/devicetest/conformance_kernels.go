@@ -57,7 +57,7 @@ func mark(device devices.Device, k devices.Kernel, rank int, shape [3]int, held,
 		}
 	}
 	if err := s.holds(want); err != nil {
-		return fmt.Errorf("items %s: %w", items.Format(rank), err)
+		return fmt.Errorf("items %s: %w", region.Box(items).Format(rank), err)
 	}
 	return nil
 }
@@ -79,7 +79,7 @@ func checkRanges(r rig) {
 		{3, [3]int{5, 7, 40}, [3]int{1, 1, 3}, [3]int{4, 6, 38}},
 		{3, [3]int{70, 3, 2}, [3]int{1}, [3]int{70, 3, 2}},
 	} {
-		r.must(mark(r.device, r.build(markProgram(c.rank)), c.rank, c.shape, region.Whole(c.shape), box(c.lo, c.hi)))
+		r.must(mark(r.device, r.build(markProgram(c.rank)), c.rank, c.shape, devices.Box{Hi: c.shape}, box(c.lo, c.hi)))
 	}
 }
 

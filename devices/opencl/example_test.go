@@ -17,12 +17,26 @@ func upperOn(id string, text []byte) (err error) {
 	}
 	defer func() { err = errors.Join(err, device.Close()) }()
 
-	upper, err := device.Compile("__kernel void upper(__global uchar *text) { text[get_global_id(0)] -= 32; }", "upper")
+	const source = "__kernel void upper(__global uchar *text) { text[get_global_id(0)] -= 32; }"
+	upper, err := device.Build(&devices.Program{
+		Name: "upper", Rank: 1, Params: []devices.Param{{Name: "text", Rank: 1}},
+		Foreign: &devices.Foreign{
+			Dialect: devices.OpenCL, Entry: "upper", Verbatim: true, Params: make([]devices.ForeignParam, 1),
+			Text: func(int) (string, error) { return source, nil },
+		},
+	})
 	if err != nil {
 		return err
 	}
-	onHost := devices.Arg{Memory: devices.Memory{Host: text}, Shape: [3]int{len(text), 1, 1}, Stride: [3]int{1, 1, 1}}
-	return upper.Launch([]int{len(text)}, nil, []opencl.Value{{Array: &devices.Array{Arg: onHost, ElemBytes: 1, Read: true, Written: true}}})
+	size := [3]int{len(text), 1, 1}
+	all := []devices.Box{{Hi: size}}
+	_, err = upper.Run(&devices.Launch{
+		Range: all[0], Args: []devices.Arg{{Memory: devices.Memory{Host: text}, Shape: size, Stride: [3]int{1, 1, 1}}},
+		Foreign: &devices.ForeignLaunch{Whole: size, Args: []devices.ForeignArg{
+			{ElemBytes: 1, Regions: func() (needed, written []devices.Box) { return all, all }},
+		}},
+	})
+	return err
 }
 
 // A kernel runs on the first device. Without one, List says what to install, and Go does the work.

@@ -15,7 +15,6 @@ import (
 	"github.com/tandemrt/tandem/devices/internal/packing"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/loader"
-	"github.com/tandemrt/tandem/internal/region"
 )
 
 // foreignKernel is a user's OpenCL C as built for one device.
@@ -96,8 +95,10 @@ func (k *foreignKernel) run(l *devices.Launch, started *bool) (elapsed time.Dura
 		defer d.packing.Unlock()
 	}
 	err = packing.Flat(d, k.program.Foreign, l, func(args []devices.Arg) error {
-		if inPlace {
-			k.trim(l.Foreign.Args, args)
+		for i := range args {
+			if int64(len(args[i].Host)) > d.info.MaxBufferBytes/2 { // too large for a buffer over it
+				packing.Trim(&args[i], l.Foreign.Args[i])
+			}
 		}
 		return d.withPlaces(inPlace, k.program.Params, args, func(places []launch.Place) (err error) {
 			for i := 0; i < len(grids) && err == nil; i++ {
@@ -109,17 +110,6 @@ func (k *foreignKernel) run(l *devices.Launch, started *bool) (elapsed time.Dura
 		})
 	})
 	return elapsed, err
-}
-
-// trim narrows each array that is too large for a buffer to the part that the launch touches.
-func (k *foreignKernel) trim(foreign []devices.ForeignArg, args []devices.Arg) {
-	for i := range args {
-		if a := &args[i]; int64(len(a.Host)) > k.device.info.MaxBufferBytes/2 {
-			needed, written := foreign[i].Regions()
-			from, to := packing.Span(a, region.Set(needed).Union(written).Hull())
-			a.Host, a.Offset = a.Host[from*foreign[i].ElemBytes:to*foreign[i].ElemBytes], a.Offset-from
-		}
-	}
 }
 
 // argument is what clSetKernelArg takes. value is nil for local memory.

@@ -59,10 +59,10 @@ func TestCUDACodeletMistakes(t *testing.T) {
 		source string
 		spoil  func(*tandem.CUDALaunch)
 	}{
-		`identifier "z" is undefined`:                      {strings.Replace(shiftInCUDA, "x[i]", "z", 1), func(*tandem.CUDALaunch) {}},
-		"one to three counts":                              {shiftInCUDA, func(l *tandem.CUDALaunch) { l.Block = nil }},
-		"a scalar of type float, but the kernel takes int": {shiftInCUDA, func(l *tandem.CUDALaunch) { l.Args[2] = tandem.ScalarArg[float32](1) }},
-		"set SharedBytes":                                  {shiftInCUDA, func(l *tandem.CUDALaunch) { l.Args[2] = tandem.LocalArg(4) }},
+		`identifier "z" is undefined`:                        {strings.Replace(shiftInCUDA, "x[i]", "z", 1), func(*tandem.CUDALaunch) {}},
+		"one to three counts":                                {shiftInCUDA, func(l *tandem.CUDALaunch) { l.Block = nil }},
+		"a scalar of type float32, but the kernel takes int": {shiftInCUDA, func(l *tandem.CUDALaunch) { l.Args[2] = tandem.ScalarArg[float32](1) }},
+		"set SharedBytes":                                    {shiftInCUDA, func(l *tandem.CUDALaunch) { l.Args[2] = tandem.LocalArg(4) }},
 	} {
 		shift := tandem.NewCodelet[shiftArgs]("shift", nil).WithCUDA("own", c.source, "shift", func(a shiftArgs) tandem.CUDALaunch {
 			l := launchShiftInCUDA(a)

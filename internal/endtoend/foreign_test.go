@@ -12,6 +12,7 @@ import (
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/devices"
+	"github.com/tandemrt/tandem/devices/discover"
 	"github.com/tandemrt/tandem/devices/opencl"
 	"github.com/tandemrt/tandem/internal/testenv"
 	. "github.com/tandemrt/tandem/internal/testkernels/tandemtest"
@@ -217,7 +218,7 @@ func TestCUDAKernelsSplitAsIfWhole(t *testing.T) {
 }
 
 func cudaCards(t *testing.T) (ids []string) {
-	inventory, err := tandem.Survey()
+	inventory, err := discover.List(discover.Config{}, nil)
 	Must(t, err)
 	for _, d := range inventory.Devices {
 		if d.ID == "cuda:0" || d.ID == "cuda:1" {

@@ -110,8 +110,7 @@ func TestOpenCLCodeletWithWorkGroups(t *testing.T) {
 }
 
 func TestOpenCLCodeletMistakes(t *testing.T) {
-	// With no cache the kernel comes from its source, so the driver knows its types.
-	rt := openOwnOpenCL(t, testenv.OpenCL(t), opencl.Config{})
+	rt := openOwnOpenCL(t, testenv.OpenCL(t), opencl.Config{CacheDir: testenv.CacheDir(t)})
 	changed := func(change func(*tandem.OpenCLLaunch)) *tandem.Codelet[shiftArgs] {
 		return shiftBy(ownKernels, "shift", func(a shiftArgs) tandem.OpenCLLaunch {
 			l := launchShift(a)
@@ -124,7 +123,7 @@ func TestOpenCLCodeletMistakes(t *testing.T) {
 		"find absent":                        shiftBy(ownKernels, "absent", launchShift),
 		"takes 3 arguments, but was given 2": changed(func(l *tandem.OpenCLLaunch) { l.Args = l.Args[:2] }),
 		"is a scalar, but the kernel takes":  changed(func(l *tandem.OpenCLLaunch) { l.Args[1] = tandem.ScalarArg[int32](8) }),
-		"float, but the kernel takes int":    changed(func(l *tandem.OpenCLLaunch) { l.Args[2] = tandem.ScalarArg[float32](1) }),
+		"float32, but the kernel takes int":  changed(func(l *tandem.OpenCLLaunch) { l.Args[2] = tandem.ScalarArg[float32](1) }),
 		"0 bytes of local memory":            changed(func(l *tandem.OpenCLLaunch) { l.Args[2] = tandem.LocalArg(0) }),
 		"one of the codelet's own":           changed(func(l *tandem.OpenCLLaunch) { l.Args[1] = tandem.ArrayArg(array.New[int32](1)) }),
 		"is nil":                             changed(func(l *tandem.OpenCLLaunch) { l.Args[2] = nil }),

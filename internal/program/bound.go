@@ -105,7 +105,7 @@ func (b *Bound) Uses(part region.Box) []data.Use {
 
 // Launch describes a run of some of the items. array(i) places the i-th of Uses.
 func (b *Bound) Launch(part region.Box, array func(use int) devices.Arg) *devices.Launch {
-	l := &devices.Launch{Range: part, Args: make([]devices.Arg, len(b.Args))}
+	l := &devices.Launch{Range: devices.Box(part), Args: make([]devices.Arg, len(b.Args))}
 	use := 0
 	for i, a := range b.Args {
 		if a.View == nil {

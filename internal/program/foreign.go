@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"sync"
 
 	"github.com/tandemrt/tandem/devices"
+	"github.com/tandemrt/tandem/internal/cache"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/region"
@@ -22,21 +22,18 @@ type foreign struct {
 	// pointers marks the 64-bit integers of PTX that were declared to be arrays.
 	pointers map[int]bool
 	others   []other
-	programs *programs
+	// programs holds those of the kernel's calls, which differ in their groups and local memory.
+	programs *programCache
 }
 
-// programs holds those of a kernel's calls, which differ in their groups.
-type programs struct {
-	mu    sync.Mutex
-	byKey map[string]*devices.Program
-}
+type programCache = cache.Shared[string, *devices.Program]
 
 // ForeignKernel returns a kernel that was read from a source.
 func ForeignKernel(source *clsource.Kernel) (*Kernel, error) {
 	text, err := source.Text(clsource.Variant{})
 	k := &Kernel{
 		Name: source.Name, Rank: AnyRank, Hash: fmt.Sprintf("%x", sha256.Sum256(fmt.Append([]byte(text), source.Entry, source.Options))),
-		OpenEnded: source.OpenEnded, Atomic: source.Atomic, Code: &foreign{source: source, programs: new(programs)},
+		OpenEnded: source.OpenEnded, Atomic: source.Atomic, Code: &foreign{source: source, programs: new(programCache)},
 	}
 	for _, p := range source.Params {
 		param := Param{Name: p.Name, Kind: reflect.Struct, Local: p.Space == clsource.Local}
@@ -54,7 +51,7 @@ func ForeignKernel(source *clsource.Kernel) (*Kernel, error) {
 // takeForPointer makes an array of a parameter of PTX that may as well be an integer.
 func (f *foreign) takeForPointer(k *Kernel, param int) {
 	if p := &k.Params[param]; f.source.Language == clsource.PTX && p.Rank == 0 && p.Kind == reflect.Int64 {
-		with := foreign{f.source, map[int]bool{param: true}, f.others, new(programs)}
+		with := foreign{f.source, map[int]bool{param: true}, f.others, new(programCache)}
 		for i := range f.pointers {
 			with.pointers[i] = true
 		}
@@ -62,8 +59,8 @@ func (f *foreign) takeForPointer(k *Kernel, param int) {
 	}
 }
 
-// mostGroupItems is the size of work-group that every device takes.
-const mostGroupItems = 256
+// maxGroupItems is the size of work-group that every device takes.
+const maxGroupItems = 256
 
 // settle completes a call's work-group, and checks the call as a whole.
 func (f *foreign) settle(c *Call) (err error) {
@@ -103,7 +100,7 @@ func (f *foreign) settle(c *Call) (err error) {
 
 // dividingGroup chooses as a driver would, but alike for all devices.
 func dividingGroup(over [region.MaxRank]int, rank int) (group [region.MaxRank]int) {
-	left := mostGroupItems
+	left := maxGroupItems
 	for d, n := range over {
 		group[d] = left
 		if d+1 < rank || d == 2 {
@@ -147,9 +144,6 @@ func (f *foreign) Bind(c *Call, serial bool) Analysis {
 	return a
 }
 
-// mostPrograms bounds what a loop that asks for new sizes of local memory leaves behind.
-const mostPrograms = 1024
-
 func (f *foreign) program(c *Call, others []*devices.Program) *devices.Program {
 	key := fmt.Append(nil, c.Rank, c.Group)
 	for _, a := range c.Args {
@@ -160,11 +154,10 @@ func (f *foreign) program(c *Call, others []*devices.Program) *devices.Program {
 	for _, p := range others {
 		key = fmt.Appendf(key, " %p", p)
 	}
-	f.programs.mu.Lock()
-	defer f.programs.mu.Unlock()
-	if p := f.programs.byKey[string(key)]; p != nil {
-		return p
-	}
+	return f.programs.Of(string(key), func() *devices.Program { return f.newProgram(c, others) })
+}
+
+func (f *foreign) newProgram(c *Call, others []*devices.Program) *devices.Program {
 	s, guarded := f.source, c.Group[0] == 0
 	p := &devices.Program{Name: c.Kernel.Name, Rank: c.Rank, Float64: s.Float64, Foreign: &devices.Foreign{
 		Dialect: dialectOf(s.Language), PTX: s.Language == clsource.PTX, Entry: s.Entry, Options: s.Options, Group: c.Group,
@@ -181,10 +174,6 @@ func (f *foreign) program(c *Call, others []*devices.Program) *devices.Program {
 		p.LocalBytes += more.LocalBytes
 		p.Params, p.Foreign.Params = append(p.Params, devices.Param{Name: param.Name, Rank: c.Kernel.Params[i].Rank}), append(p.Foreign.Params, more)
 	}
-	if f.programs.byKey == nil || len(f.programs.byKey) == mostPrograms {
-		f.programs.byKey = map[string]*devices.Program{}
-	}
-	f.programs.byKey[string(key)] = p
 	return p
 }
 
@@ -234,11 +223,19 @@ func (p *foreignParts) Complete(l *devices.Launch) {
 		if p.flat[i] != nil {
 			l.Args[i].Shape, l.Args[i].Stride = d.View.Shape, region.Strides(d.View.Shape)
 		}
-		l.Foreign.Args[i] = devices.ForeignArg{ElemBytes: d.View.Datum.ElemBytes, Regions: func() (needed, written []region.Box) {
-			read, write, _ := d.sets(l.Range, c.Group)
-			return read.Union(write), write
+		l.Foreign.Args[i] = devices.ForeignArg{ElemBytes: d.View.Datum.ElemBytes, Regions: func() (needed, written []devices.Box) {
+			read, write, _ := d.sets(region.Box(l.Range), c.Group)
+			return boxesOf(read.Union(write)), boxesOf(write)
 		}}
 	}
+}
+
+func boxesOf(s region.Set) []devices.Box {
+	boxes := make([]devices.Box, len(s))
+	for i, b := range s {
+		boxes[i] = devices.Box(b)
+	}
+	return boxes
 }
 
 // Undeclared returns the call without its regions, so that it gives the right result even

@@ -162,10 +162,10 @@ func (p rowParts) Complete(l *devices.Launch) {
 			continue
 		}
 		declared := l.Foreign.Args[i].Regions
-		l.Foreign.Args[i].Regions = func() (touched, written []region.Box) {
-			touched, written = declared()
-			others := region.SetOf(region.Whole(a.View.Shape)).Minus(region.SetOf(p.entries(i, l.Range)))
-			return region.Set(touched).Minus(others), region.Set(written).Minus(others)
+		l.Foreign.Args[i].Regions = func() (needed, written []devices.Box) {
+			needed, written = declared()
+			others := region.SetOf(region.Whole(a.View.Shape)).Minus(region.SetOf(p.entries(i, region.Box(l.Range))))
+			return boxesOf(region.SetFrom(needed).Minus(others)), boxesOf(region.SetFrom(written).Minus(others))
 		}
 	}
 }

@@ -105,7 +105,7 @@ func (v *Verbatim) Run(d devices.Device, l VerbatimLaunch) error {
 	if errors.Is(err, devices.ErrUnsupported) { // the work-group is beyond the device's limits
 		return invalid.Errorf("%w", err)
 	}
-	whole := region.Whole(l.size)
+	whole := devices.Box{Hi: l.size}
 	if err != nil || whole.Empty() {
 		return err
 	}
@@ -140,8 +140,8 @@ func (a VerbatimArg) forDriver() (devices.Arg, devices.ForeignArg) {
 	if a.Array == nil || region.Whole(a.Array.Shape).Empty() {
 		return devices.Arg{}, devices.ForeignArg{Value: a.Scalar}
 	}
-	return a.Array.Arg, devices.ForeignArg{ElemBytes: a.Array.ElemBytes, Regions: func() (needed, written []region.Box) {
-		whole := []region.Box{region.Whole(a.Array.Shape)}
+	return a.Array.Arg, devices.ForeignArg{ElemBytes: a.Array.ElemBytes, Regions: func() (needed, written []devices.Box) {
+		whole := []devices.Box{{Hi: a.Array.Shape}}
 		if a.Array.Read {
 			needed = whole
 		}

@@ -114,3 +114,11 @@ func Flat(shape [MaxRank]int, from, to int) Set {
 	}
 	return s
 }
+
+// SetFrom returns the union of boxes of another type, such as the drivers'.
+func SetFrom[B ~struct{ Lo, Hi [MaxRank]int }](boxes []B) (s Set) {
+	for _, b := range boxes {
+		s = s.Add(Box(b))
+	}
+	return s
+}

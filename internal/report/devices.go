@@ -8,16 +8,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/devicetest"
+	"github.com/tandemrt/tandem/devices/discover"
 	"github.com/tandemrt/tandem/internal/units"
 )
 
 // Devices is the report of tandem devices.
 type Devices struct {
-	Devices   []tandem.Listed `json:"devices"`
-	Libraries []library       `json:"libraries"`
+	Devices   []discover.Listed  `json:"devices"`
+	Libraries []discover.Library `json:"libraries"`
 	// Untried names what this machine would use, and Tandem has never been run on.
 	Untried []string `json:"not_run_on_hardware"`
 
@@ -26,12 +26,6 @@ type Devices struct {
 	Environment []string     `json:"environment,omitempty"`
 	Tests       []deviceTest `json:"tests,omitempty"`
 	*Failure
-}
-
-type library struct {
-	Name    string `json:"name"`
-	Found   string `json:"found,omitempty"`
-	Missing string `json:"missing,omitempty"`
 }
 
 type deviceTest struct {
@@ -48,16 +42,12 @@ type deviceTest struct {
 }
 
 // NewDevices returns the report of what a machine has.
-func NewDevices(inventory tandem.Inventory) *Devices {
-	r := &Devices{Devices: list(inventory.Devices), Libraries: []library{}, Untried: list(untried(inventory.Devices))}
-	for _, l := range inventory.Libraries {
-		r.Libraries = append(r.Libraries, library{l.Name, l.Found, l.Missing})
-	}
-	return r
+func NewDevices(inventory discover.Inventory) *Devices {
+	return &Devices{Devices: list(inventory.Devices), Libraries: list(inventory.Libraries), Untried: list(untried(inventory.Devices))}
 }
 
 // untried keeps to the table "What has run on hardware" of docs/devices.md.
-func untried(listed []tandem.Listed) (what []string) {
+func untried(listed []discover.Listed) (what []string) {
 	viaCUDA, read := 0, false
 	for _, d := range listed {
 		if read = read || d.Reading != nil; strings.HasPrefix(d.ID, "cuda:") {

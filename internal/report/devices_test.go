@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/devicetest"
+	"github.com/tandemrt/tandem/devices/discover"
 )
 
 func TestDevicesShowReadingsAndFailures(t *testing.T) {
-	r := NewDevices(tandem.Inventory{Devices: []tandem.Listed{
+	r := NewDevices(discover.Inventory{Devices: []discover.Listed{
 		{
 			Info: devices.Info{ID: "cuda:0", Name: "Big", Vendor: "NVIDIA", Kind: devices.GPU}, Also: []string{"opencl:1"},
 			Reading: &devices.Reading{Model: "Big 80", MemoryBytes: 80e9, UsedBytes: 2e9, LinkGeneration: 5, LinkLanes: 16, Load: 0.9, OthersLoad: 0.6, Watts: 310.2},

@@ -155,7 +155,9 @@ func (c *Call) Work(part region.Box) float64 { return c.analyze(part).Work }
 func (c *Call) Interior() region.Box { return c.interior }
 
 // Complete gives a launch its boxes of work-items.
-func (c *Call) Complete(l *devices.Launch) { l.Interior, l.Checked = c.interior, c.checked }
+func (c *Call) Complete(l *devices.Launch) {
+	l.Interior, l.Checked = devices.Box(c.interior), devices.Box(c.checked)
+}
 
 // Program returns the program for the call, without a Loop. Calls of one Kernel
 // for which the same facts were proven get the same pointer.

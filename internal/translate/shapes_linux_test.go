@@ -120,7 +120,7 @@ func interpret(k *ir.Kernel, l *devices.Launch) bool {
 	for i, p := range k.Params {
 		m.vars[p.Var] = &ir.Const{T: p.T, Bits: l.Args[i].Bits}
 	}
-	eachPoint(l.Range, func(item [3]int) {
+	eachPoint(region.Box(l.Range), func(item [3]int) {
 		for d, index := range k.Indices {
 			m.vars[index] = ir.IntConst(item[d])
 		}
@@ -151,7 +151,7 @@ func fenced(t *testing.T, l *devices.Launch, atEnd bool) *devices.Launch {
 
 func shapesLaunch(random *rand.Rand, k *Kernel) (Binding, *devices.Launch) {
 	length := func(choices ...int) int { return choices[random.IntN(len(choices))] }
-	l := &devices.Launch{Range: region.Whole(region.Pad(nil))}
+	l := &devices.Launch{Range: devices.Box{Hi: region.Pad(nil)}}
 	if k.Rank == 2 {
 		l.Range.Hi[0] = length(1, 6, 7, 9)
 	}
@@ -167,7 +167,7 @@ func shapesLaunch(random *rand.Rand, k *Kernel) (Binding, *devices.Launch) {
 		l.Range.Hi[0] = length(3, 9)
 	}
 	scalars := map[string]int{"n": length(0, 5, 17, 35, 35, 70), "m": length(19, 50, side), "r": length(0, 2, 5), "w": length(7, 20, 40)}
-	b := Binding{Over: l.Range}
+	b := Binding{Over: region.Box(l.Range)}
 	for i, p := range k.Params {
 		arg := devices.Arg{Bits: uint64(scalars[p.Name]), Shape: [][3]int{{1, 1, 1}, {side * side, 1, 1}, {side, side, 1}}[p.Rank]}
 		arg.Stride = region.Strides(arg.Shape)
@@ -297,7 +297,7 @@ func TestEachKindOfKernelGetsItsForm(t *testing.T) {
 				t.Fatal(err)
 			}
 			grid, random := sides{70, test.row}, rand.New(rand.NewPCG(uint64(number), 3))
-			b, launch := binding(test.over, grid, grid, grid, 70), &devices.Launch{Range: box(test.over)}
+			b, launch := binding(test.over, grid, grid, grid, 70), &devices.Launch{Range: devices.Box(box(test.over))}
 			for _, arg := range b.Args {
 				own := devices.Arg{Bits: arg.Bits, Shape: arg.Shape, Stride: region.Strides(arg.Shape)}
 				for range region.Whole(arg.Shape).Size() {

@@ -278,7 +278,7 @@ func (e *experiment) runOn(t *testing.T, device devices.Device) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, e.story)
 	}
-	memory, launch := e.memory(), &devices.Launch{Range: e.binding.Over}
+	memory, launch := e.memory(), &devices.Launch{Range: devices.Box(e.binding.Over)}
 	e.call.Complete(launch)
 	for i, arg := range e.binding.Args {
 		launch.Args = append(launch.Args, devices.Arg{Bits: arg.Bits, Shape: arg.Shape, Stride: region.Strides(arg.Shape)})

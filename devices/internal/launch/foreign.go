@@ -65,7 +65,7 @@ func (r ForeignRule) Grids(l *devices.Launch) ([]ForeignGrid, error) {
 	}
 	for d, n := range p.Foreign.Group {
 		if n > 0 && (l.Range.Lo[d]%n != 0 || l.Range.Hi[d]%n != 0) {
-			return nil, fmt.Errorf("the items %s are not whole work-groups of %v", l.Range.Format(rank), p.Foreign.Group[:rank])
+			return nil, fmt.Errorf("the items %v are not whole work-groups of %v", l.Range, p.Foreign.Group[:rank])
 		}
 	}
 	reversed := func(b devices.Box) devices.Box {

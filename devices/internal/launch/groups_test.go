@@ -44,17 +44,17 @@ func TestGridsCoverTheRangeWithinLimits(t *testing.T) {
 			lo, most := rapid.IntRange(0, 100).Draw(t, "lo"), min(1<<34/items.Size(), 1<<(34/rank+7))
 			items = items.With(d, lo, lo+max(most>>rapid.IntRange(0, 34).Draw(t, "shift")-1, 1))
 		}
-		grids := NewRule(devices.GPU, maxSides, rank, limit).Grids(items)
+		grids := NewRule(devices.GPU, maxSides, rank, limit).Grids(devices.Box(items))
 		group := grids[0].Group
 		left, covered, launched := region.SetOf(items), 0, 0
 		for _, g := range grids {
-			left, covered, launched = left.Minus(region.SetOf(g.Items)), covered+g.Items.Size(), launched+g.Groups.Items()*group.Items()
+			left, covered, launched = left.Minus(region.SetOf(region.Box(g.Items))), covered+g.Items.Size(), launched+g.Groups.Items()*group.Items()
 			for d, length := range ShapeOf(g.Items, rank) {
-				if g.Groups[d]*group[d] < length || group[d] > maxSides[d] || d > 0 && g.Groups[d] > mostOuterGroups {
+				if g.Groups[d]*group[d] < length || group[d] > maxSides[d] || d > 0 && g.Groups[d] > maxOuterGroups {
 					t.Fatalf("dimension %d of %+v is wrong", d, g)
 				}
 			}
-			if group.Items() > limit || g.Groups.Items()*group.Items() > mostItems {
+			if group.Items() > limit || g.Groups.Items()*group.Items() > maxItems {
 				t.Fatalf("%+v is too large", g)
 			}
 		}

@@ -29,7 +29,7 @@ func Flat(d devices.Device, p *devices.Foreign, l *devices.Launch, work func([]d
 		for j := range l.Args {
 			if same(a, &l.Args[j]) {
 				n, w := l.Foreign.Args[j].Regions()
-				aliases, needed, written = append(aliases, j), needed.Union(n), written.Union(w)
+				aliases, needed, written = append(aliases, j), needed.Union(region.SetFrom(n)), written.Union(region.SetFrom(w))
 			}
 		}
 		touched := needed.Hull().Hull(written.Hull())
@@ -90,8 +90,15 @@ func same(a, b *devices.Arg) bool {
 	return a.Buffer == b.Buffer && address(a.Host) == address(b.Host) && a.Offset == b.Offset && a.Shape == b.Shape && a.Stride == b.Stride
 }
 
-// Span returns the positions in an argument's memory between which a box lies.
-func Span(a *devices.Arg, box region.Box) (from, to int) {
+// Trim narrows an array on the host to the bytes that a launch touches.
+func Trim(a *devices.Arg, foreign devices.ForeignArg) {
+	needed, written := foreign.Regions()
+	from, to := span(a, region.SetFrom(slices.Concat(needed, written)).Hull())
+	a.Host, a.Offset = a.Host[from*foreign.ElemBytes:to*foreign.ElemBytes], a.Offset-from
+}
+
+// span returns the positions in an argument's memory between which a box lies.
+func span(a *devices.Arg, box region.Box) (from, to int) {
 	from, to = a.Offset, a.Offset+1
 	for d, stride := range a.Stride {
 		from, to = from+box.Lo[d]*stride, to+(box.Hi[d]-1)*stride
@@ -105,7 +112,7 @@ const maxAlign = 128
 // allocate returns packed memory for a box of an array, in a buffer or on the host.
 func allocate(d devices.Device, shape [region.MaxRank]int, elem int, box region.Box, inBuffer bool) (flat devices.Arg, err error) {
 	flat = devices.Arg{Shape: shape, Stride: region.Strides(shape)}
-	from, to := Span(&flat, box)
+	from, to := span(&flat, box)
 	flat.Offset = -(from &^ (maxAlign - 1))
 	bytes := (to + flat.Offset) * elem
 	if inBuffer {
@@ -136,7 +143,7 @@ func copyOf(dst, src *devices.Arg, elem int, box region.Box) devices.Copy {
 		for i, d := range outer {
 			counts[i], pitch[i] = shape[d], a.Stride[d]
 		}
-		from, _ := Span(a, box)
+		from, _ := span(a, box)
 		return devices.Layout{Memory: a.Memory, Offset: from * elem, RowPitch: pitch[0] * elem, PlanePitch: max(pitch[1], counts[0]*pitch[0]) * elem}
 	}
 	c := devices.Copy{Dst: side(dst), Src: side(src), RowBytes: run * elem}

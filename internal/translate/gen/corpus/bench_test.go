@@ -40,7 +40,7 @@ func BenchmarkPrograms(b *testing.B) {
 // measure times a sample, each of whose work-items counts as inner items.
 func (on target) measure(b *testing.B, s sample, inner int) {
 	call, kernel := on.prepare(b, s, 1)
-	launch := &devices.Launch{Range: s.box(), Args: make([]devices.Arg, len(s.args))}
+	launch := &devices.Launch{Range: devices.Box(s.box()), Args: make([]devices.Arg, len(s.args))}
 	call.Complete(launch)
 	for i, arg := range s.args {
 		if a, ok := arg.(tensor); ok {

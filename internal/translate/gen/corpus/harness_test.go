@@ -280,7 +280,7 @@ func (on target) run(t *testing.T, s sample, spacing int) ([]any, error) {
 		if part.Empty() {
 			continue
 		}
-		launch := &devices.Launch{Range: part, Args: make([]devices.Arg, len(flatArgs(args)))}
+		launch := &devices.Launch{Range: devices.Box(part), Args: make([]devices.Arg, len(flatArgs(args)))}
 		call.Complete(launch)
 		var collect []func()
 		for i, arg := range flatArgs(args) {

@@ -216,7 +216,7 @@ func TestIndicesBeyond32Bits(t *testing.T) {
 		got := shaped(make([]int, 40))
 		arg := devices.Arg{Offset: -far, Shape: [3]int{far + 40, 1, 1}, Stride: [3]int{1, 1, 1}}
 		fetch := on.send(t, got.bytes(), &arg)
-		_, err := built.Run(&devices.Launch{Range: s.box().With(0, far, far+40), Interior: call.Interior(), Args: []devices.Arg{arg}})
+		_, err := built.Run(&devices.Launch{Range: devices.Box(s.box().With(0, far, far+40)), Interior: devices.Box(call.Interior()), Args: []devices.Arg{arg}})
 		must(t, err)
 		fetch()
 		for i, v := range got.elems.Interface().([]int) {

@@ -1,6 +1,7 @@
-package tandem
+package discover
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -15,16 +16,7 @@ import (
 	"github.com/tandemrt/tandem/internal/suggest"
 )
 
-// PreferOpenCL makes the default choice of devices open NVIDIA's cards through OpenCL where
-// it can, and not through CUDA. It is for programs with kernels in OpenCL C alone.
-func PreferOpenCL() Option {
-	return func(c *config) error {
-		c.preferOpenCL = true
-		return nil
-	}
-}
-
-// card is one accelerator, as each of its drivers lists it. The best comes first.
+// card is one accelerator, as each of its drivers lists it. The preferred driver comes first.
 type card []devices.Info
 
 func isCUDA(id string) bool { return strings.HasPrefix(id, "cuda:") }
@@ -62,19 +54,19 @@ func (l listing) cards() (cards []card) {
 	return cards
 }
 
-// chooseCards sets optional if the user did not ask for them by name.
-func (c *config) chooseCards(note func(string)) (wanted []card, optional bool, err error) {
-	ids := make([]string, len(c.ids))
-	for i, id := range c.ids {
+// chooseCards sets automatic if the user did not name the cards.
+func (c Config) chooseCards() (wanted []card, automatic bool, err error) {
+	ids, note := make([]string, len(c.IDs)), c.note
+	for i, id := range c.IDs {
 		ids[i] = strings.ToLower(strings.TrimSpace(id))
 	}
 	switch {
-	case slices.Equal(ids, []string{"none"}), len(ids) == 0 && len(c.supplied) > 0:
+	case slices.Equal(ids, []string{"none"}), len(ids) == 0 && len(c.Supplied) > 0:
 		return nil, false, nil
 	case slices.Equal(ids, []string{"auto"}), len(ids) == 0:
-		return listDevices(opencl.GPUs, note).automatic(c.preferOpenCL, note), true, nil
+		return listDevices(opencl.GPUs, note).automatic(c.PreferOpenCL, note), true, nil
 	}
-	// Only the drivers that are named are started, unless a mistake calls for all the ids.
+	// Only the drivers that are named are started, unless an error has to list all the ids.
 	var l listing
 	if slices.ContainsFunc(ids, isCUDA) {
 		l.viaCUDA, l.cudaErr = cuda.List()
@@ -114,7 +106,7 @@ func (l listing) named(ids []string) (wanted []card, err error) {
 		switch {
 		case id == "auto" || id == "none":
 			return nil, invalid.Errorf("%q cannot be listed beside other devices", id)
-		case id == "cpu":
+		case id == devices.HostID:
 			return nil, invalid.Errorf("the CPU is always used, so the devices to list are accelerators: for none, say \"none\"")
 		case slices.Contains(ids[:i], id):
 			return nil, invalid.Errorf("the device %s is listed twice", id)
@@ -125,15 +117,15 @@ func (l listing) named(ids []string) (wanted []card, err error) {
 		case at < 0:
 			return nil, invalid.Errorf("%w", suggest.Unknown("device", id, valid))
 		}
-		if twin := slices.IndexFunc(wanted, func(c card) bool { return sameCard(c[0], present[at]) }); twin >= 0 {
-			return nil, invalid.Errorf("%s and %s are one card, the %s: list only one of them", ids[twin], id, present[at].Name)
+		if same := slices.IndexFunc(wanted, func(c card) bool { return sameCard(c[0], present[at]) }); same >= 0 {
+			return nil, invalid.Errorf("%s and %s are one card, the %s: list only one of them", ids[same], id, present[at].Name)
 		}
 		wanted = append(wanted, card{present[at]})
 	}
 	return wanted, nil
 }
 
-// openFirst opens a card in the first way that works, or returns nil.
+// openFirst opens a card through the first driver that works, or returns nil.
 func (c card) openFirst(open func(id string) (devices.Device, error), note func(string)) devices.Device {
 	for i, info := range c {
 		d, err := open(info.ID)
@@ -149,23 +141,17 @@ func (c card) openFirst(open func(id string) (devices.Device, error), note func(
 	return nil
 }
 
-// openAccelerator lets a card that cannot compile be opened only if mustCompile is clear.
-func openAccelerator(id string, config opencl.Config, mustCompile bool) (devices.Device, error) {
-	if !isCUDA(id) {
-		d, err := opencl.Open(id, config)
-		if err != nil {
-			return nil, err
-		}
-		return d, nil
+// shareCards returns a process's cores and cards. Cards that the user named are not shared out.
+func (c Config) shareCards(cards []card, automatic bool) (int, []card, error) {
+	// An id will not do as a name: a launcher may show each rank a different card as its first.
+	name := func(c card) string { return cmp.Or(c[0].Card.UUID, c[0].Card.PCI, c[0].ID) }
+	var names []string
+	for i := 0; i < len(cards) && automatic; i++ {
+		names = append(names, name(cards[i]))
 	}
-	d, err := cuda.Open(id, cuda.Config{CacheDir: config.CacheDir, Note: config.Note})
-	if err != nil {
-		return nil, err
+	cores, own, err := c.Share(names)
+	if len(own) == 0 && len(names) > 0 {
+		c.note("this machine has more ranks than GPUs, so some ranks use only their cores")
 	}
-	if err := d.Compiles(); err != nil && mustCompile {
-		return nil, errors.Join(err, d.Close())
-	} else if err != nil {
-		config.Note(fmt.Sprintf("%s runs only PTX: %v", id, err))
-	}
-	return d, nil
+	return cores, slices.DeleteFunc(cards, func(c card) bool { return automatic && !slices.Contains(own, name(c)) }), err
 }

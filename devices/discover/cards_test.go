@@ -1,4 +1,4 @@
-package tandem
+package discover
 
 import (
 	"errors"
@@ -9,7 +9,12 @@ import (
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/cuda"
 	"github.com/tandemrt/tandem/devices/devicetest"
+	"github.com/tandemrt/tandem/internal/invalid"
 )
+
+type notes []string
+
+func (n *notes) add(note string) { *n = append(*n, note) }
 
 func listedGPU(id, vendor, uuid, pci string) devices.Info {
 	return devices.Info{ID: id, Vendor: vendor, Kind: devices.GPU, Card: devices.Card{UUID: uuid, PCI: pci}}
@@ -55,11 +60,11 @@ func TestOneCardIsOneDevice(t *testing.T) {
 		{listing{cudaErr: cuda.ErrNoDriver, openCLErr: errors.New("absent")}, false, "", "no GPU is used: absent"},
 	} {
 		var said notes
-		if got := idsOfCards(c.automatic(c.preferOpenCL, said.add)); got != c.want || strings.Join(said.list(), "\n") != c.note {
-			t.Errorf("got %s with notes %q, want %s with %q", got, said.list(), c.want, c.note)
+		if got := idsOfCards(c.automatic(c.preferOpenCL, said.add)); got != c.want || strings.Join(said, "\n") != c.note {
+			t.Errorf("got %s with notes %q, want %s with %q", got, said, c.want, c.note)
 		}
 	}
-	if _, err := mixed.named([]string{"cuda:1", "opencl:0"}); !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), "cuda:1 and opencl:0 are one card") {
+	if _, err := mixed.named([]string{"cuda:1", "opencl:0"}); !errors.Is(err, invalid.Err) || !strings.Contains(err.Error(), "cuda:1 and opencl:0 are one card") {
 		t.Errorf("naming a card twice gave %v", err)
 	}
 	if cards, err := mixed.named([]string{"opencl:1", "cuda:1"}); err != nil || idsOfCards(cards) != "opencl:1 cuda:1" {
@@ -80,8 +85,8 @@ func TestACardIsOpenedInTheNextWay(t *testing.T) {
 			}
 			return devicetest.New(devicetest.Config{ID: id}), nil
 		}, said.add)
-		if (d == nil) != (works == "") || d != nil && d.Info().ID != works || strings.Join(said.list(), "\n") != want {
-			t.Errorf("where %q works, got %v with notes %q", works, d, said.list())
+		if (d == nil) != (works == "") || d != nil && d.Info().ID != works || strings.Join(said, "\n") != want {
+			t.Errorf("where %q works, got %v with notes %q", works, d, said)
 		}
 	}
 }

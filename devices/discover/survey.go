@@ -1,13 +1,13 @@
-package tandem
+package discover
 
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/cuda"
 	"github.com/tandemrt/tandem/devices/opencl"
-	"github.com/tandemrt/tandem/internal/loader"
 	"github.com/tandemrt/tandem/internal/mpi"
 )
 
@@ -15,8 +15,6 @@ import (
 type Inventory struct {
 	Devices   []Listed
 	Libraries []Library
-
-	config *config
 }
 
 // Listed is one device of an Inventory, however many drivers it has.
@@ -29,29 +27,43 @@ type Listed struct {
 }
 
 // Library is a program or a library that Tandem uses if it is there.
-type Library = loader.Described
+type Library struct {
+	Name string `json:"name"`
+	// Found describes it. If that is empty, Missing says why, and how to get it.
+	Found   string `json:"found,omitempty"`
+	Missing string `json:"missing,omitempty"`
+}
 
-// Survey lists every device and library, whether or not Open would use it.
-func Survey(options ...Option) (Inventory, error) {
-	c, err := configure(options)
+// NewLibrary returns a library that was found, or is missing if err is not nil.
+func NewLibrary(name, found string, err error) Library {
 	if err != nil {
-		return Inventory{}, err
+		return Library{Name: name, Missing: err.Error()}
 	}
-	var broken notes
-	processor := c.openCPU(c.cpus, func(string) {})
+	return Library{Name: name, Found: found}
+}
+
+// List returns every device and library, whether or not Open would use it. monitor may be nil.
+func List(c Config, monitor devices.Monitor) (Inventory, error) {
+	c.Note = nil
+	processor := c.openCPU(c.CPUs)
 	compiler, compilerErr := processor.Compiler()
-	l := listDevices(opencl.List, broken.add)
+	var mu sync.Mutex
+	var broken []Library
+	l := listDevices(opencl.List, func(note string) {
+		mu.Lock()
+		defer mu.Unlock()
+		if driver := (Library{Name: "OpenCL driver", Missing: note}); !slices.Contains(broken, driver) {
+			broken = append(broken, driver)
+		}
+	})
 	nvrtc, nvrtcErr := cuda.Compiler()
 	mpis, mpiErr := mpi.Installed()
-	inventory := Inventory{config: c, Devices: []Listed{{Info: processor.Info()}}, Libraries: []Library{
-		loader.Describe("C compiler", compiler, compilerErr), loader.Describe("OpenCL", driversOf(l.viaOpenCL), l.openCLErr),
-		loader.Describe("CUDA", driversOf(l.viaCUDA), l.cudaErr), loader.Describe("NVRTC", nvrtc, nvrtcErr), loader.Describe("MPI", mpis, mpiErr),
-	}}
+	inventory := Inventory{Devices: []Listed{{Info: processor.Info()}}, Libraries: append([]Library{
+		NewLibrary("C compiler", compiler, compilerErr), NewLibrary("OpenCL", driversOf(l.viaOpenCL), l.openCLErr),
+		NewLibrary("CUDA", driversOf(l.viaCUDA), l.cudaErr), NewLibrary("NVRTC", nvrtc, nvrtcErr), NewLibrary("MPI", mpis, mpiErr),
+	}, broken...)}
 	for _, card := range l.cards() {
-		inventory.Devices = append(inventory.Devices, card.listed(c.monitor))
-	}
-	for _, note := range broken.list() {
-		inventory.Libraries = append(inventory.Libraries, Library{Name: "OpenCL driver", Missing: note})
+		inventory.Devices = append(inventory.Devices, card.listed(monitor))
 	}
 	return inventory, processor.Close()
 }
@@ -77,13 +89,4 @@ func (c card) listed(monitor devices.Monitor) Listed {
 		}
 	}
 	return d
-}
-
-// Open opens one of the devices by itself, outside any runtime, as for the checks of package
-// devicetest. note hears of whatever costs speed. The caller closes the device.
-func (i Inventory) Open(id string, note func(string)) (devices.Device, error) {
-	if id == "cpu" {
-		return i.config.openCPU(i.config.cpus, note), nil
-	}
-	return openAccelerator(id, opencl.Config{CacheDir: i.config.folder("kernels"), Note: note}, true)
 }
