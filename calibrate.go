@@ -33,7 +33,7 @@ const longRun = 1
 // calibrate sees to it that the links, and the calls of an outline on every
 // device, have models. Kernels run on snapshots, so no array changes.
 func (rt *Runtime) calibrate(ctx context.Context, r request, how sampling) error {
-	if err := rt.knowLinks(); err != nil {
+	if err := rt.knowLinks(ctx); err != nil {
 		return err
 	}
 	guessed := 0.0
@@ -73,6 +73,9 @@ func (rt *Runtime) calibrateCall(ctx context.Context, m *analyze.Machine, b *pro
 	for d, info := range rt.machine.Devices {
 		if pinned := s.On(); pinned != "" && pinned != info.ID || pinned == "" && d != sched.CPU && b.InOrder {
 			continue
+		}
+		if err := rt.awaitBuild(ctx, b, d); err != nil {
+			return err
 		}
 		built, err := rt.models.build(b, d)
 		if err != nil || rt.unusable(d) != nil {
@@ -129,14 +132,14 @@ func (p *pendingWrites) mayHang(c *program.Call) bool {
 }
 
 // knowLinks measures the links that have no model.
-func (rt *Runtime) knowLinks() error {
+func (rt *Runtime) knowLinks(ctx context.Context) error {
 	for d, link := range rt.models.links {
 		if link == nil || rt.unusable(d) != nil {
 			continue
 		}
 		link.Age()
 		if _, known := link.Get(); !known {
-			if err := rt.doWithout(d, rt.measureLink(d)); err != nil {
+			if err := rt.awaitTiming(ctx, func() error { return rt.doWithout(d, rt.measureLink(d)) }); err != nil {
 				return err
 			}
 		}
@@ -216,6 +219,10 @@ const leastSampleBytes, mostSampleBytes = 8 << 20, 256 << 20
 // caused only leaves the speed unknown: the real run will have other data, or
 // meet the failure itself.
 func (rt *Runtime) measureKernel(ctx context.Context, b *program.Bound, built *build, device int, how sampling) error {
+	return rt.awaitTiming(ctx, func() error { return rt.sampleKernel(ctx, b, built, device, how) })
+}
+
+func (rt *Runtime) sampleKernel(ctx context.Context, b *program.Bound, built *build, device int, how sampling) error {
 	info, rows := rt.machine.Devices[device], rowsOf(b)
 	rt.log.Info("timing", "kernel", b.Kernel.Name, "device", info.ID)
 	t := &trial{rt: rt, ctx: ctx, call: b, build: built, device: device}

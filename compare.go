@@ -57,7 +57,7 @@ type arena struct {
 // all arrays on the host and as they are now, and so they are left; but what a Host or a
 // callback does by itself, it does each time. It needs memory for a copy of what is written.
 func (rt *Runtime) Compare(ctx context.Context, s Step) (*Comparison, error) {
-	r, _, err := rt.request(s.step)
+	r, _, err := rt.request(ctx, s.step)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (p *Platform) Compare(ctx context.Context, s Step, options ...Option) (*Com
 }
 
 func (a *arena) compare(s Step) (*Comparison, error) {
-	r, _, err := newRequest(a.machine, s.step)
+	r, _, err := newRequest(a.machine, s.step, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ func (rt *Runtime) Platform(ctx context.Context, programs ...Step) (*Platform, e
 		rt.notes.add(fmt.Sprintf("the platform has no rates: %v", err))
 	}
 	for _, s := range programs {
-		r, _, err := rt.request(s.step)
+		r, _, err := rt.request(ctx, s.step)
 		if err == nil {
 			err = rt.calibrate(ctx, r, sampling{})
 		}

@@ -245,7 +245,7 @@ func (h *habits) planLoop(ctx context.Context, rt *Runtime, round []program.Step
 		return incumbent
 	}
 	body := program.Step{Node: program.Seq(round)}
-	r, settled, err := rt.request(program.Step{Node: &program.Loop{To: optimism * rounds, Body: func(int) program.Step { return body }}})
+	r, settled, err := rt.request(ctx, program.Step{Node: &program.Loop{To: optimism * rounds, Body: func(int) program.Step { return body }}})
 	if err != nil || settled != nil {
 		return settled
 	}

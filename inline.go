@@ -68,6 +68,9 @@ func (rt *Runtime) runKernels(s program.Step, a *taskrt.Activation) error {
 }
 
 func (rt *Runtime) runKernel(b *program.Bound, a *taskrt.Activation) error {
+	if err := rt.awaitBuild(a.Context(), b, a.Device()); err != nil {
+		return err
+	}
 	built, err := rt.models.build(b, a.Device())
 	if errors.Is(err, devices.ErrUnsupported) {
 		return fmt.Errorf("%w: %w", devices.ErrNotStarted, err)
@@ -83,7 +86,7 @@ func (rt *Runtime) runKernel(b *program.Bound, a *taskrt.Activation) error {
 		args[i], err = a.Place(uses[i])
 	}
 	if err == nil {
-		_, err = built.kernel.Run(b.Launch(b.Over, func(use int) devices.Arg { return args[use] }))
+		_, err = rt.run(a.Context(), a.Device(), built, b, b.Launch(b.Over, func(use int) devices.Arg { return args[use] }), b.Work)
 		err = launchFailure(a.Device(), err)
 	}
 	if err != nil {

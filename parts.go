@@ -1,6 +1,8 @@
 package tandem
 
 import (
+	"context"
+
 	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/data"
@@ -37,6 +39,9 @@ type outlet struct {
 
 // divide returns the jobs of some of a call's items.
 func (e *execution) divide(m *analyze.Machine, b *program.Bound, items region.Box, s program.Settings, layout *analyze.Layout, rooms analyze.Rooms) ([]*partJob, error) {
+	if err := e.rt.awaitBuilds(e.ctx, b, s); err != nil {
+		return nil, err
+	}
 	var scratch [2]analyze.Piece
 	pieces, err := m.Divide(scratch[:0], b, items, s, layout)
 	if err != nil {
@@ -98,25 +103,25 @@ func (j *partJob) Elsewhere(device int, cause error) taskrt.Job {
 func (j *partJob) Run(a *taskrt.Activation) error {
 	if j.Shared == nil {
 		a.Unwritten = true
-		return j.launch(a.Device(), j.Items, a.Arg, 0)
+		return j.launch(a.Context(), a.Device(), j.Items, a.Arg, 0)
 	}
 	operators, others := j.rt.machine.Sharing(&j.Piece, j.call, j.on[sched.CPU].kernel.Via() == devices.ViaC)
 	return a.ForEachReducing(len(j.Shared), operators, func(i int, arg func(int) devices.Arg) error {
-		return j.launch(sched.CPU, j.Shared[i], arg, others)
+		return j.launch(a.Context(), sched.CPU, j.Shared[i], arg, others)
 	})
 }
 
 // launch runs some items, while so many other launches may work on the same arrays.
-func (l *launcher) launch(device int, items region.Box, arg func(use int) devices.Arg, others int) error {
-	on, launch := l.on[device], l.call.Launch(items, arg)
+func (l *launcher) launch(ctx context.Context, device int, items region.Box, arg func(use int) devices.Arg, others int) error {
+	on, launch, work := l.on[device], l.call.Launch(items, arg), l.scale.Work(items)
 	l.call.Share(launch, others)
 	timing := l.rt.models.sides.begin(device)
-	busy, err := on.kernel.Run(launch)
+	busy, err := l.rt.run(ctx, device, on.build, l.call, launch, work)
 	elapsed, crowded := l.rt.models.sides.end(timing)
 	if err != nil {
 		return l.call.Explain(l.rt.machine.Devices[device].ID, launchFailure(device, err))
 	}
-	on.observe(l.call.Work, l.scale.Work(items), l.rt.sensors.undisturbed(device, on.onOneWorker(elapsed, busy)).Seconds(), crowded)
+	on.observe(l.call.Work, work, l.rt.sensors.undisturbed(device, on.onOneWorker(elapsed, busy)).Seconds(), crowded)
 	if l.accounts != nil {
 		l.accounts[device].add(items.Size(), busy)
 	}

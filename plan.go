@@ -97,7 +97,7 @@ func (rt *Runtime) ProfileLinks(ctx context.Context) ([]Link, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if err := rt.measureLink(d); err != nil {
+		if err := rt.awaitTiming(ctx, func() error { return rt.measureLink(d) }); err != nil {
 			return nil, err
 		}
 		l := rt.models.link(d)
@@ -118,7 +118,8 @@ type request struct {
 const explainedEffort = 10_000
 
 // newRequest checks a program, and also returns the choice if that takes no model.
-func newRequest(m *analyze.Machine, s program.Step) (r request, settled *analyze.Choice, err error) {
+// build, if not nil, waits for the kernels that the check would otherwise block on.
+func newRequest(m *analyze.Machine, s program.Step, build func(*program.Outline) error) (r request, settled *analyze.Choice, err error) {
 	r = request{analyze.Request{Strategy: Auto}, m}
 	if s.Placement != nil {
 		if r.Split = s.Split; s.Strategy != "" {
@@ -128,20 +129,23 @@ func newRequest(m *analyze.Machine, s program.Step) (r request, settled *analyze
 	if err == nil {
 		r.Outline, err = program.NewOutline(s)
 	}
+	if err == nil && build != nil {
+		err = build(r.Outline)
+	}
 	if err == nil {
 		settled, err = m.Settle(r.Request)
 	}
 	return r, settled, err
 }
 
-func (rt *Runtime) request(s program.Step) (r request, settled *analyze.Choice, err error) {
+func (rt *Runtime) request(ctx context.Context, s program.Step) (r request, settled *analyze.Choice, err error) {
 	var pool *Pool
 	if own := taskSettingsOf(s); own != nil {
 		if pool = own.pool; pool != nil && pool.rt != rt {
 			return r, nil, errForeignPool
 		}
 	}
-	r, settled, err = newRequest(rt.machineOf(pool), s)
+	r, settled, err = newRequest(rt.machineOf(pool), s, func(o *program.Outline) error { return rt.awaitOutline(ctx, o) })
 	if err == nil {
 		err = rt.kinds.check(false)
 	}
@@ -154,7 +158,7 @@ func (r *request) steerable() bool {
 }
 
 func (rt *Runtime) plan(ctx context.Context, s program.Step, how sampling) (*analyze.Choice, error) {
-	r, _, err := rt.request(s)
+	r, _, err := rt.request(ctx, s)
 	if err != nil {
 		return nil, err
 	}

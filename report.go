@@ -39,7 +39,7 @@ func (atHome) Valid(d *data.Datum, device int) region.Set {
 
 func sweep(m analyze.Machine, s Step, plan *Plan) []analyze.Point {
 	m.Models = atHome{m.Models}
-	r, _, err := newRequest(&m, s.step)
+	r, _, err := newRequest(&m, s.step, nil)
 	if err != nil {
 		return nil
 	}

@@ -123,7 +123,7 @@ func (rt *Runtime) measure(ctx context.Context, s Step, kept *keeper) (*Result, 
 	if e.share(); e.node != nil && kept != nil {
 		return nil, fmt.Errorf("cannot compare strategies: %w", errOneProcess)
 	}
-	asked, _, err := rt.request(s.step)
+	asked, _, err := rt.request(ctx, s.step)
 	if err != nil {
 		return nil, e.fail(err)
 	}
@@ -190,7 +190,7 @@ func (e *execution) decide(s program.Step) error {
 	if err := e.ctx.Err(); err != nil {
 		return fmt.Errorf("the step was not run: %w", err)
 	}
-	r, settled, err := e.rt.request(s)
+	r, settled, err := e.rt.request(e.ctx, s)
 	switch {
 	case err != nil:
 	case r.steerable() && r.machine == &e.rt.machine && r.Strategy == Auto && jobOf(e.ctx) == nil:

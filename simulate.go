@@ -188,7 +188,7 @@ func (p *Platform) open(options []Option) (*virtual, error) {
 }
 
 func choiceOn(m *analyze.Machine, s Step, effort int) (*analyze.Choice, error) {
-	r, _, err := newRequest(m, s.step)
+	r, _, err := newRequest(m, s.step, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -75,6 +75,8 @@ type Runtime struct {
 	open    sync.RWMutex
 	closed  atomic.Bool
 	closeMu sync.Mutex
+
+	interruption interruption
 }
 
 // Open finds the devices and starts the workers. Under a launcher such as mpirun, it joins
@@ -127,7 +129,7 @@ func (c *config) open() (*Runtime, error) {
 			config.Cores = placeWorkers(host.Nodes(), info.Units)
 		} else {
 			info.MemoryBytes = c.budget(info)
-			config.Accelerators = append(config.Accelerators, taskrt.Accelerator{Info: info, Device: d})
+			config.Accelerators = append(config.Accelerators, taskrt.Accelerator{Info: info, Device: rt.interruption.watch(d)})
 			config.Accessed = rt.habits.accessed
 		}
 		rt.machine.Devices = append(rt.machine.Devices, info)
@@ -155,7 +157,8 @@ func (c *config) folder(name string) string {
 
 // Close waits for all work, brings every array back to the host, saves the
 // models and releases the devices. It returns the errors that no Run, Wait or
-// array access has returned. The arrays stay usable, as plain memory.
+// array access has returned. The arrays stay usable, as plain memory. If an
+// accelerator hangs, Close returns an error that names it.
 func (rt *Runtime) Close() error {
 	if err := rt.engine.CanClose(); err != nil {
 		return err
@@ -165,19 +168,16 @@ func (rt *Runtime) Close() error {
 	if rt.closed.Load() {
 		return nil
 	}
-	var err error
-	if r := rt.ranks; r != nil {
-		failure := r.node.Leave()
-		err = errors.Join(cmp.Or(failure, rt.engine.Close()), r.node.Close())
-	} else {
-		err = rt.engine.Close()
-	}
+	err := rt.shutDown(func() error {
+		if r := rt.ranks; r != nil {
+			failure := r.node.Leave()
+			return errors.Join(cmp.Or(failure, rt.engine.Close()), r.node.Close())
+		}
+		return rt.engine.Close()
+	})
 	rt.habits.dropRecord()
-	rt.open.Lock()
-	rt.closed.Store(true)
-	rt.open.Unlock()
 	rt.models.save()
-	return errors.Join(err, rt.kinds.check(true), closeAll(rt.devices))
+	return errors.Join(err, rt.kinds.check(true))
 }
 
 // whileOpen calls f, which uses the devices, unless the runtime is closed.

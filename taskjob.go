@@ -2,6 +2,7 @@ package tandem
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -76,7 +77,7 @@ func (c *codelet) on(rt *Runtime, args unsafe.Pointer) (*variant, error) {
 		}
 	}
 	if v.able != analyze.CPUOnly {
-		if err := rt.knowLinks(); err != nil { // a policy weighs the copies
+		if err := rt.knowLinks(context.Background()); err != nil { // a policy weighs the copies
 			return nil, err
 		}
 	}

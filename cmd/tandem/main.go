@@ -51,6 +51,8 @@ type cli struct {
 	log      *slog.Logger
 	progress *progress.Line // or nil
 
+	interrupted <-chan struct{}
+
 	joins   bool // the command runs on all ranks of a job together
 	started bool // the command line was understood
 	result  report.Report
@@ -76,7 +78,7 @@ func (c *cli) say(format string, args ...any) {
 
 // execute runs a command line and returns the exit status.
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	c := &cli{stderr: stderr}
+	c := &cli{stderr: stderr, interrupted: ctx.Done()}
 	root := c.rootCommand()
 	root.SetArgs(args)
 	root.SetOut(stdout)

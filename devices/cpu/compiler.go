@@ -3,6 +3,7 @@ package cpu
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -128,36 +129,62 @@ func (cc *compiler) key(source string) string {
 	return kernelcache.Key(source, fmt.Sprint(flagSets()), cc.identity, thisHost().identity)
 }
 
-// compile returns a shared library. Its error holds the compiler's log.
-func (cc *compiler) compile(source string) ([]byte, error) {
+// build is a temporary folder that holds a source, and what the compiler makes of it.
+type build struct {
+	ctx context.Context
+	cc  *compiler
+	dir string
+}
+
+const inputFile, outputFile = "kernel.c", "kernel.out"
+
+// newBuild makes the folder, which the caller removes.
+func (t *toolchain) newBuild(cc *compiler, source string) (*build, error) {
 	dir, err := os.MkdirTemp("", "tandem-build-")
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.RemoveAll(dir) }() // a stray folder is no reason to fail
-	const input, output = "kernel.c", "kernel.out"
-	if err := os.WriteFile(filepath.Join(dir, input), []byte(source), 0o600); err != nil {
+	b := &build{t.ctx, cc, dir}
+	if err := os.WriteFile(filepath.Join(dir, inputFile), []byte(source), 0o600); err != nil {
+		b.remove()
 		return nil, err
 	}
-	run := func(flags []string) (log []byte, err error) {
-		cmd := cc.cmd(append([]string{input, "-o", output}, flags...))
-		cmd.Dir = dir
-		return cmd.CombinedOutput()
+	return b, nil
+}
+
+func (b *build) remove() { _ = os.RemoveAll(b.dir) } // a stray folder is no reason to fail
+
+// run returns the compiler's log.
+func (b *build) run(flags ...string) ([]byte, error) {
+	cmd := b.cc.cmd(b.ctx, append([]string{inputFile, "-o", outputFile}, flags...))
+	// Its own temporary files then go with the folder, even if it is killed.
+	cmd.Dir, cmd.Env = b.dir, append(os.Environ(), "TMPDIR="+b.dir)
+	return cmd.CombinedOutput()
+}
+
+func (b *build) output() ([]byte, error) { return os.ReadFile(filepath.Join(b.dir, outputFile)) }
+
+// compile returns a shared library. Its error holds the compiler's log.
+func (t *toolchain) compile(cc *compiler, source string) ([]byte, error) {
+	b, err := t.newBuild(cc, source)
+	if err != nil {
+		return nil, err
 	}
+	defer b.remove()
 	sets := flagSets()
 	var log []byte
 	for i, flags := range sets {
-		if log, err = run(flags); wasKilled(err) {
+		if log, err = b.run(flags...); wasKilled(err) {
 			break
 		} else if err != nil {
 			continue
 		}
-		binary, err := os.ReadFile(filepath.Join(dir, output))
+		binary, err := b.output()
 		// The build is kept for good, so a failure that has passed, such as a full disk, must
 		// not leave a slower one.
 		for _, faster := range sets[:i] {
-			if _, err := run(faster); err == nil {
-				return os.ReadFile(filepath.Join(dir, output))
+			if _, err := b.run(faster...); err == nil {
+				return b.output()
 			} else if wasKilled(err) {
 				return nil, fmt.Errorf("%s: %w", cc.command[0], err)
 			}
@@ -174,17 +201,19 @@ func (cc *compiler) compile(source string) ([]byte, error) {
 // Behind a shell, the status is then 128 and the signal's number.
 func wasKilled(err error) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
-	return ok && (exit.ExitCode() < 0 || exit.ExitCode() > 128)
+	return ok && (exit.ExitCode() < 0 || exit.ExitCode() > 128) || errors.Is(err, context.Canceled)
 }
 
-func (cc *compiler) cmd(args []string) *exec.Cmd {
-	return exec.Command(cc.command[0], slices.Concat(cc.command[1:], args)...)
+func (cc *compiler) cmd(ctx context.Context, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, cc.command[0], slices.Concat(cc.command[1:], args)...)
+	cancelWithChildren(cmd)
+	return cmd
 }
 
 // describe returns the command and, if it will say, its version.
 func (cc *compiler) describe() string {
 	command := strings.Join(cc.command, " ")
-	out, err := cc.cmd([]string{"--version"}).Output()
+	out, err := cc.cmd(context.Background(), []string{"--version"}).Output()
 	if version, _, _ := strings.Cut(string(out), "\n"); err == nil && version != "" {
 		return command + ": " + strings.TrimSpace(version)
 	}

@@ -124,7 +124,10 @@ func (d *Device) Build(p *devices.Program) (devices.Kernel, error) {
 	if err == nil {
 		return &compiledKernel{p, entry}, nil
 	}
-	missing := d.toolchain.check()
+	var missing error
+	if d.toolchain.ctx.Err() == nil {
+		missing = d.toolchain.check()
+	}
 	if missing == nil {
 		return nil, fmt.Errorf("build kernel %s for the cpu: %w", p.Name, err)
 	}
@@ -173,6 +176,10 @@ func (d *Device) buildOnFallback(p *devices.Program) (devices.Kernel, error) {
 type unsupported struct{ error }
 
 func (u unsupported) Unwrap() []error { return []error{u.error, devices.ErrUnsupported} }
+
+// StopCompilers kills the C compilers that are running. Those builds fail, as do all later
+// ones that are not cached, so that the device can be closed at once.
+func (d *Device) StopCompilers() { d.toolchain.stop() }
 
 // Close implements devices.Device.
 func (d *Device) Close() error {

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -18,6 +19,10 @@ type toolchain struct {
 	// failure, to tell a broken compiler from a wrong program, so that a first
 	// build runs the compiler once and a cached one never does.
 	check func() error
+
+	// stop ends ctx, and with it the compilers that are running.
+	ctx  context.Context
+	stop func()
 
 	note        func(string)
 	privateNote sync.Once
@@ -44,6 +49,7 @@ func newToolchain(config Config) *toolchain {
 		note:     config.Note,
 		cache:    kernelcache.New(config.CacheDir, suffix, config.Note),
 	}
+	t.ctx, t.stop = context.WithCancel(context.Background())
 	t.check = sync.OnceValue(t.buildTrivial)
 	return t
 }
@@ -56,7 +62,7 @@ func (t *toolchain) buildTrivial() error {
 		return err
 	}
 	// The cache would speak for the compiler as it once was.
-	binary, err := cc.compile(trivialSource)
+	binary, err := t.compile(cc, trivialSource)
 	if err == nil {
 		var library *loader.Library
 		if library, err = t.install(cc.key(trivialSource), binary); err == nil {
@@ -103,7 +109,7 @@ func (t *toolchain) load(source string) (*loader.Library, error) {
 	if err != nil {
 		return nil, err
 	}
-	binary, err := cc.compile(source)
+	binary, err := t.compile(cc, source)
 	if err != nil {
 		return nil, err
 	}
@@ -134,6 +140,7 @@ func (t *toolchain) install(key string, binary []byte) (*loader.Library, error) 
 }
 
 func (t *toolchain) close() error {
+	t.stop()
 	var err error
 	for _, m := range t.loaded.Drain() {
 		err = errors.Join(err, m.library.Close())

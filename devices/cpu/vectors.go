@@ -2,8 +2,6 @@ package cpu
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,7 +20,7 @@ func (d *Device) Vectorised(source string) (done, marked int, err error) {
 	if err != nil {
 		return 0, 0, fmt.Errorf("%w: %w", devices.ErrUnsupported, err)
 	}
-	log, err := cc.remarks(source)
+	log, err := d.toolchain.remarks(cc, source)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -45,20 +43,15 @@ func (d *Device) Vectorised(source string) (done, marked int, err error) {
 	return done, marked, nil
 }
 
-func (cc *compiler) remarks(source string) (string, error) {
-	dir, err := os.MkdirTemp("", "tandem-build-")
+func (t *toolchain) remarks(cc *compiler, source string) (string, error) {
+	b, err := t.newBuild(cc, source)
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = os.RemoveAll(dir) }() // a stray folder is no reason to fail
-	if err := os.WriteFile(filepath.Join(dir, "kernel.c"), []byte(source), 0o600); err != nil {
-		return "", err
-	}
+	defer b.remove()
 	for _, flags := range flagSets() { // a real build takes the first that works
 		for _, asks := range []string{"-fopt-info-vec-optimized", "-Rpass=loop-vectorize"} { // gcc, then clang
-			cmd := cc.cmd(append([]string{"kernel.c", "-o", "kernel.out", asks}, flags...))
-			cmd.Dir = dir
-			if log, err := cmd.CombinedOutput(); err == nil {
+			if log, err := b.run(append([]string{asks}, flags...)...); err == nil {
 				return string(log), nil
 			}
 		}
