@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tandemrt/tandem/internal/translate"
@@ -61,8 +62,13 @@ func (k ExplainedKernel) print(p *page) {
 	label := "regions"
 	for _, a := range k.Arrays {
 		text := strings.TrimSpace(a.Mode + " " + strings.Join(a.Regions, " and "))
+		if slices.Equal(a.Reads, a.Regions) && len(a.Reads) > 0 {
+			text = "read and " + text
+		} else if len(a.Reads) > 0 {
+			text += "; read " + strings.Join(a.Reads, " and ")
+		}
 		if a.Constant {
-			text += ", in constant memory while it is small"
+			text += ", which OpenCL keeps in constant memory"
 		}
 		p.field(label, "%s: %s", a.Name, text)
 		label = ""
@@ -77,6 +83,9 @@ func (k ExplainedKernel) print(p *page) {
 		p.field("form", "%s, with masks", k.Form)
 	} else if k.Form != "" {
 		p.field("form", "%s", k.Form)
+	}
+	if len(k.Timed) > 0 {
+		p.field("timed", "a run also tries these forms, and keeps the fastest: %s", strings.Join(k.Timed, "; "))
 	}
 	p.field("checks", "%d of %d remain", k.Checks, k.AllChecks)
 	p.field("intensity", "%s operations a byte loaded or stored", units.ThreeDigits(k.OperationsPerByte))

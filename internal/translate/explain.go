@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tandemrt/tandem/internal/region"
 	"github.com/tandemrt/tandem/internal/translate/cfamily"
 	"github.com/tandemrt/tandem/internal/translate/infer"
 	"github.com/tandemrt/tandem/internal/translate/ir"
@@ -99,10 +100,12 @@ type Explanation struct {
 
 // ArrayUse is what one work-item, or one group, does with an array.
 type ArrayUse struct {
-	Name    string   `json:"name"`
-	Mode    string   `json:"mode"`
+	Name string `json:"name"`
+	Mode string `json:"mode"`
+	// Regions are those of the mode. Reads are what is read of an array in the mode write.
 	Regions []string `json:"regions"`
-	// Constant is set if OpenCL keeps the array in constant memory while it is small.
+	Reads   []string `json:"reads,omitempty"`
+	// Constant is set if OpenCL keeps the array in constant memory.
 	Constant bool `json:"constant"`
 }
 
@@ -110,7 +113,6 @@ type ArrayUse struct {
 const (
 	independenceAdvice = "write to another array than is read, give each work-item its own elements, or declare a //tandem:reduce"
 	guardAdvice        = "guard or clamp an index or a divisor that comes from an array, so that its check goes"
-	strideAdvice       = "let the last index walk adjacent elements: swap the indices, or transpose the array"
 )
 
 // Explain describes the call and its program.
@@ -118,9 +120,10 @@ func (c *Call) Explain(x Context) Explanation {
 	k := c.kernel
 	_, verdict := cfamily.C(k.code, c.facts)
 	needs, uses := cfamily.NeedsOf(k.code, c.facts), c.whole.Uses()
+	strided, forGPU := c.strided(uses)
 	e := Explanation{
 		Whole: cmp.Or(x.Whole, c.Dependence()), OperationsPerByte: c.whole.Work / max(1, c.whole.Bytes), LocalBytes: needs.LocalBytes,
-		Strided: append([]string{}, c.strided(uses)...), Advice: []string{}, Group: []int{},
+		Strided: append([]string{}, strided...), Advice: []string{}, Group: []int{},
 	}
 	advise := func(when bool, text string) {
 		if when {
@@ -152,33 +155,50 @@ func (c *Call) Explain(x Context) Explanation {
 	advise(needs.Obstacle != "", "it runs on the CPU alone, as "+needs.Obstacle)
 	var obscure []string
 	for _, u := range uses {
-		wide := slices.ContainsFunc(u.Reach, func(r infer.Reach) bool { return r.Obscure && r.Hi-r.Lo >= exampleSide-1 })
-		follows := slices.ContainsFunc(u.Reach, func(r infer.Reach) bool { return r.Steps != [len(r.Steps)]int{} && r.Hi-r.Lo < exampleSide-1 })
-		if param := u.Array.Position; wide && !follows && !c.Private(param) && !c.Logged(param) && x.narrowed(param) == "" {
+		param := u.Array.Position
+		if slices.ContainsFunc(u.Reach, func(r infer.Reach) bool { return r.Obscure }) && !c.Private(param) && !c.Logged(param) && x.narrowed(param) == "" && c.needsAll(param) {
 			obscure = appendNew(obscure, u.Array.Name)
 		}
 	}
-	advise(obscure != nil && e.Whole == "", "a device gets all of "+Briefly(obscure)+", as the indices are not understood: if they stay near the work-item's own, say so with //tandem:region")
-	advise(len(e.Strided) > 0 && e.Whole == "" && forVectors != strideAdvice, "for a GPU, "+strideAdvice)
+	remedy := "if they stay near the work-item's own, say so with //tandem:region"
+	if k.OpenEnded && !slices.ContainsFunc(x.Narrowed, func(how string) bool { return how != "" }) {
+		remedy += "; if the loop walks a row of a sparse matrix, use ByRows"
+	}
+	advise(obscure != nil && e.Whole == "", "a device gets all of "+Briefly(obscure)+", as the indices are not understood: "+remedy)
+	advise(forGPU != "" && e.Whole == "", "for a GPU, let the last index walk adjacent elements: "+forGPU)
 	advise(c.program.Float64 && !slices.ContainsFunc(k.Params, func(p Param) bool { return slices.Contains(p.Elem.Columns(), ir.Float64) }),
 		"it computes in float64, though no parameter is one: convert each call by itself, as in float32(math.Sqrt(float64(x)))")
 	advise(c.facts.Interior == nil && c.program.MayFault && e.Vectorised, guardAdvice)
 	return e
 }
 
-// strided lists the accesses at which neighbouring work-items are not at adjacent elements.
-func (c *Call) strided(uses []infer.Use) (texts []string) {
-	const maxChannels = 4
+// needsAll reports whether a thin slice of the work-items needs most of an array that is not small.
+func (c *Call) needsAll(param int) bool {
+	a, size := c.Access(param, c.over.With(0, c.over.Lo[0], c.over.Lo[0]+1)), region.Whole(c.args[param].Shape).Size()
+	return size >= exampleSide && 2*a.Read.Union(a.Write).Size() > size
+}
+
+// strided lists the accesses at which neighbouring work-items are not at adjacent elements,
+// and what would mend one of them. Nothing does where each work-item has a small block.
+func (c *Call) strided(uses []infer.Use) (texts []string, remedy string) {
+	const maxChannels, maxBlock = 4, 32
 	for _, u := range uses {
 		last := len(u.Stride) - 1
 		if last > 0 && u.Stride[last] == 0 && u.Reach[last].Lo >= 0 && u.Reach[last].Hi <= maxChannels && len(u.Stride) > c.kernel.Rank {
 			last-- // the last index picks a channel, as of a pixel
 		}
-		if slices.ContainsFunc(u.Stride[:last], func(n int) bool { return n != 0 }) || max(u.Stride[last], -u.Stride[last]) > 1 {
-			texts = appendNew(texts, u.Text)
+		acrossRows, stride := slices.ContainsFunc(u.Stride[:last], func(n int) bool { return n != 0 }), max(u.Stride[last], -u.Stride[last])
+		if !acrossRows && stride <= 1 {
+			continue
+		}
+		texts = appendNew(texts, u.Text)
+		if !c.kernel.code.Grouped() && slices.Contains(u.Reach[last].Steps[:max(c.kernel.Rank-1, 0)], 1) && !slices.ContainsFunc(uses, func(u infer.Use) bool { return u.Stride[len(u.Stride)-1] == 1 }) {
+			remedy = "swap the indices"
+		} else if acrossRows || stride > maxBlock {
+			remedy = cmp.Or(remedy, "transpose "+u.Array.Name)
 		}
 	}
-	return texts
+	return texts, remedy
 }
 
 func appendNew(list []string, s string) []string {
@@ -202,7 +222,7 @@ func Briefly(list []string) string {
 
 func (c *Call) arrayUse(param int, uses []infer.Use, narrowed string) ArrayUse {
 	p := c.kernel.Params[param]
-	a := ArrayUse{Name: p.Name, Mode: "none", Regions: []string{}, Constant: c.kernel.broadcast[param]}
+	a := ArrayUse{Name: p.Name, Mode: "none", Constant: c.facts.Params[param].Broadcast}
 	switch access := c.Access(param, c.over); {
 	case c.Private(param) || c.Logged(param):
 		a.Mode = "reduce " + p.Reduction.Name
@@ -215,37 +235,51 @@ func (c *Call) arrayUse(param int, uses []infer.Use, narrowed string) ArrayUse {
 	case len(access.Read) > 0:
 		a.Mode = "read"
 	}
-	// Accesses that move alike with the work-item make one region.
+	uses = slices.DeleteFunc(slices.Clone(uses), func(u infer.Use) bool { return u.Array.Position != param })
+	if a.Regions = c.regions(uses, narrowed); a.Mode == "write" {
+		a.Regions = c.regions(slices.DeleteFunc(slices.Clone(uses), func(u infer.Use) bool { return !u.Write }), narrowed)
+		a.Reads = c.regions(slices.DeleteFunc(uses, func(u infer.Use) bool { return !u.Read }), narrowed)
+	}
+	return a
+}
+
+// regions spells what some accesses to one array touch. Those that move alike with the
+// work-item and lie close together make one region.
+func (c *Call) regions(uses []infer.Use, narrowed string) []string {
+	const maxGap, maxRegions = 8, 6
 	var regions [][]infer.Reach
-	for _, u := range uses {
-		if u.Array.Position != param {
-			continue
-		}
+	for _, u := range slices.SortedStableFunc(slices.Values(uses), func(u, v infer.Use) int {
+		return slices.CompareFunc(u.Reach, v.Reach, func(x, y infer.Reach) int { return cmp.Compare(x.Lo, y.Lo) })
+	}) {
 		at := slices.IndexFunc(regions, func(r []infer.Reach) bool {
-			return slices.EqualFunc(r, u.Reach, func(x, y infer.Reach) bool { return x.Steps == y.Steps })
+			return slices.EqualFunc(r, u.Reach, func(x, y infer.Reach) bool { return x.Steps == y.Steps && max(x.Lo, y.Lo)-min(x.Hi, y.Hi) <= maxGap })
 		})
 		if at < 0 {
-			at, regions = len(regions), append(regions, u.Reach)
+			at, regions = len(regions), append(regions, slices.Clone(u.Reach))
 		}
 		for d, r := range u.Reach {
 			regions[at][d].Lo, regions[at][d].Hi = min(regions[at][d].Lo, r.Lo), max(regions[at][d].Hi, r.Hi)
 			regions[at][d].Wraps = regions[at][d].Wraps || r.Wraps
 		}
 	}
+	texts := []string{}
 	for _, r := range regions {
 		var sides []string
 		suffix := ""
 		for d, reach := range r {
-			if sides = append(sides, c.spell(reach, c.args[param].Shape[d])); reach.Wraps && sides[d] != ":" {
+			if sides = append(sides, c.spell(reach, c.args[uses[0].Array.Position].Shape[d])); reach.Wraps && sides[d] != ":" {
 				suffix = " wrapping around"
 			}
 		}
 		if narrowed != "" {
 			suffix += " within " + narrowed
 		}
-		a.Regions = appendNew(a.Regions, "["+strings.Join(sides, ", ")+"]"+suffix)
+		texts = appendNew(texts, "["+strings.Join(sides, ", ")+"]"+suffix)
 	}
-	return a
+	if len(texts) > maxRegions {
+		texts = append(texts[:maxRegions-1], fmt.Sprint(len(texts)-maxRegions+1, " more"))
+	}
+	return texts
 }
 
 func (c *Call) spell(r infer.Reach, length int) string {

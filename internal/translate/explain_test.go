@@ -2,6 +2,7 @@ package translate
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -48,8 +49,31 @@ func TestScalarCodeHasAReasonAndEachHintComesOnce(t *testing.T) {
 	for _, e := range experimentsUpTo(t, 40) {
 		x := e.call.Explain(Context{Remarks: Remarks{Marked: 1}})
 		advice := strings.Join(x.Advice, "\n")
-		if x.Vectorised || x.Scalar == "" || advice == "" || strings.Count(advice, "not understood") > 1 || strings.Count(advice, strideAdvice) > 1 {
+		if x.Vectorised || x.Scalar == "" || advice == "" || strings.Count(advice, "not understood") > 1 || strings.Count(advice, "for a GPU") > 1 {
 			t.Fatalf("got %+v\n%s", x, e.story)
+		}
+	}
+}
+
+func TestWhatIsReadIsListedApartFromWhatIsWritten(t *testing.T) {
+	call := mustKernel(t, "(i, j int, g array.Grid[int]) { if (i+j)%2 == 0 && j > 0 && j < g.Cols()-1 { g.Set(i, j, g.At(i, j-1)+g.At(i, j+1)) } }").Example(nil)
+	g := call.Explain(Context{}).Arrays[0]
+	if got, want := fmt.Sprint(g.Mode, g.Regions, g.Reads), "write[[i, j]] [[i, j-1:j+2]]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestScalarCodeIsBlamedOnItsCause(t *testing.T) {
+	const head = "(i int, y, x []float32, at []uint8) { var s float32; "
+	for body, want := range map[string]string{
+		"for k := i; k < len(x); k += 2 { s += x[k] }":                           "longest loop differ from item to item",
+		"for k := at[i]; k < at[i/2]; k++ { s += x[k] }":                         "longest loop come from data",
+		"for k := i; k < len(x) && x[k] > 0; k++ { s += x[k] }":                  "leave a loop in different rounds",
+		"for k := range 256 { s += x[at[(i+k)%len(at)]] }":                       "scattered elements",
+		"for range i % 2 { s++ }; for k := range 256 { s += x[at[i]^uint8(k)] }": "scattered elements",
+	} {
+		if got := mustKernel(t, head+body+"; y[i] = s }").Example(nil).Explain(Context{Remarks: Remarks{Marked: 1}}).Scalar; !strings.Contains(got, want) {
+			t.Errorf("%s: got %q, want %q", body, got, want)
 		}
 	}
 }

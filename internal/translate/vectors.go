@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"go/token"
 	"math/bits"
-	"slices"
-	"strings"
 
-	"github.com/tandemrt/tandem/internal/translate/infer"
 	"github.com/tandemrt/tandem/internal/translate/ir"
 	"github.com/tandemrt/tandem/internal/translate/lanes"
 	"github.com/tandemrt/tandem/internal/translate/opt"
@@ -33,6 +30,8 @@ type Vectors struct {
 	Masked bool `json:"masked"`
 	// Form says which loop has the lanes, and how many.
 	Form string `json:"form"`
+	// Timed names the other forms that a run compares with the cost model's choice.
+	Timed []string `json:"timed,omitempty"`
 	// Scalar says why some or all of the work is done one item at a time, and is empty if none is.
 	Scalar string `json:"scalar"`
 	// Compiler is what the C compiler made of the loops.
@@ -50,6 +49,10 @@ func (c *Call) vectors(verdict lanes.Verdict, r Remarks) (v Vectors, advice stri
 	if v.Vectorised = verdict.Vectorised && !r.Missing && (!told || r.Done > 0); v.Vectorised {
 		v.Lanes, v.Masked, v.Form = verdict.Lanes, verdict.Masked, verdict.Form
 	}
+	for i := 0; i < len(verdict.Close) && !r.Missing; i++ {
+		v.Timed = append(v.Timed, verdict.Close[i].String())
+	}
+	own, others := verdict.Obstacle, c.obstacle()
 	switch {
 	case r.Missing:
 		v.Scalar, advice = "there is no C compiler", "install gcc or clang, or name a compiler in TANDEM_CC"
@@ -59,29 +62,27 @@ func (c *Call) vectors(verdict lanes.Verdict, r Remarks) (v Vectors, advice stri
 		v.Scalar, advice = "the work-items may depend on each other, so they run in order", independenceAdvice
 	case c.conflicts.Race != "":
 		v.Scalar, advice = "a group's items take turns, also on a GPU, because "+c.conflicts.Race, "end the loop over the items between those two accesses"
-	case !verdict.Vectorised && verdict.Obstacle != "":
-		_, usual := c.obstacle()
-		v.Scalar, advice, _ = strings.Cut(verdict.Obstacle, ": ")
-		advice = cmp.Or(advice, usual)
+	case !verdict.Vectorised:
+		o := cmp.Or(own, others, lanes.Obstacle{Reason: "it computes too little for vectors to gain", Advice: "do more in one kernel"})
+		v.Scalar, advice = o.Reason, o.Advice
 	case !v.Vectorised || told && 2*r.Done <= r.Marked:
-		if v.Scalar, advice = c.obstacle(); v.Scalar != "" {
-			v.Scalar = "most likely because " + v.Scalar
-		} else if v.Scalar = "scalar code is expected to be as fast"; verdict.Vectorised {
-			v.Scalar = "the compiler found a loop too hard, or not worth it"
-		}
+		o := cmp.Or(others, own, lanes.Obstacle{Reason: "the compiler found a loop too hard, or not worth it", Advice: "try another compiler, as with TANDEM_CC=clang"})
+		v.Scalar, advice = "most likely because "+o.Reason, o.Advice
+	case verdict.Partly:
+		v.Scalar, advice = own.Reason, own.Advice
 	}
 	return v, advice
 }
 
-// obstacle returns what in the fast path is likeliest to keep it scalar, if anything, and what to change.
-func (c *Call) obstacle() (reason, advice string) {
-	outcomes, uses := c.facts.Anywhere, c.whole.Uses()
+// obstacle returns an operation of the fast path that compilers seldom vectorise, if there is one.
+func (c *Call) obstacle() lanes.Obstacle {
+	outcomes := c.facts.Anywhere
 	if c.facts.Interior != nil {
-		outcomes, uses = c.facts.Interior, c.kernel.analyzer.Interior(c.whole).Uses()
+		outcomes = c.facts.Interior
 	}
 	body := opt.Specialize(c.kernel.code.Body, outcomes)
 	var divides, converts bool
-	var calls, gathers []string
+	var calls []string
 	ir.Walk(body, func(s ir.Stmt) {
 		ir.WalkOperands(s, func(e ir.Expr) {
 			switch e := e.(type) {
@@ -97,28 +98,15 @@ func (c *Call) obstacle() (reason, advice string) {
 			}
 		})
 	})
-	for _, u := range uses {
-		if slices.ContainsFunc(u.Reach, func(r infer.Reach) bool { return r.Obscure }) {
-			gathers = appendNew(gathers, u.Text)
-		}
-	}
-	switch strided := c.strided(uses); {
-	case ir.Contains[*ir.Check](body):
-		return "a check may fail anywhere", guardAdvice
-	case ir.Contains[*ir.Loop](body) || c.kernel.OpenEnded:
-		return "data decides how long a loop runs", "if its rounds are few, give the loop the same bounds for all work-items, and skip rounds with an if"
+	switch {
 	case calls != nil:
-		return "the C library may have no vector form of " + Briefly(calls), "write it with math.Exp, math.Log and math.Sqrt, or try gcc with glibc 2.35 or later"
-	case gathers != nil:
-		return "the work-items reach scattered elements at " + Briefly(gathers), "if the data allows it, order it so that neighbouring work-items use adjacent elements"
-	case strided != nil:
-		return "neighbouring work-items are far apart at " + Briefly(strided), strideAdvice
-	case ir.Contains[*ir.Update](body):
-		return "work-items update shared elements one at a time", "give each work-item elements of its own, or update one element for a whole row"
+		return lanes.Obstacle{Reason: "the C library may have no vector form of " + Briefly(calls), Advice: "write it with math.Exp, math.Log and math.Sqrt, or try gcc with glibc 2.35 or later"}
 	case divides:
-		return "vectors cannot divide such integers", "divide int32 values by a constant, or by a scalar that //tandem:constant names"
+		return lanes.Obstacle{Reason: "vectors cannot divide such integers", Advice: "divide int32 values by a constant, or by a scalar that //tandem:constant names"}
+	case ir.Contains[*ir.Check](body):
+		return lanes.Obstacle{Reason: "a check may fail anywhere", Advice: guardAdvice}
 	case converts:
-		return "few processors convert vectors of floats to 64-bit integers", "convert to int32, or try another compiler, as with TANDEM_CC=clang"
+		return lanes.Obstacle{Reason: "few processors convert vectors of floats to 64-bit integers", Advice: "convert to int32, or try another compiler, as with TANDEM_CC=clang"}
 	}
-	return "", "keep inner loops plain, with the same bounds for all work-items, or try another compiler, as with TANDEM_CC=clang"
+	return lanes.Obstacle{}
 }

@@ -78,8 +78,9 @@ type Verdict struct {
 	Masked bool
 	// Form describes what is vectorised.
 	Form string
-	// Obstacle says what stays scalar, and what to change.
-	Obstacle string
+	// Obstacle may be empty. Partly is set if it keeps a part of a vectorised body scalar.
+	Obstacle Obstacle
+	Partly   bool
 	// Close holds the other shapes that may well be faster, and Far the rest.
 	Close, Far []Shape
 	// packs is set if rows share a panel, which slices of a launch would be too thin to repay.
@@ -114,11 +115,10 @@ func Vectorise(names *ir.Names, loops []*ir.Count, body, rolled []ir.Stmt, o Opt
 		shapes = slices.Compact([]Shape{o.Shape, Scalar})
 	}
 	var all []candidate
-	obstacle := ""
 	for _, shape := range shapes {
 		n := &nest{Names: names, Options: o, loops: loops, reorderable: ir.VarSet{}}
 		code := n.build(shape, map[bool][]ir.Stmt{false: rolled, true: body}[shape >= Items])
-		if obstacle = cmp.Or(n.verdict.Obstacle, obstacle); code == nil {
+		if code == nil {
 			continue
 		} else if o.Shape != Cheapest {
 			return code, n.verdict
@@ -145,9 +145,8 @@ func Vectorise(names *ir.Names, loops []*ir.Count, body, rolled []ir.Stmt, o Opt
 			best.verdict.Far = append(best.verdict.Far, other.shape)
 		}
 	}
-	if !best.verdict.Vectorised && !o.InOrder {
-		best.verdict.Obstacle = cmp.Or(obstacle, scalarAdvice(along, body))
-	}
+	obstacle, serial := diagnose(along, body, o.Relaxed)
+	best.verdict.Obstacle, best.verdict.Partly = obstacle, best.verdict.Partly && serial
 	return best.code, best.verdict
 }
 
@@ -156,20 +155,4 @@ func Vectorise(names *ir.Names, loops []*ir.Count, body, rolled []ir.Stmt, o Opt
 func isRegular(along slopes, body []ir.Stmt) bool {
 	return !ir.Has(body, ir.IsLoop) && !ir.Contains[*ir.Check](body) && !ir.Contains[*ir.Update](body) &&
 		!ir.Touches(body, func(e *ir.Element, _ bool) bool { return !along.element(e).adjacent() })
-}
-
-func scalarAdvice(along slopes, body []ir.Stmt) string {
-	var scattered *ir.Element
-	ir.Walk(body, func(s ir.Stmt) {
-		if e, _ := ir.Touched(s); e != nil && scattered == nil && !along.element(e).adjacent() {
-			scattered = e
-		}
-	})
-	switch {
-	case scattered == nil:
-		return "it computes too little for vectors to gain: do more in one kernel"
-	case scattered.Array.Local() || scattered.Array.Table != nil:
-		return "it mostly picks single elements of a table or a local array, which is as fast without vectors: compute them, if a formula is short"
-	}
-	return "it mostly moves single elements, such as " + scattered.Text + ", which is as fast without vectors: let adjacent work-items touch adjacent elements"
 }

@@ -27,8 +27,8 @@ type nest struct {
 func reorder(loops []*ir.Count, body []ir.Stmt) []*ir.Count {
 	jumps := func(loop *ir.Count) (count float64) {
 		along := slopesOf(body, loop.Var)
-		weighted(body, 1, func(e *ir.Element, times float64) {
-			if !along.element(e).interleaved() && !e.Array.Local() {
+		weighted(body, 1, func(s ir.Stmt, times float64) {
+			if e, _ := ir.Touched(s); e != nil && !along.element(e).interleaved() && !e.Array.Local() {
 				count += times
 			}
 		})
@@ -48,12 +48,10 @@ func moved(loops []*ir.Count, from, to int) []*ir.Count {
 	return slices.Insert(slices.Delete(slices.Clone(loops), from, from+1), to, loops[from])
 }
 
-// weighted visits the accesses of a list, with a guess at how often each is made.
-func weighted(list []ir.Stmt, times float64, visit func(e *ir.Element, times float64)) {
+// weighted visits the statements of a list, with a guess at how often each runs.
+func weighted(list []ir.Stmt, times float64, visit func(s ir.Stmt, times float64)) {
 	for _, s := range list {
-		if e, _ := ir.Touched(s); e != nil {
-			visit(e, times)
-		}
+		visit(s, times)
 		for _, inner := range ir.Lists(s) {
 			if ir.IsLoop(s) {
 				weighted(inner, times*float64(typicalTrips(s)), visit)
@@ -98,7 +96,7 @@ func (n *nest) build(shape Shape, body []ir.Stmt) (code []ir.Stmt) {
 			n.verdict = Verdict{Vectorised: true, Form: "along its inner loops"}
 		}
 		code = n.accumulated(v, outer, v.inTurn(last.From))
-	case n.InOrder || !n.fitsLanes(body):
+	case n.InOrder || privateBytes(body) > maxLaneBytes:
 		return nil
 	case shape == Blocked:
 		outer, code = n.blocked(body)
@@ -145,14 +143,6 @@ func privateBytes(body []ir.Stmt) (bytes int) {
 		}
 	}
 	return bytes
-}
-
-func (n *nest) fitsLanes(body []ir.Stmt) bool {
-	if privateBytes(body) > maxLaneBytes {
-		n.verdict.Obstacle = "its fixed arrays are too large to give one to each lane: shrink them"
-		return false
-	}
-	return true
 }
 
 // items returns the code that runs adjacent work-items in step, and the loops that go around it.

@@ -345,9 +345,7 @@ func (p *plan) inLanes(s ir.Stmt) {
 		p.flush()
 		p.scalar = scalar
 	}
-	if p.scalar {
-		p.advise(whole)
-	}
+	p.verdict.Partly = p.verdict.Partly || p.scalar && (p.isOrdered(whole) || ir.IsLoop(s) && p.varying.ReadBy(s))
 	if p.withoutBranch(s) {
 		return
 	}
@@ -356,17 +354,6 @@ func (p *plan) inLanes(s ir.Stmt) {
 	}
 	p.run = append(p.run, s)
 	p.await(ir.Escapes(whole))
-}
-
-// advise notes why some statements stay scalar.
-func (p *plan) advise(list []ir.Stmt) {
-	ir.Walk(list, func(s ir.Stmt) {
-		if e, _ := ir.Touched(s); e != nil && p.ordered[e.Array] {
-			p.verdict.Obstacle = "work-items take turns to update " + e.Text + ": let each update an element of its own, or all of a row the same one"
-		} else if ir.IsLoop(s) && p.varying.ReadBy(s) {
-			p.verdict.Obstacle = "a loop differs from item to item and mostly moves data, so it is faster one item at a time: give it the same bounds for all"
-		}
-	})
 }
 
 func (p *plan) flush() {
