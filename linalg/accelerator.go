@@ -105,9 +105,9 @@ func (p *accelerator[T]) Syrk(c, a *array.Array[T], alpha, beta T) {
 	}
 }
 
-// substitutedSide is the side up to which one work-item solves for a whole row or
+// maxSubstitutionSide is the side up to which one work-item solves for a whole row or
 // column. Larger triangles are halved, which leaves most of the work to gemm.
-const substitutedSide = 2 * smallSide
+const maxSubstitutionSide = 2 * smallSide
 
 func (p *accelerator[T]) Trsm(b, a *array.Array[T], how Solve) {
 	call := func(at []devices.Arg) error { return p.library.Trsm(at[0], at[1], blas.Solve(how)) }
@@ -117,7 +117,7 @@ func (p *accelerator[T]) Trsm(b, a *array.Array[T], how Solve) {
 	m, n := shapeOf(b)
 	side, _ := shapeOf(a)
 	backward := how.Upper != how.Transpose != how.Right
-	if side <= substitutedSide {
+	if side <= maxSubstitutionSide {
 		solve := blas.Pick(how.Right, kernels.SolveRows[T], kernels.SolveColumns[T])
 		p.launch(solve(b, a, backward, how.Transpose, how.Unit).Over(blas.Pick(how.Right, m, n)))
 		return

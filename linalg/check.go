@@ -52,8 +52,8 @@ func (c *checker[T]) square(name string, a *array.Array[T]) int {
 	return rows
 }
 
-// apart requires that an argument which is written shares no element with others.
-func (c *checker[T]) apart(name string, written *array.Array[T], others ...*array.Array[T]) {
+// disjoint requires that an argument which is written shares no element with others.
+func (c *checker[T]) disjoint(name string, written *array.Array[T], others ...*array.Array[T]) {
 	if c.err != nil {
 		return
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/tandemrt/tandem/linalg/internal/blas"
 )
 
-// processor is what one task computes with. The algorithms are written once, in
-// terms of it, on views of the task's arrays. A destination may be empty.
+// processor is the BLAS and LAPACK routines of one task's device. The algorithms are
+// written once, in terms of it, on views of the task's arrays. A destination may be empty.
 type processor[T Float] interface {
 	Gemm(c, a, b *array.Array[T], alpha, beta T, transA, transB bool)
 	Syrk(c, a *array.Array[T], alpha, beta T)
@@ -34,10 +34,10 @@ type processor[T Float] interface {
 	Elements(a *array.Array[T]) elements[T]
 }
 
-// operation is the arguments of a codelet, which know what to do.
+// operation is the arguments of a codelet, with the algorithm that it runs.
 type operation[T Float] interface {
 	Run(p processor[T]) error
-	// Terms counts the floating-point operations, apart for kinds whose speeds differ.
+	// Terms counts the floating-point operations, with a term for each variant whose speed differs.
 	Terms() [4]float64
 }
 
@@ -74,15 +74,15 @@ func codeletsOf[T Float]() *codelets[T] {
 func newCodelets[T Float]() *codelets[T] {
 	h := newHost[T]()
 	return &codelets[T]{
-		gemm:   anywhere[gemmArgs[T]]("gemm", h),
-		syrk:   anywhere[syrkArgs[T]]("syrk", h),
-		trsm:   anywhere[trsmArgs[T]]("trsm", h),
-		potrf:  anywhere[potrfArgs[T]]("potrf", h),
-		getrf:  anywhere[getrfArgs[T]]("getrf", h),
-		gemqrt: anywhere[gemqrtArgs[T]]("gemqrt", h),
-		tpmqrt: anywhere[tpmqrtArgs[T]]("tpmqrt", h),
-		axpy:   anywhere[axpyArgs[T]]("axpy", h),
-		dot:    anywhere[dotArgs[T]]("dot", h),
+		gemm:   onAnyDevice[gemmArgs[T]]("gemm", h),
+		syrk:   onAnyDevice[syrkArgs[T]]("syrk", h),
+		trsm:   onAnyDevice[trsmArgs[T]]("trsm", h),
+		potrf:  onAnyDevice[potrfArgs[T]]("potrf", h),
+		getrf:  onAnyDevice[getrfArgs[T]]("getrf", h),
+		gemqrt: onAnyDevice[gemqrtArgs[T]]("gemqrt", h),
+		tpmqrt: onAnyDevice[tpmqrtArgs[T]]("tpmqrt", h),
+		axpy:   onAnyDevice[axpyArgs[T]]("axpy", h),
+		dot:    onAnyDevice[dotArgs[T]]("dot", h),
 		geqrt:  onHost("geqrt", h.geqrt).WithTerms(geqrtArgs[T].Terms),
 		tpqrt:  onHost("tpqrt", h.tpqrt).WithTerms(tpqrtArgs[T].Terms),
 		sum:    tandem.NewOperator("sum", 0, func(a, b T) T { return a + b }),
@@ -105,7 +105,7 @@ func onHost[A any](name string, run func(A) error) *tandem.Codelet[A] {
 	})
 }
 
-func anywhere[A operation[T], T Float](name string, h *host[T]) *tandem.Codelet[A] {
+func onAnyDevice[A operation[T], T Float](name string, h *host[T]) *tandem.Codelet[A] {
 	c := onHost(name, func(args A) error { return args.Run(h) }).WithTerms(A.Terms)
 	// The names keep apart the timings with each library and without.
 	for _, way := range []string{byCLBlast, byCuBLAS, byKernels} {

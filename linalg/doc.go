@@ -8,9 +8,10 @@
 // comes first, and must not overlap another argument; that, and shapes that do not
 // agree, are errors that match [tandem.ErrInvalid].
 //
-// The CPU uses OpenBLAS, or else gonum. An OpenCL device uses CLBlast, or else
-// Tandem's own kernels, as other accelerators do. They add in different orders, so
-// the last bits of a result depend on where each task ran.
+// The CPU uses OpenBLAS, or else gonum. A CUDA device uses cuBLAS and cuSOLVER, and an
+// OpenCL device CLBlast. Without those, an accelerator uses Tandem's own kernels. These
+// add in different orders, so the last bits of a result depend on where each
+// task ran.
 package linalg
 
 // Float is the types of elements.

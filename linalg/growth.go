@@ -12,7 +12,7 @@ import (
 	"github.com/tandemrt/tandem/linalg/internal/blas"
 )
 
-// This file finds a small pivot that has spoiled an LU factorisation.
+// This file finds a small pivot that has made an LU factorisation inaccurate.
 //
 // Pivot k subtracts l(i,k)·u(k,j) from element (i, j), with a rounding error in proportion.
 // Its growth is how far that exceeds both r(i) and c(j), the largest magnitudes in that row
@@ -59,7 +59,7 @@ func raiseScales[T Float](r, c []float64, a elements[T]) {
 	}
 }
 
-// raiseTerms takes in a block of the factors, whose rows and columns had the scales r and c.
+// raiseTerms updates terms from a block of the factors, whose rows and columns had the scales r and c.
 // Its element (i, j) is of U if j-i is at least diagonal, and else of L.
 func raiseTerms[T Float](terms []pivotTerms, r, c []float64, a elements[T], diagonal int) {
 	inverseRoots := make([]float64, len(c))
@@ -101,16 +101,16 @@ type termsArgs[T Float] struct {
 	diagonal int
 }
 
-type verdictArgs[T Float] struct {
+type checkArgs[T Float] struct {
 	a     tandem.InOut[T] // so that a failure spoils it
 	terms tandem.In[pivotTerms]
 }
 
 // growthCodelets check a tiled LU, where a pivot's column and row lie in many tiles.
 type growthCodelets[T Float] struct {
-	scales  *tandem.Codelet[scalesArgs[T]]
-	terms   *tandem.Codelet[termsArgs[T]]
-	verdict *tandem.Codelet[verdictArgs[T]]
+	scales *tandem.Codelet[scalesArgs[T]]
+	terms  *tandem.Codelet[termsArgs[T]]
+	check  *tandem.Codelet[checkArgs[T]]
 }
 
 func newGrowthCodelets[T Float]() growthCodelets[T] {
@@ -123,9 +123,9 @@ func newGrowthCodelets[T Float]() growthCodelets[T] {
 			raiseTerms(t.terms.Elements(), t.r.Elements(), t.c.Elements(), elementsOf(t.a.Array()), t.diagonal)
 			return nil
 		}).WithTerms(func(t termsArgs[T]) [4]float64 { return [4]float64{count(5, t.a.Len())} }),
-		tandem.NewCodelet("lu-check", func(_ context.Context, v verdictArgs[T]) error {
+		tandem.NewCodelet("lu-check", func(_ context.Context, v checkArgs[T]) error {
 			return checkGrowth(v.terms.Elements(), v.a.Array())
-		}).WithTerms(func(v verdictArgs[T]) [4]float64 { return [4]float64{count(5, v.terms.Len())} }),
+		}).WithTerms(func(v checkArgs[T]) [4]float64 { return [4]float64{count(5, v.terms.Len())} }),
 	}
 }
 
@@ -156,7 +156,7 @@ func (g growthCheck[T]) before(i, j int) tandem.Step {
 	return g.scales.Call(scalesArgs[T]{tandem.Reduce(g.r.Tile(i), maxScale()), tandem.Reduce(g.c.Tile(j), maxScale()), tandem.Read(g.a.Tile(i, j))}).On("cpu")
 }
 
-// after returns the step that judges the pivots of tile (k, k), once its row and column of tiles are final.
+// after returns the step that checks the pivots of tile (k, k), once its row and column of tiles are final.
 func (g growthCheck[T]) after(k int) tandem.Step {
 	scan := func(i, j int) tandem.Step {
 		diagonal := (i - j) * g.r.Tile(0).Len()
@@ -165,6 +165,6 @@ func (g growthCheck[T]) after(k int) tandem.Step {
 	return tandem.Seq(
 		scan(k, k),
 		tandem.For(k+1, g.a.Tiles()[0], func(i int) tandem.Step { return tandem.Seq(scan(i, k), scan(k, i)) }),
-		g.verdict.Call(verdictArgs[T]{tandem.Write(g.a.Tile(k, k)), tandem.Read(g.found.Tile(k))}),
+		g.check.Call(checkArgs[T]{tandem.Write(g.a.Tile(k, k)), tandem.Read(g.found.Tile(k))}),
 	).On("cpu")
 }

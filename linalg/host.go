@@ -65,7 +65,7 @@ func (e elements[T]) scatter(m blas.Matrix[T]) {
 
 func matrixOf[T Float](a *array.Array[T]) blas.Matrix[T] { return elementsOf(a).matrix() }
 
-// update has change work on a matrix, unless that is empty.
+// update calls change on a matrix that is not empty, and writes it back if it had to be copied.
 func update[T Float](a *array.Array[T], change func(blas.Matrix[T])) {
 	if a.Len() == 0 {
 		return
@@ -111,30 +111,30 @@ func (h *host[T]) Trsm(b, a *array.Array[T], how Solve) {
 	update(b, func(b blas.Matrix[T]) { h.routines.Trsm(b, matrixOf(a), blas.Solve(how)) })
 }
 
-// inPairs calls f with the matching stretches of two views of one shape.
-func inPairs[T Float](a, b *array.Array[T], f func(x, y blas.Vector[T])) {
+// eachRunPair calls f with the matching runs of elements of two views of one shape.
+func eachRunPair[T Float](a, b *array.Array[T], f func(x, y blas.Vector[T])) {
 	x, y := elementsOf(a), elementsOf(b)
 	if data.ViewOf(a).Contiguous() && data.ViewOf(b).Contiguous() {
 		x, y = elements[T]{x.elems, 1, a.Len(), 0, 1}, elements[T]{y.elems, 1, b.Len(), 0, 1}
 	}
-	const longest = 1 << 30 // BLAS counts in 32 bits
-	stretch := func(e elements[T], i, j int) blas.Vector[T] {
-		return blas.Vector[T]{Elems: e.elems[i*e.rowStride+j*e.colStride:], Len: min(longest, e.cols-j), Stride: e.colStride}
+	const maxRun = 1 << 30 // BLAS counts in 32 bits
+	run := func(e elements[T], i, j int) blas.Vector[T] {
+		return blas.Vector[T]{Elems: e.elems[i*e.rowStride+j*e.colStride:], Len: min(maxRun, e.cols-j), Stride: e.colStride}
 	}
 	for i := range x.rows {
-		for j := 0; j < x.cols; j += longest {
-			f(stretch(x, i, j), stretch(y, i, j))
+		for j := 0; j < x.cols; j += maxRun {
+			f(run(x, i, j), run(y, i, j))
 		}
 	}
 }
 
 func (h *host[T]) Axpy(y, x *array.Array[T], alpha T) {
-	inPairs(y, x, func(y, x blas.Vector[T]) { h.routines.Axpy(y, x, alpha) })
+	eachRunPair(y, x, func(y, x blas.Vector[T]) { h.routines.Axpy(y, x, alpha) })
 }
 
 func (h *host[T]) Dot(sum, x, y, _ *array.Array[T]) {
 	total := elementsOf(sum).at(0, 0)
-	inPairs(x, y, func(x, y blas.Vector[T]) { *total += h.routines.Dot(x, y) })
+	eachRunPair(x, y, func(x, y blas.Vector[T]) { *total += h.routines.Dot(x, y) })
 }
 
 func (*host[T]) Assign(dst, src *array.Array[T], unitLower bool) {

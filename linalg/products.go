@@ -22,7 +22,7 @@ func Gemm[T Float](c, a, b *array.Array[T], alpha, beta T, transA, transB bool) 
 	if aRows != m || bCols != n || aCols != bRows {
 		check.failf("c is %d×%d, and cannot hold the product of op(a), which is %d×%d, and op(b), which is %d×%d", m, n, aRows, aCols, bRows, bCols)
 	}
-	if check.apart("c", c, a, b); check.err != nil || c.Len() == 0 {
+	if check.disjoint("c", c, a, b); check.err != nil || c.Len() == 0 {
 		return tandem.Fail(check.err, c)
 	}
 	return codeletsOf[T]().gemm.Call(gemmArgs[T]{tandem.Write(c), tandem.Read(a), tandem.Read(b), alpha, beta, transA, transB, count(2, m, n, aCols)})
@@ -58,7 +58,7 @@ func Syrk[T Float](c, a *array.Array[T], alpha, beta T) tandem.Step {
 	if rows != n {
 		check.failf("a must have as many rows as c, %d, but is %d×%d", n, rows, k)
 	}
-	if check.apart("c", c, a); check.err != nil || n == 0 {
+	if check.disjoint("c", c, a); check.err != nil || n == 0 {
 		return tandem.Fail(check.err, c)
 	}
 	return codeletsOf[T]().syrk.Call(syrkArgs[T]{tandem.Write(c), tandem.Read(a), alpha, beta, count(n, n+1, k)})
@@ -99,7 +99,7 @@ func Trsm[T Float](b, a *array.Array[T], how Solve) tandem.Step {
 	if want := blas.Pick(how.Right, n, m); side != want {
 		check.failf("b is %d×%d, so a must be %d×%[3]d on its %s, but is %d×%[5]d", m, n, want, blas.Pick(how.Right, "right", "left"), side)
 	}
-	if check.apart("b", b, a); check.err != nil || b.Len() == 0 {
+	if check.disjoint("b", b, a); check.err != nil || b.Len() == 0 {
 		return tandem.Fail(check.err, b)
 	}
 	return codeletsOf[T]().trsm.Call(trsmArgs[T]{tandem.Write(b), tandem.Read(a), how, count(m, n, side)})

@@ -16,7 +16,7 @@ func Geqrt[T Float](a, t *array.Array[T]) tandem.Step {
 	m, n := check.matrix("a", a)
 	k := min(m, n)
 	block := check.blocks(t, k)
-	if check.apart("a", a, t); check.err != nil || k == 0 {
+	if check.disjoint("a", a, t); check.err != nil || k == 0 {
 		return tandem.Fail(check.err, a, t)
 	}
 	forgetTiledQR(a, t)
@@ -35,7 +35,7 @@ func Gemqrt[T Float](c, v, t *array.Array[T]) tandem.Step {
 	k := min(rows, cols)
 	block := check.blocks(t, k)
 	check.oneFactorisation(v, t)
-	if check.apart("c", c, v, t); check.err != nil || k == 0 || n == 0 {
+	if check.disjoint("c", c, v, t); check.err != nil || k == 0 || n == 0 {
 		return tandem.Fail(check.err, c)
 	}
 	return codeletsOf[T]().gemqrt.Call(gemqrtArgs[T]{tandem.Write(c), tandem.Read(v), tandem.Read(t), scratchFor[T](block, n), count(2, n, k, 2*m-k+2*block)})
@@ -53,8 +53,8 @@ func Tpqrt[T Float](r, a, t *array.Array[T]) tandem.Step {
 		check.failf("a is %d×%d, so r must have %[2]d columns and at least as many rows, but is %d×%d", m, n, rows, cols)
 	}
 	block := check.blocks(t, n)
-	check.apart("r", r, a, t)
-	if check.apart("a", a, t); check.err != nil || n == 0 {
+	check.disjoint("r", r, a, t)
+	if check.disjoint("a", a, t); check.err != nil || n == 0 {
 		return tandem.Fail(check.err, r, a, t)
 	}
 	forgetTiledQR(a, t)
@@ -73,8 +73,8 @@ func Tpmqrt[T Float](c1, c2, v, t *array.Array[T]) tandem.Step {
 	}
 	block := check.blocks(t, k)
 	check.oneFactorisation(v, t)
-	check.apart("c1", c1, c2, v, t)
-	if check.apart("c2", c2, v, t); check.err != nil || k == 0 || n == 0 {
+	check.disjoint("c1", c1, c2, v, t)
+	if check.disjoint("c2", c2, v, t); check.err != nil || k == 0 || n == 0 {
 		return tandem.Fail(check.err, c1, c2)
 	}
 	return codeletsOf[T]().tpmqrt.Call(tpmqrtArgs[T]{tandem.Write(c1), tandem.Write(c2), tandem.Read(v), tandem.Read(t), scratchFor[T](block, n), count(2, n, k, 2*m+block)})

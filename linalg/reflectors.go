@@ -129,9 +129,9 @@ func householder[T Float](x []T) (beta, tau T) {
 		return T(first), 0
 	}
 	// Scaling by a power of two is exact, and keeps the squares within range.
-	const mostDoublings = 1023
+	const maxExponent = 1023
 	_, exponent := math.Frexp(max(float64(largest), math.Abs(first)))
-	scale := math.Ldexp(1, min(-exponent, mostDoublings))
+	scale := math.Ldexp(1, min(-exponent, maxExponent))
 	first *= scale
 	squares := first * first
 	for _, e := range rest {

@@ -49,5 +49,5 @@ func (c *checker[T]) sparseProduct(rank int, dstName string, dst *array.Array[T]
 		c.failf("the matrix is %d×%d, so %s and %s need the shapes [%[1]d%[5]s] and [%[2]d%[5]s], but have %v and %v", rows, cols, dstName, srcName, more, dst.Shape(), src.Shape())
 	}
 	_, _, val := a.Arrays()
-	c.apart(dstName, dst, src, val)
+	c.disjoint(dstName, dst, src, val)
 }

@@ -102,7 +102,7 @@ func QR[T Float](a, t *array.Array[T]) tandem.Step {
 	check := checker[T]{op: "qr"}
 	m, n := check.tiles(a)
 	check.matrix("t", t)
-	if check.apart("a", a, t); check.err != nil || m == 0 {
+	if check.disjoint("a", a, t); check.err != nil || m == 0 {
 		return tandem.Fail(check.err, a, t)
 	}
 	if counts := t.Tiles(); counts == nil || counts[0] != m || counts[1] != n {

@@ -12,8 +12,8 @@ import (
 // the elements of each must be adjacent in memory.
 func Axpy[T Float](y, x *array.Array[T], alpha T) tandem.Step {
 	check := checker[T]{op: "axpy"}
-	x, y = check.alike(x, y)
-	if check.apart("y", y, x); check.err != nil || y.Len() == 0 {
+	x, y = check.sameShape(x, y)
+	if check.disjoint("y", y, x); check.err != nil || y.Len() == 0 {
 		return tandem.Fail(check.err, y)
 	}
 	return codeletsOf[T]().axpy.Call(axpyArgs[T]{tandem.Write(y), tandem.Read(x), alpha})
@@ -34,8 +34,8 @@ func (a axpyArgs[T]) Run(p processor[T]) error {
 
 func (a axpyArgs[T]) Terms() [4]float64 { return termsBy(false, a.alpha == 0, count(2, a.y.Len())) }
 
-// mostLanes is how many partial sums an accelerator makes of a dot product.
-const mostLanes = 4096
+// maxPartialSums is how many partial sums an accelerator makes of a dot product.
+const maxPartialSums = 4096
 
 // Dot adds the sum of the products of the elements of x and y, which are as for
 // Axpy, to the one element of sum. It is a reduction, so that Dots into one sum
@@ -45,12 +45,12 @@ func Dot[T Float](sum, x, y *array.Array[T]) tandem.Step {
 	if check.usable("sum", sum) && sum.Len() != 1 {
 		check.failf("sum must have one element, but has shape %v", sum.Shape())
 	}
-	x, y = check.alike(x, y)
-	if check.apart("sum", sum, x, y); check.err != nil || x.Len() == 0 {
+	x, y = check.sameShape(x, y)
+	if check.disjoint("sum", sum, x, y); check.err != nil || x.Len() == 0 {
 		return tandem.Fail(check.err, sum)
 	}
 	c := codeletsOf[T]()
-	return c.dot.Call(dotArgs[T]{tandem.Reduce(sum, c.sum), tandem.Read(x), tandem.Read(y), tandem.Scratch[T](min(x.Len(), mostLanes))})
+	return c.dot.Call(dotArgs[T]{tandem.Reduce(sum, c.sum), tandem.Read(x), tandem.Read(y), tandem.Scratch[T](min(x.Len(), maxPartialSums))})
 }
 
 type dotArgs[T Float] struct {
@@ -66,8 +66,8 @@ func (d dotArgs[T]) Run(p processor[T]) error {
 
 func (d dotArgs[T]) Terms() [4]float64 { return [4]float64{count(2, d.x.Len())} }
 
-// alike returns two arguments of one shape as two vectors or two matrices.
-func (c *checker[T]) alike(x, y *array.Array[T]) (_, _ *array.Array[T]) {
+// sameShape returns two arguments of one shape as two vectors or two matrices.
+func (c *checker[T]) sameShape(x, y *array.Array[T]) (_, _ *array.Array[T]) {
 	if !c.usable("x", x) || !c.usable("y", y) {
 		return x, y
 	}

@@ -14,7 +14,7 @@ import (
 type handle = uintptr
 
 var (
-	// startAPI is what every driver has, however old.
+	// startAPI holds the functions that even the oldest driver has.
 	startAPI           loader.Table
 	cuInit             = startAPI.Declare(1, "cuInit")
 	cuDriverGetVersion = startAPI.Declare(1, "cuDriverGetVersion")
@@ -100,7 +100,7 @@ func callWith(f *loader.Symbol, first uintptr, rest []uintptr) error {
 	return call(f, append([]uintptr{first}, rest...)...)
 }
 
-// destroy gives up an object, if there is one.
+// destroy releases an object, if there is one.
 func destroy(f *loader.Symbol, object handle) error {
 	if object == 0 {
 		return nil
@@ -108,8 +108,8 @@ func destroy(f *loader.Symbol, object handle) error {
 	return unlessLost(call(f, object))
 }
 
-// unlessLost drops the error of releasing what went with a lost card, whose failure
-// was reported when it happened.
+// unlessLost drops the error of releasing an object of a lost card. The loss was
+// reported when it happened.
 func unlessLost(err error) error {
 	if errors.Is(err, devices.ErrLost) {
 		return nil

@@ -3,7 +3,6 @@ package cuda
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"unsafe"
 
 	"github.com/tandemrt/tandem/devices"
@@ -19,23 +18,18 @@ func (d *Device) Copy(c devices.Copy) error {
 	return nil
 }
 
-// copy takes a source buffer to be one of the given device's.
+// copy is Copy with a source buffer, if there is one, that belongs to source.
 func (d *Device) copy(c devices.Copy, source *Device) error {
 	c, err := bufferpool.Admit(c, &d.pool, &source.pool)
 	if err != nil {
 		return err
 	}
-	if staged, err := d.staging.Copy(c); staged {
-		return err
-	}
-	var pinner runtime.Pinner
-	defer pinner.Unpin()
-	pinner.Pin(unsafe.SliceData(c.Dst.Host))
-	pinner.Pin(unsafe.SliceData(c.Src.Host))
-	return d.do(func() error { return d.finish(d.startCopy(c, source)) })
+	return d.staging.Copy(c, func() error {
+		return d.do(func() error { return d.finish(d.startCopy(c, source)) })
+	})
 }
 
-// startCopy begins a copy that has been admitted, and returns its mark.
+// startCopy begins a copy that bufferpool.Admit has checked, and returns its event.
 func (d *Device) startCopy(c devices.Copy, source *Device) (handle, error) {
 	stream := d.internal
 	if c.Src.Buffer == nil {
@@ -46,12 +40,12 @@ func (d *Device) startCopy(c devices.Copy, source *Device) (handle, error) {
 	if !isOneRun(c) && max(c.Dst.RowPitch, c.Src.RowPitch) > min(d.maxPitch, source.maxPitch) {
 		for _, row := range boxcopy.Cut(c, c.RowBytes) {
 			if err := d.enqueueCopy(row, source, stream); err != nil {
-				return d.mark(stream, err)
+				return d.recordEvent(stream, err)
 			}
 		}
-		return d.mark(stream, nil)
+		return d.recordEvent(stream, nil)
 	}
-	return d.mark(stream, d.enqueueCopy(c, source, stream))
+	return d.recordEvent(stream, d.enqueueCopy(c, source, stream))
 }
 
 func isOneRun(c devices.Copy) bool { return c.Rows == 1 && c.Planes == 1 }

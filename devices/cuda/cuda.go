@@ -24,7 +24,7 @@ import (
 type Config struct {
 	// CacheDir is the folder in which compiled kernels are kept between runs.
 	CacheDir string
-	// Note hears of whatever costs speed, perhaps from several goroutines.
+	// Note is told of whatever costs speed. It may be called from several goroutines.
 	Note func(string)
 }
 
@@ -44,8 +44,8 @@ type Device struct {
 	compiles  func() error
 	pool      bufferpool.Pool
 	staging   staging.Stager
-	events    spares[handle]
-	tickets   spares[*ticket]
+	events    bufferpool.FreeList[handle]
+	timers    bufferpool.FreeList[*launchTimer]
 	spin      time.Duration
 	peers     sync.Map // for each other *Device, the func() bool that links it
 
@@ -107,8 +107,8 @@ func (d *Device) connect() (err error) {
 	return nil
 }
 
-// do calls f with the context current. That is a property of a thread, which the
-// goroutine therefore keeps meanwhile, and leaves as it found it.
+// do calls f with the context current. The current context belongs to a thread, so the
+// goroutine is locked to its thread meanwhile, and restores the earlier context.
 func (d *Device) do(f func() error) (err error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -123,8 +123,8 @@ func (d *Device) do(f func() error) (err error) {
 	return d.diagnose(f())
 }
 
-// diagnose makes an error wrap devices.ErrLost if the driver knows no cause for it, and
-// none for failing a call that asks nothing of the card either.
+// diagnose makes CUDA_ERROR_UNKNOWN wrap devices.ErrLost if the driver then also fails to
+// synchronise a stream, which a working card always can.
 func (d *Device) diagnose(err error) error {
 	if errors.Is(err, cudaErrorUnknown) && d.internal != 0 && call(cuStreamSynchronize, d.internal) != nil {
 		return fmt.Errorf("%w: %w", devices.ErrLost, err)
@@ -162,10 +162,10 @@ func (d *Device) disconnect() error {
 	for _, f := range d.functions.Drain() {
 		errs = append(errs, destroy(cuModuleUnload, f.module))
 	}
-	for _, t := range d.tickets.idle {
+	for _, t := range d.timers.Drain() {
 		errs = append(errs, t.destroy())
 	}
-	for _, event := range d.events.idle {
+	for _, event := range d.events.Drain() {
 		errs = append(errs, destroy(cuEventDestroy, event))
 	}
 	for _, stream := range []handle{d.kernels, d.uploads, d.downloads, d.internal} {

@@ -3,39 +3,13 @@ package cuda
 import (
 	"cmp"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/loader"
 )
 
-// Whatever is in this file needs the context current.
-
-// spares holds objects that are slow to make, between uses.
-type spares[T any] struct {
-	mu   sync.Mutex
-	idle []T
-}
-
-func (s *spares[T]) take(create func() (T, error)) (T, error) {
-	s.mu.Lock()
-	last := len(s.idle) - 1
-	if last < 0 {
-		s.mu.Unlock()
-		return create()
-	}
-	defer s.mu.Unlock()
-	spare := s.idle[last]
-	s.idle = s.idle[:last]
-	return spare, nil
-}
-
-func (s *spares[T]) put(spare T) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.idle = append(s.idle, spare)
-}
+// Every function in this file needs the card's context to be current.
 
 // spinTime is how long a wait polls before it sleeps. The driver's default is to poll
 // throughout, which takes a core from the CPU workers for each copy in flight.
@@ -52,18 +26,18 @@ func (d *Device) wait(event handle) error {
 	return call(cuEventSynchronize, event)
 }
 
-// mark returns an event, for finish, that follows what has been put on a stream; failure
-// is the error of doing that. After any error there is no event, and the stream's work
-// has ended, so that the caller's memory can be let go.
-func (d *Device) mark(stream handle, failure error) (event handle, err error) {
+// recordEvent records an event behind the work on a stream, for finish to wait on. failure is the
+// error, if any, of enqueueing that work. After any error there is no event, and the
+// stream's work has ended, so that the caller may reuse its memory.
+func (d *Device) recordEvent(stream handle, failure error) (event handle, err error) {
 	if err = failure; err == nil {
-		event, err = d.events.take(func() (handle, error) { return get[handle](cuEventCreate, cuEventBlockingSync|cuEventDisableTiming) })
+		event, err = d.events.Take(func() (handle, error) { return get[handle](cuEventCreate, cuEventBlockingSync|cuEventDisableTiming) })
 	}
 	if err == nil {
 		if err = call(cuEventRecord, event, stream); err == nil {
 			return event, nil
 		}
-		d.events.put(event)
+		d.events.Put(event)
 	}
 	return 0, drain(stream, err)
 }
@@ -77,33 +51,33 @@ func drain(stream handle, failure error) error {
 	return failure
 }
 
-// finish takes what mark returned, and waits for it.
+// finish takes what recordEvent returned, and waits for it.
 func (d *Device) finish(event handle, err error) error {
 	if err != nil {
 		return err
 	}
-	defer d.events.put(event)
+	defer d.events.Put(event)
 	return d.wait(event)
 }
 
 const recordBytes = 8 * devices.FaultWords
 
-// ticket is what one launch needs: events that time it, and a fault record with the
-// pinned memory to which that is read back. A spare ticket's record is zero, so that a
-// launch which meets no fault costs no write.
-type ticket struct {
+// launchTimer holds the events that time one launch, and its fault record with the pinned
+// memory to which that is read back. An idle timer's record is zero, so that a launch
+// which meets no fault costs no write.
+type launchTimer struct {
 	start, end     handle
 	record, onHost uintptr
 }
 
-func (d *Device) newTicket() (*ticket, error) {
-	t := new(ticket)
+func (d *Device) newLaunchTimer() (*launchTimer, error) {
+	t := new(launchTimer)
 	var errs [5]error
 	t.start, errs[0] = get[handle](cuEventCreate, 0)
 	t.end, errs[1] = get[handle](cuEventCreate, cuEventBlockingSync)
 	t.onHost, errs[2] = get[uintptr](cuMemHostAlloc, recordBytes, 0)
 	if t.record, errs[3] = get[handle](cuMemAlloc, recordBytes); errs[3] == nil {
-		errs[4] = d.finish(d.mark(d.internal, call(cuMemsetD8Async, t.record, 0, recordBytes, d.internal)))
+		errs[4] = d.finish(d.recordEvent(d.internal, call(cuMemsetD8Async, t.record, 0, recordBytes, d.internal)))
 	}
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, errors.Join(err, t.destroy())
@@ -111,14 +85,14 @@ func (d *Device) newTicket() (*ticket, error) {
 	return t, nil
 }
 
-func (t *ticket) destroy() error {
+func (t *launchTimer) destroy() error {
 	return errors.Join(destroy(cuEventDestroy, t.start), destroy(cuEventDestroy, t.end), destroy(cuMemFree, t.record), destroy(cuMemFreeHost, t.onHost))
 }
 
 // timed lets enqueue put kernels on their stream, waits for them, and returns how long
 // they took. enqueue gets the fault record, which is looked at only if mayFault is set.
 func (d *Device) timed(mayFault bool, enqueue func(record handle) error) (time.Duration, error) {
-	t, err := d.tickets.take(d.newTicket)
+	t, err := d.timers.Take(d.newLaunchTimer)
 	if err != nil {
 		return 0, err
 	}
@@ -135,7 +109,7 @@ func (d *Device) timed(mayFault bool, enqueue func(record handle) error) (time.D
 		err = devices.FaultIn([devices.FaultWords]int64(loader.Slice[int64](t.onHost, devices.FaultWords)))
 	}
 	if err == nil {
-		d.tickets.put(t)
+		d.timers.Put(t)
 	} else if leak := t.destroy(); leak != nil {
 		err = errors.Join(err, leak)
 	}
@@ -143,8 +117,8 @@ func (d *Device) timed(mayFault bool, enqueue func(record handle) error) (time.D
 }
 
 // submitTimed puts the reading of the record right behind the kernels, where it never
-// waits for another goroutine's, and returns its mark.
-func (d *Device) submitTimed(t *ticket, readBack bool, enqueue func(record handle) error) (handle, error) {
+// waits for another goroutine's, and returns its event.
+func (d *Device) submitTimed(t *launchTimer, readBack bool, enqueue func(record handle) error) (handle, error) {
 	d.submit.Lock()
 	defer d.submit.Unlock()
 	err := call(cuEventRecord, t.start, d.kernels)
@@ -160,5 +134,5 @@ func (d *Device) submitTimed(t *ticket, readBack bool, enqueue func(record handl
 	if !readBack {
 		return 0, nil
 	}
-	return d.mark(d.kernels, call(cuMemcpyDtoHAsync, t.onHost, t.record, recordBytes, d.kernels))
+	return d.recordEvent(d.kernels, call(cuMemcpyDtoHAsync, t.onHost, t.record, recordBytes, d.kernels))
 }

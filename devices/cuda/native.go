@@ -17,7 +17,7 @@ type Mem struct {
 	Stride  [3]int
 }
 
-// Session is a library's turn on a card. It lasts for one call of Native.
+// Session gives a library exclusive use of a card's kernel stream, for one call of Native.
 type Session struct {
 	// Stream is the CUstream on which to put work. It is always the same for a device.
 	Stream uintptr
@@ -53,7 +53,7 @@ func (d *Device) Native(arrays []devices.Array, enqueue func(*Session, []Mem) er
 		submit := func() (handle, error) {
 			d.submit.Lock()
 			defer d.submit.Unlock()
-			return d.mark(d.kernels, enqueue(s, mems))
+			return d.recordEvent(d.kernels, enqueue(s, mems))
 		}
 		return d.do(func() error { return d.finish(submit()) })
 	})

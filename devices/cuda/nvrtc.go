@@ -88,7 +88,7 @@ var loadCompiler = sync.OnceValues(func() (*compiler, error) {
 	}
 	c, err := describeCompiler()
 	if err == nil && filepath.IsAbs(library.Name()) {
-		// NVRTC asks for this by name, in vain if the system does not search its folder.
+		// NVRTC loads this by name, which fails if its folder is not on the search path.
 		builtins := fmt.Sprint("libnvrtc-builtins.so.", c.version)
 		if runtime.GOOS == "windows" {
 			builtins = "nvrtc-builtins64_" + strings.ReplaceAll(c.version.String(), ".", "") + ".dll"

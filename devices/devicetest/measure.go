@@ -26,9 +26,9 @@ type Speeds struct {
 }
 
 const (
-	// Work grows until it takes enoughTime, or has mostBytes, which no cache holds.
+	// Work grows until it takes enoughTime, or has maxBytes, which no cache holds.
 	enoughTime = 20 * time.Millisecond
-	mostBytes  = 256 << 20
+	maxBytes   = 256 << 20
 	repeats    = 5
 )
 
@@ -36,19 +36,19 @@ const (
 func Measure(device devices.Device) (s Speeds, err error) {
 	failures := record(func(t reporter) {
 		r, info := rig{t, device}, device.Info()
-		values := store(r, slices.Repeat([]float32{1}, int(min(mostBytes, info.MaxBufferBytes/4)/4)))
+		values := store(r, slices.Repeat([]float32{1}, int(min(maxBytes, info.MaxBufferBytes/4)/4)))
 		running := func(p *devices.Program) func(int) time.Duration {
 			k := r.build(p)
 			return func(items int) time.Duration { return r.run(k, span(0, items), values.vector()) }
 		}
-		stream, most := running(polynomialProgram(1)), len(values.values)
+		stream, limit := running(polynomialProgram(1)), len(values.values)
 		s.Launch = median(41, func() time.Duration { return timed(func() { stream(1) }) })
-		s.Memory, s.Flops = 8*rate(most, stream), 2*terms*rate(most, running(polynomialProgram(terms)))
+		s.Memory, s.Flops = 8*rate(limit, stream), 2*terms*rate(limit, running(polynomialProgram(terms)))
 		if info.SharesHost {
 			return
 		}
 		copying := func(dst, src devices.Memory) float64 {
-			return rate(4*most, func(bytes int) time.Duration {
+			return rate(4*limit, func(bytes int) time.Duration {
 				return timed(func() { r.must(device.Copy(boxcopy.OneRun(dst, src, bytes))) })
 			})
 		}
@@ -78,10 +78,10 @@ func median(n int, measure func() time.Duration) time.Duration {
 }
 
 // rate returns how many units of some work are done in a second.
-func rate(most int, work func(units int) time.Duration) float64 {
-	units := min(256, most)
-	for units < most && min(work(units), work(units)) < enoughTime { // a driver may compile for a new size
-		units = min(4*units, most)
+func rate(limit int, work func(units int) time.Duration) float64 {
+	units := min(256, limit)
+	for units < limit && min(work(units), work(units)) < enoughTime { // a driver may compile for a new size
+		units = min(4*units, limit)
 	}
 	return float64(units) / max(median(repeats, func() time.Duration { return work(units) }), 1).Seconds()
 }

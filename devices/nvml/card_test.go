@@ -39,7 +39,7 @@ func TestOnARealCard(t *testing.T) {
 	after, err := m.Energy(card)
 	must(err)
 	t.Logf("%+v; %.1f J in %v", r, after-before, time.Since(start))
-	if r.Model != cards[0].Name || r.UsedBytes < leastContextBytes || r.MemoryBytes < cards[0].MemoryBytes || after <= before || !holdsContext() {
+	if r.Model != cards[0].Name || r.UsedBytes < minContextBytes || r.MemoryBytes < cards[0].MemoryBytes || after <= before || !holdsContext() {
 		t.Errorf("the readings do not suit %+v, or its context is not seen", cards[0])
 	}
 	cards[0].Card.UUID = ""

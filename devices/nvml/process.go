@@ -23,8 +23,8 @@ func holdsContext() bool {
 	return bytes.Contains(maps, []byte("/dev/nvidia-uvm"))
 }
 
-// leastContextBytes is less than any process's context takes on a card.
-const leastContextBytes = 64 << 20
+// minContextBytes is less than any process's context takes on a card.
+const minContextBytes = 64 << 20
 
 // sharesCard reports whether another process is on a card. If none is, the card's load is
 // this one's, or that of one which has just ended. usedBytes is 0 if it is not known.
@@ -44,7 +44,7 @@ func (p process) sharesCard(device nvml.Device, usedBytes uint64) bool {
 	if others[p.id] || len(others) > 0 && p.holdsContext() {
 		own = 1
 	}
-	return len(others) > own || usedBytes > explained+leastContextBytes
+	return len(others) > own || usedBytes > explained+minContextBytes
 }
 
 // load returns the process's part of a card's load, or 0 if that is not known.

@@ -17,7 +17,7 @@ type handle = uintptr
 type api struct {
 	addresses [functionCount]loader.Func
 	// serial, if not nil, is held during each call, for a driver that is not
-	// safe for threads.
+	// thread-safe.
 	serial *sync.Mutex
 }
 
@@ -91,7 +91,7 @@ func (a *api) invoke(f function, args []uintptr) (uintptr, error) {
 	return a.addresses[f].Call(args...), nil
 }
 
-// release gives up an object, if there is one.
+// release releases an object, if there is one.
 func (a *api) release(f function, object handle) error {
 	if object == 0 {
 		return nil

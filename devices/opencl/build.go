@@ -3,6 +3,7 @@ package opencl
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -90,10 +91,14 @@ func (d *Device) compileOnce(u unit) (*compiled, error) {
 	})
 }
 
-// compile builds a source, from its cached binary if there is one.
+var includeLine = regexp.MustCompile(`(?m)^\s*#\s*include\b`)
+
+// compile builds a source, from its cached binary if there is one. A source that includes
+// files is not cached, since the key could not tell when they change.
 func (d *Device) compile(u unit) (*compiled, error) {
 	key := kernelcache.Key(u.source, u.options, d.info.Name, d.info.Driver, d.platform.version)
-	if _, binary, ok := d.cache.Get(key); ok && len(binary) > 0 {
+	cached := d.config.CacheDir != "" && !includeLine.MatchString(u.source)
+	if _, binary, ok := d.cache.Get(key); cached && ok && len(binary) > 0 {
 		// A driver may refuse a binary for reasons of its own; the source still serves.
 		if program, err := d.programOfBinary(binary); err == nil {
 			if c, err := d.link(program, u); err == nil {
@@ -106,7 +111,7 @@ func (d *Device) compile(u unit) (*compiled, error) {
 		return nil, err
 	}
 	c, err := d.link(program, u)
-	if err != nil || d.config.CacheDir == "" {
+	if err != nil || !cached {
 		return c, err
 	}
 	binary, err := d.binaryOf(c.program)

@@ -2,7 +2,6 @@ package opencl
 
 import (
 	"fmt"
-	"runtime"
 	"unsafe"
 
 	"github.com/tandemrt/tandem/devices"
@@ -23,22 +22,16 @@ func (d *Device) copy(c devices.Copy) error {
 	if err != nil {
 		return err
 	}
-	if staged, err := d.staging.Copy(c); staged {
-		return err
-	}
-	var pinner runtime.Pinner
-	defer pinner.Unpin()
-	pinner.Pin(unsafe.SliceData(c.Dst.Host))
-	pinner.Pin(unsafe.SliceData(c.Src.Host))
-	return d.finish(d.startCopy(c))
+	defer d.locks.lock(devices.Arg{Memory: c.Dst.Memory}, devices.Arg{Memory: c.Src.Memory})()
+	return d.staging.Copy(c, func() error { return d.finish(d.startCopy(c)) })
 }
 
 // queueOf returns the queue for a copy's direction.
 func (d *Device) queueOf(c devices.Copy) handle {
 	const short = 256 << 10 // too brief to hold up a CPU worker whose core it borrows
 	switch {
-	case d.express != 0 && c.Bytes() <= short && (c.Src.Buffer == nil || c.Dst.Buffer == nil):
-		return d.express
+	case d.shortCopies != 0 && c.Bytes() <= short && (c.Src.Buffer == nil || c.Dst.Buffer == nil):
+		return d.shortCopies
 	case c.Src.Buffer == nil:
 		return d.uploads
 	case c.Dst.Buffer == nil:

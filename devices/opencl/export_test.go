@@ -38,6 +38,14 @@ func PoseAsSmallGPU() {
 	}
 }
 
+// PoseAsUnknownDriver hides from the process whose drivers it has.
+func PoseAsUnknownDriver() {
+	for i := range installed().found {
+		h := &installed().found[i]
+		h.platform.name, h.info.Vendor = "unknown", "unknown"
+	}
+}
+
 // SearchIn replaces the process's search for drivers, which must not have run yet.
 func SearchIn(dispatcher bool, registry string, unregistered ...string) {
 	where := places{registry: registry}
@@ -47,14 +55,14 @@ func SearchIn(dispatcher bool, registry string, unregistered ...string) {
 	for _, name := range unregistered {
 		where.unregistered = append(where.unregistered, []string{"libtandem-absent.so", name})
 	}
-	installed = sync.OnceValue(func() inventory { return survey(where) })
+	installed = sync.OnceValue(func() inventory { return listHardware(where) })
 }
 
 // SearchWithoutDispatcher is SearchIn for a machine that lacks only that library.
 func SearchWithoutDispatcher() {
 	where := systemPlaces()
 	where.dispatchers = nil
-	installed = sync.OnceValue(func() inventory { return survey(where) })
+	installed = sync.OnceValue(func() inventory { return listHardware(where) })
 }
 
 // Interceptor stands in for an OpenCL call, which it may pass on to the driver.

@@ -130,6 +130,7 @@ func (d *Device) withPlaces(inPlace bool, params []devices.Param, args []devices
 	if err != nil {
 		return err
 	}
+	defer d.locks.lock(args...)()
 	return run(places)
 }
 
@@ -148,7 +149,7 @@ func (k *kernel) warmUp(group shape) error {
 // execute launches grids and waits for them. It sets started if the driver took any.
 func (k *kernel) execute(words []uint64, grids []launch.Grid, started *bool) (time.Duration, error) {
 	d := k.device
-	record, err := d.takeRecord()
+	record, err := d.records.Take(d.newRecord)
 	if err != nil {
 		return 0, err
 	}
@@ -156,7 +157,7 @@ func (k *kernel) execute(words []uint64, grids []launch.Grid, started *bool) (ti
 	launches, readBack, err := k.submit(words, grids, record)
 	*started = len(launches) > 0
 
-	// Whatever was enqueued must end before the caller's memory is let go. The last
+	// Whatever was enqueued must end before the caller may reuse its memory. The last
 	// command comes first, so that the thread sleeps only once.
 	if readBack != 0 {
 		err = errors.Join(err, d.finish(readBack, nil))
@@ -171,7 +172,7 @@ func (k *kernel) execute(words []uint64, grids []launch.Grid, started *bool) (ti
 		err = record.fault()
 	}
 	if err == nil {
-		d.returnRecord(record)
+		d.records.Put(record)
 	} else if leak := d.releaseRecord(record); leak != nil {
 		err = errors.Join(err, leak)
 	}

@@ -73,11 +73,11 @@ type inventory struct {
 	problems []error
 }
 
-// installed searches once a process: dispatchers do no more, and drivers cannot
+// installed searches once in a process, as ICD loaders do, since drivers cannot
 // be started from two threads at a time.
-var installed = sync.OnceValue(func() inventory { return survey(systemPlaces()) })
+var installed = sync.OnceValue(func() inventory { return listHardware(systemPlaces()) })
 
-func survey(where places) (all inventory) {
+func listHardware(where places) (all inventory) {
 	loader.Guard(func() { all = findPlatforms(where).inventory() })
 	return all
 }

@@ -8,21 +8,21 @@ import (
 )
 
 // diagnose makes the driver's error wrap devices.ErrLost if the device no longer
-// answers. OpenCL has no status for that: the same one may mean a shortage or a crash.
+// responds. OpenCL has no status for that: the same one may mean a shortage or a crash.
 func (d *Device) diagnose(err error) error {
 	if _, ofDriver := errors.AsType[status](err); !ofDriver || errors.Is(err, devices.ErrLost) {
 		return err
 	}
-	for range 2 { // the first try may only hear of a command that failed
-		if !d.lost.Load() && d.answers() {
+	for range 2 { // the first try may only report a command that failed
+		if !d.lost.Load() && d.responds() {
 			return err
 		}
 	}
 	d.lost.Store(true)
-	return fmt.Errorf("%w: %s", devices.ErrLost, err.Error()) // which must not pass for a shortage
+	return fmt.Errorf("%w: %s", devices.ErrLost, err.Error()) // as text, so that it no longer matches ErrOutOfMemory
 }
 
-func (d *Device) answers() bool {
+func (d *Device) responds() bool {
 	for _, queue := range []handle{d.kernels, d.uploads, d.downloads, d.internal} {
 		if d.cl.call(clFinish, queue) != nil {
 			return false
@@ -32,7 +32,7 @@ func (d *Device) answers() bool {
 	return err == nil && available != 0
 }
 
-// unlessLost drops the error of releasing what a lost device took with it.
+// unlessLost drops the error of releasing an object of a lost device.
 func (d *Device) unlessLost(err error) error {
 	if d.lost.Load() {
 		return nil

@@ -30,7 +30,7 @@ func (d *Device) Native(arrays []devices.Array, enqueue func(Handles, []Mem) err
 	err := d.withArrays(arrays, func(mems []Mem) (err error) {
 		// A library may compile in any call, or leave that to the launch.
 		loader.Guard(func() {
-			err = d.alone(func() error { return enqueue(Handles{d.id, d.context, d.kernels}, mems) })
+			err = d.serialized(func() error { return enqueue(Handles{d.id, d.context, d.kernels}, mems) })
 			err = errors.Join(err, d.cl.call(clFinish, d.kernels))
 		})
 		return err
@@ -41,8 +41,8 @@ func (d *Device) Native(arrays []devices.Array, enqueue func(Handles, []Mem) err
 	return nil
 }
 
-// alone calls f, which enters the driver by its own means, under the driver's lock.
-func (d *Device) alone(f func() error) error {
+// serialized calls f, which makes OpenCL calls of its own, under the lock of a driver that is not thread-safe.
+func (d *Device) serialized(f func() error) error {
 	if d.cl.serial != nil {
 		d.cl.serial.Lock()
 		defer d.cl.serial.Unlock()
@@ -66,6 +66,7 @@ func (d *Device) withArrays(arrays []devices.Array, work func([]Mem) error) erro
 				mems[i].Handle = b.Memory()
 			}
 		}
+		defer d.locks.lock(places...)()
 		return work(mems)
 	})
 }

@@ -28,7 +28,7 @@ type Config struct {
 	// only on a GPU that has none of its own. If the driver cannot do that in
 	// place, Open fails with devices.ErrUnsupported.
 	ShareHost bool
-	// Note hears of whatever costs speed or a device, perhaps from several goroutines.
+	// Note is told of whatever costs speed or a device. It may be called from several goroutines.
 	Note func(string)
 }
 
@@ -55,16 +55,18 @@ type Device struct {
 	compiled kernelcache.Memo[*compiled]
 	pool     bufferpool.Pool
 	staging  staging.Stager
-	records  recordPool
+	// records are zero on the device, so that a launch which meets no fault costs no write.
+	records bufferpool.FreeList[record]
+	locks   *bufferLocks // nil if queues may share buffers
 
-	// express, if not 0, takes short copies to and from the host past a running kernel. On
-	// the cores of a sub-device, PoCL would start them only after it.
-	express handle
+	// shortCopies, if not 0, is a queue on which short copies to and from the host overtake a
+	// running kernel. On the cores of a sub-device, PoCL would start them only after it.
+	shortCopies handle
 
 	// submit keeps a launch's arguments, kernel and fault record together.
 	submit sync.Mutex
-	// inPlace is held while buffers lie over the host's memory, since OpenCL does
-	// not allow two of those to overlap.
+	// inPlace is held while buffers are mapped onto the host's memory, since OpenCL
+	// does not allow two such buffers to overlap.
 	inPlace sync.Mutex
 	// packing is held from the packing of a foreign launch's arrays on the host until they
 	// are written back, since the boxes of parts that run at once may overlap.
@@ -110,6 +112,9 @@ func open(h hardware, config Config) (*Device, error) {
 	if d.prepareStaging(); h.info.Kind == devices.GPU && !h.unified {
 		d.staging.Sizes = staging.Usual()
 	}
+	if !h.queuesMayShareBuffers() {
+		d.locks = newBufferLocks()
+	}
 	err := h.checkLinker()
 	if err == nil {
 		loader.Guard(func() { err = d.connect() })
@@ -145,7 +150,7 @@ func (d *Device) connect() (err error) {
 		}
 	}
 	if d.isPoCL() && d.id != whole {
-		if d.express, err = d.cl.create(clCreateCommandQueue, d.context, whole, 0); err != nil {
+		if d.shortCopies, err = d.cl.create(clCreateCommandQueue, d.context, whole, 0); err != nil {
 			d.config.note(fmt.Sprintf("short copies of %s wait for its kernels: %v", d.info.ID, err))
 		}
 	}
@@ -188,11 +193,14 @@ func (d *Device) Close() error {
 	if d.closed.Swap(true) {
 		return nil
 	}
-	errs := []error{d.staging.Close(), d.closeRecords(), d.pool.Close()}
+	errs := []error{d.staging.Close(), d.pool.Close()}
+	for _, r := range d.records.Drain() {
+		errs = append(errs, d.releaseRecord(r))
+	}
 	for _, c := range d.compiled.Drain() {
 		errs = append(errs, c.release(d.cl))
 	}
-	for _, queue := range []handle{d.kernels, d.uploads, d.downloads, d.internal, d.express} {
+	for _, queue := range []handle{d.kernels, d.uploads, d.downloads, d.internal, d.shortCopies} {
 		errs = append(errs, d.cl.release(clReleaseCommandQueue, queue))
 	}
 	errs = append(errs, d.cl.release(clReleaseContext, d.context))

@@ -36,7 +36,7 @@ func (d *Device) unpin(p pinned) error {
 	return errors.Join(err, d.cl.release(clReleaseMemObject, p.memory))
 }
 
-// prepareStaging leaves it to the stager's sizes whether copies are staged.
+// prepareStaging connects the stager to the driver. Its Sizes decide which copies are staged.
 func (d *Device) prepareStaging() {
 	d.staging.Pin = func(bytes int) ([]byte, func() error, error) {
 		p, err := d.pin(bytes)

@@ -60,6 +60,12 @@ func systemPlaces() places {
 	case "windows":
 		return places{dispatchers: []string{"OpenCL.dll"}}
 	}
+	// The oclgrind command preloads its own OpenCL, which a library that is opened by name bypasses.
+	for library := range strings.FieldsFuncSeq(os.Getenv("LD_PRELOAD"), func(r rune) bool { return r == ':' || r == ' ' }) {
+		if strings.HasPrefix(filepath.Base(library), "liboclgrind-rt.") {
+			return places{dispatchers: []string{library}}
+		}
+	}
 	chosen := os.Getenv("OCL_ICD_VENDORS")
 	p := places{dispatchers: []string{"libOpenCL.so.1", "libOpenCL.so"}, registry: cmp.Or(chosen, "/etc/OpenCL/vendors")}
 	if chosen == "" {
@@ -212,7 +218,7 @@ func registered(registry string) []string {
 }
 
 // loadSiblings loads the libraries that NVIDIA's driver will ask for by name,
-// in vain if their folder is not one that the system searches.
+// which fails if their folder is not on the search path.
 func loadSiblings(driver string) {
 	for _, pattern := range []string{"libcuda.so.1", "libnvidia-gpucomp.so.*", "libnvidia-nvvm.so.?", "libnvidia-compiler.so.*", "libnvidia-ptxjitcompiler.so.1"} {
 		paths, _ := filepath.Glob(filepath.Join(filepath.Dir(driver), pattern)) // the patterns are valid

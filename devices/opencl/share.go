@@ -48,7 +48,7 @@ func spansOf(args []devices.Arg) []span {
 	return merged
 }
 
-// overHost lays buffers over the arguments' host memory for the length of a call.
+// overHost creates buffers on the arguments' host memory for the length of a call.
 // They are not kept, since the Go heap may put that memory to another use.
 func (d *Device) overHost(params []devices.Param, args []devices.Arg, call func([]launch.Place) error) (err error) {
 	var pinner runtime.Pinner
@@ -88,7 +88,7 @@ func (d *Device) overHost(params []devices.Param, args []devices.Arg, call func(
 	return call(places)
 }
 
-// shareHost makes the device work in the host's memory, if it truly can.
+// shareHost makes the device work in the host's memory, if a probe shows that it can.
 func (d *Device) shareHost() error {
 	d.info.SharesHost = true
 	err := d.probeInPlace()

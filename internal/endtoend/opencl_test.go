@@ -2,6 +2,9 @@ package endtoend_test
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -143,6 +146,19 @@ func TestOpenCLCodeletMistakes(t *testing.T) {
 	err := rt.Run(t.Context(), c.Call(shiftArgs{tandem.Write(array.New[int32](4)), tandem.Read(array.New[int32](4))}))
 	if err == nil || !strings.Contains(err.Error(), "does not declare") {
 		t.Errorf("an array that is not the task's gave %v", err)
+	}
+}
+
+func TestOpenCLCodeletSeesAChangedHeader(t *testing.T) {
+	header, config := filepath.Join(t.TempDir(), "value.h"), opencl.Config{CacheDir: t.TempDir()}
+	source := fmt.Sprintf("#include %q\n__kernel void shift(__global int *y, __global const int *x, int by) { y[0] = VALUE; }", header)
+	for _, value := range []int32{3, 4} {
+		Must(t, os.WriteFile(header, fmt.Appendf(nil, "#define VALUE %d\n", value), 0o600))
+		rt, y := openOwnOpenCL(t, testenv.OpenCL(t), config), array.New[int32](1)
+		Must(t, rt.Run(t.Context(), shiftBy(source, "shift", launchShift).Call(shiftArgs{tandem.Write(y), tandem.Read(array.New[int32](1))})))
+		if got, err := y.At(t.Context(), 0); err != nil || got != value {
+			t.Errorf("the header says %d, and the kernel %d: %v", value, got, err)
+		}
 	}
 }
 

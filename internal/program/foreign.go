@@ -48,7 +48,7 @@ func ForeignKernel(source *clsource.Kernel) (*Kernel, error) {
 	return k, err
 }
 
-// takeForPointer makes an array of a parameter of PTX that may as well be an integer.
+// takeForPointer treats a 64-bit parameter of PTX as an array. PTX does not say which it is.
 func (f *foreign) takeForPointer(k *Kernel, param int) {
 	if p := &k.Params[param]; f.source.Language == clsource.PTX && p.Rank == 0 && p.Kind == reflect.Int64 {
 		with := foreign{f.source, map[int]bool{param: true}, f.others, new(programCache)}
@@ -98,7 +98,8 @@ func (f *foreign) settle(c *Call) (err error) {
 	return err
 }
 
-// dividingGroup chooses as a driver would, but alike for all devices.
+// dividingGroup returns a work-group that divides the range. All devices must use the same one,
+// so the choice cannot be left to their drivers.
 func dividingGroup(over [region.MaxRank]int, rank int) (group [region.MaxRank]int) {
 	left := maxGroupItems
 	for d, n := range over {
@@ -128,14 +129,14 @@ func (f *foreign) Bind(c *Call, serial bool) Analysis {
 		}
 	}
 	a := c.separate(c.Group)
-	if f.source.Whole != "" {
-		a.Whole = f.source.Whole
+	if f.source.Unsplittable != "" {
+		a.Whole = f.source.Unsplittable
 	}
 	var others []*devices.Program
 	for i, call := range c.others {
 		b := call.Bind(serial)
-		if parts.others, others = append(parts.others, b), append(others, b.Program); f.others[i].whole() != "" {
-			a.Whole = f.others[i].whole()
+		if parts.others, others = append(parts.others, b), append(others, b.Program); f.others[i].unsplittable() != "" {
+			a.Whole = f.others[i].unsplittable()
 		}
 	}
 	if a.Parts, a.Program = parts, f.program(c, others); a.Whole == "" {
@@ -161,7 +162,7 @@ func (f *foreign) newProgram(c *Call, others []*devices.Program) *devices.Progra
 	s, guarded := f.source, c.Group[0] == 0
 	p := &devices.Program{Name: c.Kernel.Name, Rank: c.Rank, Float64: s.Float64, Foreign: &devices.Foreign{
 		Dialect: dialectOf(s.Language), PTX: s.Language == clsource.PTX, Entry: s.Entry, Options: s.Options, Group: c.Group,
-		Idles: s.Idles || guarded, OneGrid: s.Whole != "", Others: others,
+		Idles: s.Idles || guarded, OneGrid: s.Unsplittable != "", Others: others,
 		Text: func(capability int) (string, error) {
 			return s.Text(clsource.Variant{Guarded: guarded, Capability: capability})
 		},

@@ -79,7 +79,7 @@ func convertTo[T numeric.Number](v expr.Value, kind reflect.Kind) (Arg, []byte, 
 	return a, bytes, err
 }
 
-// signless lets an array pass for one of the other sign, as C does.
+// signless returns the signed kind of the same size, since C accepts an array of either sign.
 func signless(k reflect.Kind) reflect.Kind {
 	switch k = sized(k); {
 	case k == reflect.Bool:

@@ -16,13 +16,14 @@ import (
 // other is a second implementation of a foreign kernel.
 type other struct {
 	kernel *Kernel
-	// from gives the first's parameter for each of its own, or allLocal.
+	// from maps each of its parameters to one of the first kernel's, or to allLocal.
 	from []int
 }
 
+// allLocal marks CUDA's dynamic shared memory, which gets the sum of all local memory.
 const allLocal = -1
 
-// Or returns the kernel with another implementation, for the devices that suits.
+// Or returns the kernel with a second implementation. Build chooses one for each device.
 func (k *Kernel) Or(second *Kernel) (*Kernel, error) {
 	f, ok := k.Code.(*foreign)
 	if g, isForeign := second.Code.(*foreign); !ok || second.Sketch || isForeign && g.others != nil {
@@ -91,9 +92,9 @@ func (o other) seesGroups() bool {
 	return ok && f.source.SeesGroups
 }
 
-func (o other) whole() string {
+func (o other) unsplittable() string {
 	if f, ok := o.kernel.Code.(*foreign); ok {
-		return f.source.Whole
+		return f.source.Unsplittable
 	}
 	return ""
 }
@@ -132,7 +133,7 @@ func (o other) call(first *Call) (*Call, error) {
 			}
 		}
 	}
-	over, group := o.turn(first.Over.Hi), o.turn(first.Group)
+	over, group := o.permute(first.Over.Hi), o.permute(first.Group)
 	if c, err = c.WithOver(over[:first.Rank]); err == nil && group[0] > 0 {
 		c, err = c.WithGroup(group[:first.Rank])
 	}
@@ -142,18 +143,18 @@ func (o other) call(first *Call) (*Call, error) {
 	return c, c.RangeErr
 }
 
-// turn puts a point in the implementation's order. A Go kernel's last index is its fastest
+// permute puts a point in the implementation's order. A Go kernel's last index is its fastest
 // and OpenCL's first, so it may name its indices id1, id0 to have them in that order.
-func (o other) turn(p [region.MaxRank]int) [region.MaxRank]int {
-	turned, ids := p, []string{"id0", "id1", "id2"}[:len(o.kernel.Indices)]
+func (o other) permute(p [region.MaxRank]int) [region.MaxRank]int {
+	permuted, ids := p, []string{"id0", "id1", "id2"}[:len(o.kernel.Indices)]
 	for d, name := range o.kernel.Indices {
 		from := slices.Index(ids, name)
 		if from < 0 {
 			return p
 		}
-		turned[d] = p[from]
+		permuted[d] = p[from]
 	}
-	return turned
+	return permuted
 }
 
 // launch turns a launch of the kernel into one of the implementation.
@@ -168,7 +169,7 @@ func (o other) launch(b *Bound, first *devices.Launch) *devices.Launch {
 			arrays = append(arrays, placed)
 		}
 	}
-	return b.Launch(region.Box{Lo: o.turn(first.Range.Lo), Hi: o.turn(first.Range.Hi)}, func(use int) devices.Arg { return arrays[use] })
+	return b.Launch(region.Box{Lo: o.permute(first.Range.Lo), Hi: o.permute(first.Range.Hi)}, func(use int) devices.Arg { return arrays[use] })
 }
 
 // Build builds for a device the implementation of a program that suits it best: for the
@@ -226,14 +227,14 @@ func (impl Implementation) Build(d devices.Device) (devices.Kernel, error) {
 	if err != nil || impl.other < 0 {
 		return k, err
 	}
-	return standIn{k, impl.other}, nil
+	return alternateKernel{k, impl.other}, nil
 }
 
-type standIn struct {
+type alternateKernel struct {
 	devices.Kernel
 	other int
 }
 
-func (s standIn) Run(l *devices.Launch) (time.Duration, error) {
+func (s alternateKernel) Run(l *devices.Launch) (time.Duration, error) {
 	return s.Kernel.Run(l.Foreign.As(s.other))
 }

@@ -1,4 +1,4 @@
-// Package bufferpool lends a device's memory. It keeps freed blocks, because a
+// Package bufferpool allocates a device's memory. It keeps freed blocks, because a
 // GPU's driver is slow to allocate and may stall every queue to release.
 package bufferpool
 
@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	// mostIdle bounds the search for a freed buffer to use again.
-	mostIdle = 64
-	// idleBesideNew is how much freed memory is kept when none of it fits, so
+	// maxIdleBlocks bounds the search for a freed buffer to use again.
+	maxIdleBlocks = 64
+	// maxIdleBytesOnMiss is how much freed memory is kept when none of it fits, so
 	// that the device holds little more than its live buffers.
-	idleBesideNew = 32 << 20
+	maxIdleBytesOnMiss = 32 << 20
 )
 
 // ErrClosed reports the use of a device after Close.
@@ -45,8 +45,8 @@ type block struct {
 	bytes  int
 }
 
-// Buffer is one loan of a block. A block that is lent again gets a new Buffer, so
-// that a use after Free shows.
+// Buffer is one use of a block. A block that is used again gets a new Buffer, so
+// that a use after Free is detected.
 type Buffer struct {
 	pool  *Pool
 	block block
@@ -87,13 +87,13 @@ func (p *Pool) take(bytes int) (block, error) {
 	if b, ok := p.reuse(bytes); ok {
 		return b, nil
 	}
-	// Drivers promise more than they have, so the count is kept here.
+	// Drivers overcommit, so the count is kept here.
 	room, ok := p.reserve(int64(bytes))
 	if !ok {
 		return block{}, fmt.Errorf("%w: %d of %d are free", devices.ErrOutOfMemory, room, p.Info.MemoryBytes)
 	}
 	var memory uintptr
-	err := p.Trim(min(room, idleBesideNew))
+	err := p.Trim(min(room, maxIdleBytesOnMiss))
 	if err == nil {
 		memory, err = p.Allocate(bytes)
 	}
@@ -136,7 +136,7 @@ func (p *Pool) reserve(bytes int64) (room int64, ok bool) {
 func (p *Pool) Trim(bytes int64) error {
 	p.mu.Lock()
 	var surplus []block
-	for p.idleBytes > bytes || len(p.idle) > mostIdle {
+	for p.idleBytes > bytes || len(p.idle) > maxIdleBlocks {
 		surplus = append(surplus, p.idle[0])
 		p.idleBytes -= int64(p.idle[0].bytes)
 		p.idle = slices.Delete(p.idle, 0, 1)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"unsafe"
 
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/internal/boxcopy"
@@ -61,11 +62,16 @@ type slot struct {
 	unpack devices.Copy // what is left to do after a download
 }
 
-// Copy carries out a flattened copy, unless that is to go directly.
-func (s *Stager) Copy(c devices.Copy) (staged bool, err error) {
+// Copy carries out a flattened copy. If it is not to be staged, Copy calls direct instead,
+// with the copy's Go memory held in place.
+func (s *Stager) Copy(c devices.Copy, direct func() error) error {
 	lanes := s.take(c)
 	if len(lanes) == 0 {
-		return false, nil
+		var pinner runtime.Pinner
+		defer pinner.Unpin()
+		pinner.Pin(unsafe.SliceData(c.Dst.Host))
+		pinner.Pin(unsafe.SliceData(c.Src.Host))
+		return direct()
 	}
 	// Even a copy that fits one slot is cut, so that its pieces overlap.
 	pieces := boxcopy.Cut(c, min(s.SlotBytes, (c.Bytes()+3)/4))
@@ -83,7 +89,7 @@ func (s *Stager) Copy(c devices.Copy) (staged bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.idle = append(s.idle, lanes...)
-	return true, errors.Join(errs...)
+	return errors.Join(errs...)
 }
 
 func (s *Stager) take(c devices.Copy) []*lane {
@@ -135,7 +141,7 @@ func (s *Stager) fill(empty *slot, piece devices.Copy) (err error) {
 	return err
 }
 
-// drain waits for a slot's transfer, and hands a download on.
+// drain waits for a slot's transfer, and unpacks it if it was a download.
 func (s *Stager) drain(full *slot) error {
 	event, unpack := full.event, full.unpack
 	full.event, full.unpack = 0, devices.Copy{}

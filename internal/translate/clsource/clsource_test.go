@@ -146,7 +146,7 @@ func TestWhatIsNotedOfTheCode(t *testing.T) {
 		}
 		var got []string
 		for note, holds := range map[string]bool{
-			"groups": k.SeesGroups, "atomic": k.Atomic, "open-ended": k.OpenEnded, "float64": k.Float64, fmt.Sprint("aligned to ", k.Align): k.Align > 0, "whole": k.Whole != "",
+			"groups": k.SeesGroups, "atomic": k.Atomic, "open-ended": k.OpenEnded, "float64": k.Float64, fmt.Sprint("aligned to ", k.Align): k.Align > 0, "whole": k.Unsplittable != "",
 		} {
 			if holds {
 				got = append(got, note)

@@ -17,23 +17,23 @@ var (
 	standardHeaders = []string{"stdint.h", "math.h", "float.h", "limits.h"}
 )
 
-// usualCapability is the card for which a signature is read.
-const usualCapability = 75
+// defaultCapability is the card for which a signature is read.
+const defaultCapability = 75
 
 func (s *Source) loadCUDA() (*Kernel, error) {
-	k, usual, err := s.loadCUDAFor(usualCapability)
+	k, usual, err := s.loadCUDAFor(defaultCapability)
 	if err != nil {
 		return nil, err
 	}
 	var mu sync.Mutex // for s.files
 	k.Text = func(v Variant) (string, error) {
-		if v.Capability == 0 || v.Capability == usualCapability {
+		if v.Capability == 0 || v.Capability == defaultCapability {
 			return usual, nil
 		}
 		mu.Lock()
 		defer mu.Unlock()
 		other, text, err := s.loadCUDAFor(v.Capability)
-		if err == nil && (fmt.Sprint(other.Params) != fmt.Sprint(k.Params) || other.Whole != "" && k.Whole == "") {
+		if err == nil && (fmt.Sprint(other.Params) != fmt.Sprint(k.Params) || other.Unsplittable != "" && k.Unsplittable == "") {
 			err = fmt.Errorf("%s: the parameters of %s, or its use of the grid, depend on __CUDA_ARCH__", s.Path, k.Name)
 		}
 		return text, err
@@ -77,7 +77,7 @@ func (s *Source) loadCUDAFor(capability int) (*Kernel, string, error) {
 		k.Params = append(k.Params, Param{Name: name, Space: Local})
 	}
 	if u.code.has("this_grid", "group_index", "this_cluster", "clusterIdx") || u.entry.head().has("__cluster_dims__") {
-		k.Whole = "it reaches the grid through cooperative groups or clusters"
+		k.Unsplittable = "it reaches the grid through cooperative groups or clusters"
 	}
 	return k, u.rewriteCUDA(params), nil
 }

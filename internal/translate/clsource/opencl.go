@@ -37,8 +37,8 @@ func words(typ string, names ...string) string {
 	return strings.Join(list, ", ")
 }
 
-// workItemFunctions has the calls that replace those which would betray a part, up
-// to their own argument. A global offset would mend only the first.
+// workItemFunctions replaces the built-in functions whose results differ in a part of a launch.
+// Each text ends before the original argument. A global offset would correct only get_global_id.
 var workItemFunctions = map[string]string{
 	"get_global_id":        "tandem_global_id(" + words("", "first") + ",",
 	"get_group_id":         "tandem_group_id(" + words("", "first_group") + ",",
@@ -181,7 +181,7 @@ func (u *unit) rewriteOpenCL(params []parameter, guard string) (out tokens) {
 }
 
 // shiftPointers renames the kernel's arrays, and returns with its new signature the
-// declarations that give each old name the address at which element 0 would be.
+// declarations that give each original name the address at which element 0 would be.
 func (u *unit) shiftPointers(params []parameter) (signature tokens, prologue string) {
 	it := u.entry
 	signature = append(slices.Clone(it.tokens[:it.params+1]), inserted(it.tokens[it.params], "%s", words("ulong ", launchWords...)))

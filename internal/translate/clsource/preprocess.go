@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// preprocessor is C's.
+// preprocessor implements the C preprocessor.
 type preprocessor struct {
 	source  *Source
 	folders []string // for #include, after that of the including file
@@ -21,11 +21,11 @@ type preprocessor struct {
 }
 
 // Beyond these, a source is taken to be expanding or including without end.
-const mostTokens, deepestInclude = 1 << 21, 100
+const maxTokens, maxIncludeDepth = 1 << 21, 100
 
 func (p *preprocessor) spend(at position, n int) error {
-	if p.spent += n; p.spent > mostTokens {
-		return at.errorf("the source grows beyond %d tokens", mostTokens)
+	if p.spent += n; p.spent > maxTokens {
+		return at.errorf("the source grows beyond %d tokens", maxTokens)
 	}
 	return nil
 }
@@ -163,7 +163,7 @@ func (p *preprocessor) include(at position, operand tokens) (err error) {
 	if file == "" || file == spelt {
 		return at.errorf(`#include needs a "file"`)
 	}
-	if p.depth++; p.depth > deepestInclude {
+	if p.depth++; p.depth > maxIncludeDepth {
 		return at.errorf("%s includes itself without end", file)
 	}
 	defer func() { p.depth-- }()
@@ -193,7 +193,7 @@ func (p *preprocessor) include(at position, operand tokens) (err error) {
 	return at.errorf("there is no file %s in %s; name its folder under include", file, strings.Join(folders, ", "))
 }
 
-// isToolkit tells a folder of NVIDIA's headers, which only NVIDIA's compiler can read.
+// isToolkit reports whether a folder holds NVIDIA's headers, which only NVIDIA's compiler can read.
 func (p *preprocessor) isToolkit(folder string) bool {
 	_, err := p.source.read(filepath.Join(folder, "cuda_runtime.h"))
 	return err == nil

@@ -111,7 +111,7 @@ func (s *Source) loadPTX() (*Kernel, error) {
 		}
 	}
 	if body = gridMove.ReplaceAllString(body, "${1}%tandem_${2}_${3}"); gridRegister.MatchString(body + called) {
-		k.Whole = "it reads %ctaid or %nctaid in a function that it calls, or other than by a 32-bit mov"
+		k.Unsplittable = "it reads %ctaid or %nctaid in a function that it calls, or other than by a 32-bit mov"
 	}
 	rewritten := entry.rewrite(text, body)
 	k.Text = func(Variant) (string, error) { return rewritten, nil }

@@ -113,7 +113,7 @@ func (u *unit) parameters() (list []parameter, err error) {
 	return list, nil
 }
 
-// kernel returns what both languages have in common.
+// kernel returns a Kernel with the fields that OpenCL C and CUDA C set alike.
 func (u *unit) kernel(params []parameter, options []string) (*Kernel, error) {
 	k := &Kernel{
 		Language: u.scope.language, Name: u.entry.function(), Entry: u.entry.function(), Options: options,
@@ -124,7 +124,7 @@ func (u *unit) kernel(params []parameter, options []string) (*Kernel, error) {
 		k.Params = append(k.Params, p.Param)
 	}
 	if u.code.mentions("asm", "__asm") && slices.ContainsFunc(u.code, func(t token) bool { return t.kind == quoted && gridRegister.MatchString(t.text) }) {
-		k.Whole = "its inline assembly reads the position in the grid"
+		k.Unsplittable = "its inline assembly reads the position in the grid"
 	}
 	return k, u.checkVariables()
 }

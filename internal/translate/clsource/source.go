@@ -1,6 +1,6 @@
 // Package clsource reads kernels that users wrote in OpenCL C, CUDA C or PTX. It
 // finds a kernel's signature with no driver, and rewrites the kernel so that a part
-// of a launch cannot tell that it is one. devices.Foreign describes the result.
+// of a launch sees the ids and sizes of the whole launch. devices.Foreign describes the result.
 package clsource
 
 import (
@@ -87,8 +87,8 @@ type Kernel struct {
 	Options []string
 	// Group is the work-group that the source requires, or zero.
 	Group [3]int
-	// Whole, if it is not empty, says why a part of a launch would notice that it is one.
-	Whole string
+	// Unsplittable, if it is not empty, says why the kernel cannot run in parts.
+	Unsplittable string
 	// Align is the alignment that the kernel's casts may expect of any array.
 	Align int
 	// Size is the length of the kernel's code, in about as many operations.
@@ -140,7 +140,7 @@ func Signature(s Source) (params []Param) {
 	case OpenCL:
 		u, _, err = s.readOpenCL()
 	case CUDA:
-		u, _, err = s.readCUDA(usualCapability)
+		u, _, err = s.readCUDA(defaultCapability)
 	}
 	if u == nil || err != nil {
 		return nil

@@ -22,8 +22,8 @@ type Field struct {
 	Kind   reflect.Kind
 }
 
-// mostFields is more than a struct that is passed by value can have.
-const mostFields = 4096
+// maxFields is more than a struct that is passed by value can have.
+const maxFields = 4096
 
 var kindBytes = map[reflect.Kind]int{
 	reflect.Bool: 1, reflect.Int8: 1, reflect.Uint8: 1, reflect.Int16: 2, reflect.Uint16: 2, reflect.Int32: 4, reflect.Uint32: 4,
@@ -45,7 +45,7 @@ func (t *Type) place(member Type, offset int) {
 }
 
 func (t Type) times(n int) (array Type) {
-	for i := 0; i < n && len(array.Fields) < mostFields && t.Size > 0; i++ {
+	for i := 0; i < n && len(array.Fields) < maxFields && t.Size > 0; i++ {
 		array.place(t, i*t.Size)
 	}
 	array.Size = n * t.Size

@@ -21,7 +21,7 @@ func (it item) function() string { return it.tokens[it.name].text }
 
 func (it item) head() tokens { return it.tokens[:it.params] }
 
-// items cuts up a source. Whatever it misreads, the device's compiler will refuse.
+// items splits a source into its top-level declarations. It checks no syntax: the device's compiler does.
 func items(ts tokens) (list []item) {
 	var namespaces []string
 	for len(ts) > 0 {

@@ -7,15 +7,15 @@ import (
 	"github.com/tandemrt/tandem/internal/loader"
 )
 
-const mostArgs = 13 // gemm's
+const maxArgs = 13 // gemm's
 
 // frame gathers the arguments of a Fortran routine, which takes each by address.
 // Such a call needs no float registers, and so is the loader's cheap kind.
 type frame struct {
 	n      int
-	words  [mostArgs]uintptr
-	values [mostArgs]uint64
-	alive  [mostArgs]unsafe.Pointer // keeps what words points to on the heap, and alive
+	words  [maxArgs]uintptr
+	values [maxArgs]uint64
+	alive  [maxArgs]unsafe.Pointer // keeps what words points to on the heap, and alive
 }
 
 var frames = sync.Pool{New: func() any { return new(frame) }}
@@ -63,13 +63,13 @@ func (f fortran[T]) matrix(m Matrix[T]) fortran[T] { return f.strided(m.Elems, m
 
 type routine struct {
 	loader.Func
-	turn *sync.Mutex // nil if calls may overlap
+	serial *sync.Mutex // nil if calls may overlap
 }
 
 func (f fortran[T]) run(r routine) {
-	if r.turn != nil {
-		r.turn.Lock()
-		defer r.turn.Unlock()
+	if r.serial != nil {
+		r.serial.Lock()
+		defer r.serial.Unlock()
 	}
 	r.Call(f.words[:f.n]...)
 	*f.frame = frame{}

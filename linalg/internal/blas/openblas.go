@@ -15,7 +15,7 @@ type Library struct {
 	// Description gives its version and the processor that it chose code for.
 	Description string
 	// Serial is set for a build without threads. Unless it was made with USE_LOCKING, which
-	// nothing shows, calls at the same time may get the same buffer. So they take turns.
+	// nothing shows, calls at the same time may get the same buffer. So calls are serialised.
 	Serial bool
 
 	single openBLAS[float32]
@@ -66,11 +66,11 @@ func load() (*Library, error) {
 	if err := loader.Bind(native, "openblas_get_parallel", &parallel); err != nil {
 		return nil, err
 	}
-	var turn *sync.Mutex
+	var serial *sync.Mutex
 	if l.Serial = parallel() == 0; l.Serial {
-		turn = new(sync.Mutex)
+		serial = new(sync.Mutex)
 	}
-	if err := errors.Join(l.single.bind(native, "s", turn), l.double.bind(native, "d", turn), loader.Bind(native, "openblas_set_num_threads", &setThreads)); err != nil {
+	if err := errors.Join(l.single.bind(native, "s", serial), l.double.bind(native, "d", serial), loader.Bind(native, "openblas_set_num_threads", &setThreads)); err != nil {
 		return nil, err
 	}
 	setThreads(1) // in case the process had loaded it before
@@ -89,14 +89,14 @@ type openBLAS[T Float] struct {
 	dot                               func(n int32, x *T, incX int32, y *T, incY int32) T
 }
 
-func (o *openBLAS[T]) bind(l *loader.Library, prefix string, turn *sync.Mutex) (err error) {
+func (o *openBLAS[T]) bind(l *loader.Library, prefix string, serial *sync.Mutex) (err error) {
 	for name, f := range map[string]*routine{"gemm_": &o.gemm, "syrk_": &o.syrk, "trsm_": &o.trsm, "gemv_": &o.gemv, "ger_": &o.ger, "axpy_": &o.axpy} {
-		f.turn = turn
+		f.serial = serial
 		if f.Func, err = l.Func(prefix + name); err != nil {
 			return err
 		}
 	}
-	// Fortran compilers disagree on how a float32 is returned. It uses no buffer, so it needs no turn.
+	// Fortran compilers disagree on how a float32 is returned. It uses no buffer, so it needs no lock.
 	return loader.Bind(l, "cblas_"+prefix+"dot", &o.dot)
 }
 

@@ -24,15 +24,15 @@ type functions[T blas.Float] struct {
 	dot  func(n int, result uintptr, resultAt int, x uintptr, xAt, incX int, y uintptr, yAt, incY int, queue, event *uintptr) status
 }
 
-// mostElements leaves room for padding in the 32 bits with which CLBlast's kernels index.
-const mostElements = math.MaxInt32 / 2
+// maxElements leaves room for padding in the 32 bits with which CLBlast's kernels index.
+const maxElements = math.MaxInt32 / 2
 
 // Takes reports whether CLBlast can take an argument of so many elements.
-func (Routines[T]) Takes(elements int) bool { return 0 < elements && elements <= mostElements }
+func (Routines[T]) Takes(elements int) bool { return 0 < elements && elements <= maxElements }
 
 // input leaves a matrix, or a vector as a column, in place if CLBlast can address it.
 func input[T blas.Float](a devices.Arg) devices.Array {
-	strided := (a.Stride[1] == 1 || a.Shape[1] == 1) && a.Offset+a.Shape[0]*a.Stride[0] <= mostElements
+	strided := (a.Stride[1] == 1 || a.Shape[1] == 1) && a.Offset+a.Shape[0]*a.Stride[0] <= maxElements
 	return devices.Array{Arg: a, ElemBytes: int(unsafe.Sizeof(T(0))), Read: true, Strided: strided}
 }
 
