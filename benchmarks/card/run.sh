@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Tests and times Tandem on this machine's first card. It is part of the pack that
-# "go run ./benchmarks/card" makes; docs/devices.md describes it.
+# "go run ./benchmarks/card" makes; benchmarks/card/README.md describes it.
 set -uo pipefail
 
 usage() {
