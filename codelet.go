@@ -62,7 +62,8 @@ type implementation struct {
 	inGo, wide bool
 }
 
-// PanicError is the error of a task that panicked.
+// PanicError is the error of a task that panicked. Its field Name is the codelet's name, Value is
+// what was passed to panic, and Stack is the goroutine's stack trace, as a []byte.
 type PanicError = taskrt.PanicError
 
 // NewCodelet returns a codelet whose first implementation, unless it is nil, is
