@@ -12,7 +12,7 @@ import (
 
 // KeepHostCopies has each task on an accelerator copy its results to the host before it
 // ends. No failure of a device can then lose data, and the work always goes on
-// elsewhere. It costs those copies, which plans do not count.
+// elsewhere. Plans count the cost of those copies.
 func KeepHostCopies() Option {
 	return func(c *config) error {
 		c.keepHostCopies = true

@@ -136,8 +136,6 @@ type virtual struct {
 	network         sim.Network
 	log             *slog.Logger
 	kinds           listedKinds
-	// notes names the options that a simulation cannot heed.
-	notes []string
 }
 
 func (p *Platform) open(options []Option) (*virtual, error) {
@@ -157,20 +155,12 @@ func (p *Platform) open(options []Option) (*virtual, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &virtual{log: c.log(), options: sim.Options{Seed: c.seed, Noise: c.simulation.noise}}
-	if c.host.Limit > 0 || c.host.spill != "" {
-		v.notes = append(v.notes, "the limit of the host's memory is not simulated: these times are for a host that holds all arrays")
-	}
-	if c.keepHostCopies {
-		v.notes = append(v.notes, "keeping host copies is not simulated: these times leave out those copies")
-	}
-	for _, note := range v.notes {
-		v.log.Warn(note)
-	}
+	v := &virtual{log: c.log(), options: sim.Options{Seed: c.seed, Noise: c.simulation.noise, HostLimit: c.host.Limit}}
 	v.nodes, v.network = cmp.Or(c.simulation.nodes, inner.Nodes, 1), cmp.Or(c.simulation.network, inner.Network)
 	v.truth = analyze.Machine{
 		Devices: all, Models: &platform.Models{Platform: &inner}, Schedulers: v.kinds.watch(policy).schedulers(),
 		Window: c.throttle(all[sched.CPU].Units).Tasks, Objective: c.objective, Shapes: new(analyze.Shapes),
+		HostBytes: c.host.Limit, KeepHostCopies: c.keepHostCopies,
 	}
 	v.believed = v.truth
 	v.believed.Models = &platform.Models{Platform: &inner, Error: c.simulation.modelError, Seed: c.seed}
@@ -203,9 +193,6 @@ func (p *Platform) Plan(ctx context.Context, s Step, options ...Option) (*Plan, 
 		return nil, err
 	}
 	plan, err := planOf(choiceOn(&v.believed, s, explainedEffort))
-	if err == nil {
-		plan.Notes = append(plan.Notes, v.notes...)
-	}
 	return plan, cmp.Or(err, v.kinds.check(true))
 }
 
@@ -255,7 +242,6 @@ func (v *virtual) run(ctx context.Context, s Step, choice *analyze.Choice) (*Res
 	for _, d := range r.Devices {
 		r.Joules += d.Joules
 	}
-	r.Notes = append(r.Notes, v.notes...)
 	return r, nil
 }
 
@@ -264,7 +250,16 @@ func (v *virtual) runAlone(ctx context.Context, s Step, choice *analyze.Choice) 
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Plan: choice.Plan, Time: simulated.Time, Planning: simulated.Planning, Devices: v.usage(simulated, simulated.Time)}, nil
+	return &Result{Plan: choice.Plan, Time: simulated.Time, Planning: simulated.Planning, Devices: v.usage(simulated, simulated.Time), Host: v.hostUsage(simulated)}, nil
+}
+
+// hostUsage is nil without a limit.
+func (v *virtual) hostUsage(simulated *sim.Result) *HostUsage {
+	if v.options.HostLimit == 0 {
+		return nil
+	}
+	u := simulated.Host
+	return &HostUsage{Limit: v.options.HostLimit, Peak: u.Peak, BytesRead: int64(u.BytesRead), BytesWritten: int64(u.BytesWritten)}
 }
 
 // usage is that of one machine in a run that took so long.

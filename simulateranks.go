@@ -1,6 +1,7 @@
 package tandem
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -50,7 +51,9 @@ func (v *virtual) runOnRanks(ctx context.Context, s Step, choice *analyze.Choice
 	for rank, a := range accounts {
 		r.Ranks = append(r.Ranks, RankUsage{
 			Host: fmt.Sprint("node", rank), Devices: v.usage(a.Result, r.Time), Messages: a.Messages, BytesSent: a.BytesSent, BytesReceived: a.BytesReceived,
+			PeakBytes: a.Host.Peak,
 		})
+		r.Host = cmp.Or(r.Host, v.hostUsage(a.Result))
 	}
 	r.Devices = sumOver(r.Ranks)
 	return r, err

@@ -121,7 +121,7 @@ func (c *config) open() (*Runtime, error) {
 	if rt.policy, err = c.choosePolicy(len(rt.devices) - 1); err != nil {
 		return nil, errors.Join(err, closeAll(rt.devices[:len(rt.devices)-len(c.supplied)]))
 	}
-	rt.machine = analyze.Machine{HostBytes: memory.Limit, Serial: c.serial, Schedulers: rt.kinds.watch(rt.policy).schedulers(), Objective: c.objective, Shapes: new(analyze.Shapes)}
+	rt.machine = analyze.Machine{HostBytes: memory.Limit, KeepHostCopies: c.keepHostCopies, Serial: c.serial, Schedulers: rt.kinds.watch(rt.policy).schedulers(), Objective: c.objective, Shapes: new(analyze.Shapes)}
 	config := taskrt.Config{Policies: rt.machine.Schedulers.Policies, Seed: c.seed, Host: memory, Note: rt.notes.add, KeepHostCopies: c.keepHostCopies}
 	for i, d := range rt.devices {
 		info := d.Info()

@@ -27,8 +27,10 @@ type Machine struct {
 	Devices []devices.Info
 	// HostBytes is what arrays may take of the host's memory, or 0 for all.
 	HostBytes int64
-	Serial    bool
-	Models    Models
+	// KeepHostCopies is that of taskrt.Config.
+	KeepHostCopies bool
+	Serial         bool
+	Models         Models
 	// Schedulers are the policies of the engine's lanes.
 	Schedulers Schedulers
 	// Window is the most unfinished tasks, or 0.

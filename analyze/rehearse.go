@@ -40,7 +40,7 @@ func (m *Machine) newRehearsal(choice *Choice, level detail, o sim.Options) *reh
 	}
 	o.Policies, o.Window, o.SaveEnergy = m.Schedulers.Policies, m.Window, m.Objective == Energy
 	if m.accelerators() > 0 {
-		o.Valid = m.Models.Valid
+		o.Valid, o.KeepHostCopies = m.Models.Valid, m.KeepHostCopies
 	}
 	return &rehearsal{m: m, choice: choice, sim: sim.New(&hardware, o), graph: o.Graph, detail: level}
 }

@@ -159,6 +159,9 @@ func (e *Engine) taskOf(ctx context.Context) *Task {
 
 // run reports whether the task has ended. If not, it was given to another worker.
 func (r *runner) run(t *Task) (ended bool) {
+	if r.readAhead != nil {
+		r.awaitReadAhead()
+	}
 	if t.cancelled() {
 		return true
 	}

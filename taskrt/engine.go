@@ -80,10 +80,9 @@ type Driver interface {
 	Now() time.Duration
 	// Wake makes a seat that found no task look again.
 	Wake(seat int)
-	// Prefetch starts the copies that some of a job's uses will need on a device, if
-	// that evicts nothing that a queued task wants. Whatever goes wrong is left for the
-	// task itself to meet. from is the memory to prefer as their source, or data.Nearest.
-	Prefetch(job Job, device int, uses []data.Use, rank data.Rank, from int)
+	// Stage runs a staging for a job that has not started, and drops its error. If done is nil
+	// it is a prefetch, whose steps never wait. Otherwise Stage returns at once, and done follows.
+	Stage(job Job, s Staging, done func())
 	// Alarm has the planners advanced at a time.
 	Alarm(at time.Duration)
 }

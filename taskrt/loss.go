@@ -79,17 +79,6 @@ func (e *Engine) disownLost() {
 	}
 }
 
-// fetch brings what the uses read into their blocks. A copy that was planned from a
-// device which then turns out lost is planned again, as another may have the elements.
-func (e *Engine) fetch(uses []data.Use, blocks []*data.Block) error {
-	err := e.carryOut(e.directory.Fetch(uses, blocks))
-	for tries := len(e.devices); tries > 0 && errors.Is(err, devices.ErrLost); tries-- {
-		e.disownLost() // a copy to one may have ended since
-		err = e.carryOut(e.directory.Fetch(uses, blocks))
-	}
-	return err
-}
-
 // copyBetween makes a copy of which at least one side is on an accelerator.
 func (e *Engine) copyBetween(src, dst *device, c devices.Copy) error {
 	if src.driver == nil {

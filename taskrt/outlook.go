@@ -185,7 +185,7 @@ func (in *input) Copy(from, to int) {
 			use.Part.Room = use.Part.Room.Hull(in.use.Part.Room)
 		}
 	}
-	e.driver.Prefetch(in.task.job, e.holders[to].index, []data.Use{use}, -data.Rank(in.task.priority), from)
+	e.prefetch(in.task.job, e.holders[to].index, []data.Use{use}, -data.Rank(in.task.priority), from)
 }
 
 // outlook is a lineup as its planners see it.

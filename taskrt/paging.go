@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/tandemrt/tandem/internal/data"
 )
@@ -19,7 +18,7 @@ type paging struct {
 	// callbacks counts the host accesses that are in code of the user's.
 	callbacks atomic.Int32
 	exceeded  sync.Once
-	early     earlyTasks
+	early     readAheadQueue
 }
 
 func (e *Engine) holder(memory int) *device {
@@ -46,50 +45,10 @@ func (p *paging) parked() int {
 	return n
 }
 
-// parkingCheck is how often a request that waits for room looks whether it waits in vain.
-const parkingCheck = 5 * time.Millisecond
-
-// reserveOnHost waits until there is room.
-func (e *Engine) reserveOnHost(r data.Request) ([]*data.Block, error) {
-	if !e.directory.Paging() {
-		return e.directory.Reserve(data.HostMemory, r.Uses)
-	}
-	var released <-chan struct{}
-	for {
-		g, err := e.directory.ReserveOnHost(r)
-		r.Parked = 0
-		switch {
-		case err != nil:
-			return nil, err
-		case g.Blocks != nil:
-			e.granted(g)
-			return g.Blocks, nil
-		case len(g.Start)+len(g.Await) > 0:
-			if err := e.carryOut(g.Fetch); err != nil {
-				return nil, fmt.Errorf("making room on the host: %w", err)
-			}
-		case r.Early:
-			return nil, data.ErrFull
-		case released != nil:
-			select {
-			case <-released:
-			case <-time.After(parkingCheck):
-			}
-			fallthrough
-		default:
-			released, r.Parked = e.devices[0].released.next(), e.paging.parked()
-		}
-	}
-}
-
-// granted starts the writing back that comes with blocks. If that fails, they stay.
-func (e *Engine) granted(g data.Grant) {
-	e.launch(e.traffic.Add(nil, g.Fetch, data.Leisurely))
-	if g.Exceeds && e.config.Note != nil {
-		e.paging.exceeded.Do(func() {
-			e.config.Note(fmt.Sprintf("the host's limit of %d bytes was exceeded: private arrays, and tasks or callbacks that were waiting for others, held all of it", e.config.Host.Limit))
-		})
-	}
+func (e *Engine) noteExceeded() {
+	e.paging.exceeded.Do(func() {
+		e.note(fmt.Sprintf("the host's limit of %d bytes was exceeded: private arrays, and tasks or callbacks that were waiting for others, held all of it", e.config.Host.Limit))
+	})
 }
 
 // within ties a child's uses to the blocks in which its ancestors have the elements.
@@ -101,13 +60,16 @@ func (s *scope) within(uses []data.Use) []data.Use {
 }
 
 // acquireFor is acquire for a running task.
-func (e *Engine) acquireFor(a *Activation) (err error) {
-	if a.device.memory != data.HostMemory || !e.directory.Paging() {
-		a.blocks, err = e.acquireAs(a, a.device, a.uses)
+func (e *Engine) acquireFor(a *Activation) error {
+	s, paging := e.newStaging(a.device, a.uses, forTask), a.device.memory == data.HostMemory && e.directory.Paging()
+	if s.pinPrior = a.device.driver != nil && !e.config.KeepHostCopies; paging {
+		s.request.Uses = a.task.scope.within(a.uses)
+	}
+	if err := e.stage(&s); err != nil {
 		return err
 	}
-	if a.blocks, err = e.acquireAs(a, a.device, a.task.scope.within(a.uses)); err != nil {
-		return err
+	if a.blocks, a.formers = s.blocks, s.prior; !paging {
+		return nil
 	}
 	if placed := data.Place(a.uses, a.blocks); placed != nil {
 		if a.uses, a.paged = placed, true; e.config.Host.Limit > 0 {
@@ -142,14 +104,12 @@ func (e *Engine) holdAs(s *scope, r data.Request, foreign bool) (_ *data.View, r
 	if onHostOnly(e, uses) {
 		return uses[0].View, func() error { return nil }, nil
 	}
-	r.Uses = s.within(uses)
-	blocks, err := e.reserveOnHost(r)
-	if err == nil {
-		err = e.fill(nil, cpu, r.Uses, blocks)
-	}
-	if err != nil {
+	staging := e.newStaging(cpu, s.within(uses), forTask)
+	staging.request.Passing = r.Passing
+	if err := e.stage(&staging); err != nil {
 		return nil, nil, err
 	}
+	blocks := staging.blocks
 	placed := data.Place(uses, blocks)
 	if placed == nil {
 		e.releaseBlocks(cpu, blocks)

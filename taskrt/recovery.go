@@ -71,18 +71,11 @@ func (a *Activation) exchange(s stake, mode data.Mode) error {
 	return nil
 }
 
-// fetched comes before the task claims its blocks.
-func (a *Activation) fetched(uses []data.Use, blocks []*data.Block) {
-	if e := a.runner.engine; a.device.driver != nil && !e.config.KeepHostCopies {
-		a.formers = e.directory.Formers(uses, blocks)
-	}
-}
-
 // settle follows the job of a task on an accelerator. It returns the job that is to
 // run in its stead, or else its error.
 func (a *Activation) settle(err error, hadChildren bool) (Job, error) {
 	defer a.unpinFormers()
-	if err == nil && a.runner.engine.config.KeepHostCopies && a.device.memory != data.HostMemory {
+	if err == nil {
 		err = a.writeThrough()
 	}
 	if err == nil || hadChildren { // whose work cannot be undone
@@ -91,23 +84,11 @@ func (a *Activation) settle(err error, hadChildren bool) (Job, error) {
 	return a.relocate(err)
 }
 
-// writeThrough copies to the host what the task has written.
-func (a *Activation) writeThrough() (err error) {
-	e, job := a.runner.engine, a.task.job
-	for i, own := range job.Uses() {
-		written := data.Use{View: a.uses[i].View, Part: new(data.Part)}
-		for _, r := range a.uses[i].Regions(nil) {
-			if r.Mode != data.Read && own.Mode != data.Scratch {
-				written.Part.Regions = append(written.Part.Regions, data.Region{Box: r.Box})
-			}
-		}
-		if written.View.Datum.Paged() {
-			err = e.carryOut(e.directory.Evacuate(written))
-		} else {
-			err = e.bringHome(written)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w: %w", job.Name(), devices.ErrFailed, err)
+func (a *Activation) writeThrough() error {
+	e := a.runner.engine
+	if s, ok := a.hostCopies(e); ok {
+		if err := e.stage(&s); err != nil {
+			return fmt.Errorf("%s: %w: %w", a.task.job.Name(), devices.ErrFailed, err)
 		}
 	}
 	return nil
@@ -134,7 +115,8 @@ func (a *Activation) relocate(err error) (Job, error) {
 		return nil, err
 	}
 	for _, f := range a.formers {
-		e.claim([]data.Use{f.Use()}, []*data.Block{f.Block})
+		s := Staging{engine: e, holder: e.holder(f.Memory), request: data.Request{Uses: []data.Use{f.Use()}}, blocks: []*data.Block{f.Block}, phase: claiming}
+		_ = e.stage(&s) // a claim cannot fail
 	}
 	return moved, nil
 }

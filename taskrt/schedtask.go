@@ -60,5 +60,5 @@ func (t *schedTask) Prefetch(device int) {
 	if slices.ContainsFunc(uses, private) {
 		uses = slices.DeleteFunc(slices.Clone(uses), private)
 	}
-	e.driver.Prefetch(t.job, device, uses, -data.Rank(t.priority), data.Nearest)
+	e.prefetch(t.job, device, uses, -data.Rank(t.priority), data.Nearest)
 }

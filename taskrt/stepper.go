@@ -35,6 +35,7 @@ func NewStepper(config Config, driver Driver, found func(real, twin *data.Datum)
 		tr := &track{histories: newHistories(twin)}
 		tr.home.Store(&e.root)
 		twin.BindPrivately((*owner)(e), tr)
+		e.directory.PageTwin(real, twin)
 		if found != nil {
 			found(real, twin)
 		}
@@ -100,15 +101,15 @@ func (s *Stepper) Seats() (devices []int) {
 	return devices
 }
 
-// Take returns a seat's next job and what must be in place for it. If there is
-// none, the seat sleeps until the driver is told to wake it.
-func (s *Stepper) Take(seat int) (Job, []data.Use) {
+// Take returns a seat's next job, and sets staging to what puts its data in place. If there
+// is no job, the seat sleeps until the driver is told to wake it.
+func (s *Stepper) Take(seat int, staging *Staging) Job {
 	r := &s.runners[seat]
 	r.clock.now = 0
 	t := r.pop()
 	if t == nil {
 		r.seat.announceSleep()
-		return nil, nil
+		return nil
 	}
 	a := &r.activation
 	*a = Activation{task: t, device: r.seat.worker.device, uses: t.job.Uses()}
@@ -117,7 +118,29 @@ func (s *Stepper) Take(seat int) (Job, []data.Use) {
 	} else if t.special {
 		a.takePrivateCopies(func(*data.View, func([]byte)) {})
 	}
-	return t.job, a.uses
+	*staging = s.engine.newStaging(a.device, a.uses, forTask)
+	staging.readAhead, r.readAhead = r.readAhead, nil
+	return t.job
+}
+
+// Stage returns the staging that holds a use in a device's memory until Release.
+func (s *Stepper) Stage(device int, use data.Use) Staging {
+	return s.engine.newStaging(s.engine.devices[device], []data.Use{use}, forTask)
+}
+
+// Sync returns the staging of Engine.Fetch.
+func (s *Stepper) Sync(device int, use data.Use) Staging {
+	return s.engine.newStaging(s.engine.devices[device], []data.Use{use}, forSync)
+}
+
+// HostCopies is for a seat whose job has run. Under Config.KeepHostCopies, it returns the
+// staging that must come before End.
+func (s *Stepper) HostCopies(seat int) (_ Staging, ok bool) {
+	r := &s.runners[seat]
+	if r.activation.task.id != 0 {
+		r.endSpan()
+	}
+	return r.activation.hostCopies(s.engine)
 }
 
 // RecordTrace is Engine.RecordTrace, and may be called once.
@@ -157,8 +180,8 @@ func (s *Stepper) Directory() *data.Directory { return s.engine.directory }
 // Memory returns the number of a device's memory.
 func (s *Stepper) Memory(device int) int { return s.engine.devices[device].memory }
 
-// Holder returns the device whose memory has a number.
-func (s *Stepper) Holder(memory int) int { return s.engine.holders[memory].index }
+// Holder returns the device whose memory has a number. The disk counts as the CPU's.
+func (s *Stepper) Holder(memory int) int { return s.engine.holder(memory).index }
 
 // Request queues the transfers of a fetch, and appends those that may begin now.
 func (s *Stepper) Request(start []*data.Transfer, f data.Fetch, rank data.Rank) []*data.Transfer {
@@ -168,7 +191,7 @@ func (s *Stepper) Request(start []*data.Transfer, f data.Fetch, rank data.Rank) 
 // Arrive ends a transfer, and appends those that may begin now.
 func (s *Stepper) Arrive(start []*data.Transfer, t *data.Transfer) []*data.Transfer {
 	if rec := s.engine.tracing.current.Load(); rec != nil {
-		rec.addCopy(s.engine.holders[t.Src.Memory].id, s.engine.holders[t.Dst.Memory].id, t.Bytes(), s.began[t])
+		rec.addCopy(s.engine.holder(t.Src.Memory).id, s.engine.holder(t.Dst.Memory).id, t.Bytes(), s.began[t])
 		delete(s.began, t)
 	}
 	return s.begin(s.engine.moved(start, t, nil), len(start))

@@ -30,8 +30,10 @@ type device struct {
 	// busyUntil is when its last kernel ended, or 0 if it has run none.
 	busyUntil atomic.Int64
 	// allocMu is held from reserving blocks until they have their buffers.
-	allocMu           sync.Mutex
-	released          news // of blocks
+	allocMu  sync.Mutex
+	released broadcast // of blocks
+	// evicting counts the stagings that are making room in its memory.
+	evicting          atomic.Int32
 	bytesIn, bytesOut atomic.Int64
 }
 
@@ -167,6 +169,7 @@ type runner struct {
 	post       *post // under which the present task was taken
 	nextLane   Lane
 	activation Activation
+	readAhead  *readAhead // of the task that pop returned, or nil
 	ready      []*Task
 	labelled   string // the kernel that profilers are told of
 

@@ -71,10 +71,14 @@ func (m *machineFlags) addHardware(flags *pflag.FlagSet) {
 		m.options, m.real = append(m.options, tandem.Devices(splitList(strings.ToLower(text))...)), "--devices"
 		return nil
 	})
+	m.addKeepHostCopies(flags)
+}
+
+func (m *machineFlags) addKeepHostCopies(flags *pflag.FlagSet) {
 	flags.BoolFunc("keep-host-copies", "copy each result of an accelerator to the host, so that the run survives any failure of it", func(text string) error {
 		keep, err := strconv.ParseBool(text)
 		if keep {
-			m.options, m.real = append(m.options, tandem.KeepHostCopies()), "--keep-host-copies"
+			m.options = append(m.options, tandem.KeepHostCopies())
 		}
 		return err
 	})

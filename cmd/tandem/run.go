@@ -66,6 +66,7 @@ func runCommand(c *cli) *cobra.Command {
 	f.add(cmd.Flags())
 	f.machine.addHardware(cmd.Flags())
 	f.machine.addHostLimit(cmd.Flags())
+	f.machine.addSpill(cmd.Flags())
 	addLP(cmd.Flags(), &f.lp)
 	cmd.Flags().BoolVar(&f.bound, "bound", false, "also report the least time in which, by the models, any schedule could end the run's tasks")
 	f.checkpoint.add(cmd.Flags())

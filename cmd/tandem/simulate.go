@@ -141,6 +141,8 @@ func simulateCommand(c *cli) *cobra.Command {
 	f.add(cmd.Flags())
 	f.addPlatform(cmd.Flags())
 	f.addCluster(cmd.Flags())
+	f.machine.addHostLimit(cmd.Flags())
+	f.machine.addKeepHostCopies(cmd.Flags())
 	addLP(cmd.Flags(), &lp)
 	trace.add(cmd.Flags())
 	return cmd

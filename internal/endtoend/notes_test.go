@@ -35,20 +35,6 @@ func TestAMisspeltKindIsAnError(t *testing.T) {
 	WantError(t, rt.Close(), `unknown kind of task "neverMadeAtAll"`)
 }
 
-func TestASimulationSaysWhichOptionsItLeavesOut(t *testing.T) {
-	p, step := Pair(t, SlowLink, "count: {cpu: 1us/item}"), k.Count(array.New[int32](4))
-	for want, option := range map[string]tandem.Option{"host's memory": tandem.HostMemory(1 << 20), "host copies": tandem.KeepHostCopies()} {
-		r, err := p.Simulate(t.Context(), step, option)
-		Must(t, err)
-		plan, err := p.Plan(t.Context(), step, option)
-		Must(t, err)
-		for _, notes := range [][]string{r.Notes, plan.Notes} {
-			if !strings.Contains(strings.Join(notes, "\n"), want+" is not simulated") {
-				t.Errorf("the notes %q do not name the %s", notes, want)
-			}
-		}
-	}
-}
 
 func TestACallOnOneWorkerSaysSoOnce(t *testing.T) {
 	rt := Open(t, Compiled(t)...)

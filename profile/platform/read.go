@@ -42,7 +42,7 @@ func Parse(file string, text []byte) (*Platform, error) {
 		return nil, err
 	}
 	l := &loading{names: map[string][]int{"cpu": {sched.CPU}, "gpu": nil}}
-	f := l.fields(root, "{cpu: …, gpus: …, costs: …}", "version", "name", "cpu", "gpus", "bus", "peer", "overhead", "costs", "nodes", "network")
+	f := l.fields(root, "{cpu: …, gpus: …, costs: …}", "version", "name", "cpu", "gpus", "bus", "peer", "overhead", "costs", "nodes", "network", "disk")
 	if version := f.count("version", Version, 1<<30); version > Version {
 		return nil, f.byKey["version"].Errorf("the file is of version %d, and this Tandem reads up to %d: use a later one", version, Version)
 	}
@@ -66,6 +66,7 @@ func Parse(file string, text []byte) (*Platform, error) {
 	overhead := l.fields(f.byKey["overhead"], "{task: 1us, wake: 5us}", "task", "wake", "skip")
 	m.Skip = sim.Duration(overhead.quantity("skip", units.Time, 0.3e-6))
 	l.readCluster(f)
+	l.readDisk(f)
 	m.Submit, m.Wake = sim.Duration(overhead.quantity("task", units.Time, 1e-6)), sim.Duration(overhead.quantity("wake", units.Time, 5e-6))
 	if m.Power = l.power; l.unpowered != nil && len(l.power) > 0 {
 		l.fail(l.unpowered.Errorf("idle_power and busy_power are missing: give them for every device, or for none"))
@@ -78,6 +79,16 @@ func Parse(file string, text []byte) (*Platform, error) {
 		return nil, l.err
 	}
 	return &l.Platform, nil
+}
+
+func (l *loading) readDisk(top fields) {
+	if top.has("disk") {
+		f, usual := l.fields(top.byKey["disk"], "{read: 2GB/s, write: 1GB/s, latency: 100us}", "read", "write", "latency"), sim.DefaultDisk
+		l.Machine.Disk = sim.Disk{
+			Read: f.positive("read", units.Bandwidth, usual.Read), Write: f.positive("write", units.Bandwidth, usual.Write),
+			Latency: sim.Duration(f.quantity("latency", units.Time, usual.Latency.Seconds())),
+		}
+	}
 }
 
 func (l *loading) readCluster(top fields) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tandemrt/tandem/internal/units"
 	"github.com/tandemrt/tandem/sched"
+	"github.com/tandemrt/tandem/taskrt/sim"
 )
 
 // entries are those of a mapping on one line.
@@ -48,6 +49,10 @@ func (p *Platform) Write(w io.Writer) error {
 	section("peer", "  - ", peers)
 	if m.Bus > 0 {
 		lines = append(lines, "bus: "+units.Bandwidth.Format(m.Bus))
+	}
+	if d := m.Disk; d != (sim.Disk{}) {
+		e := entries{"read: " + units.Bandwidth.Format(d.Read), "write: " + units.Bandwidth.Format(d.Write), "latency: " + units.Time.Format(d.Latency.Seconds())}
+		lines = append(lines, "disk: "+e.String())
 	}
 	overhead := entries{"task: " + units.Time.Format(m.Submit.Seconds()), "wake: " + units.Time.Format(m.Wake.Seconds())}
 	overhead.add("skip", units.Time, m.Skip.Seconds())

@@ -27,6 +27,8 @@ type Machine struct {
 	Submit, Wake time.Duration
 	// Skip is what a step costs the program of a rank that it does not concern.
 	Skip time.Duration
+	// Disk takes what exceeds Options.HostLimit. The zero value stands for DefaultDisk.
+	Disk Disk
 	// Power is nil if it is not known.
 	Power []Power
 }
@@ -39,6 +41,16 @@ type Link struct {
 	// BusCrossings is how many times each byte loads the bus.
 	BusCrossings int
 }
+
+// Disk is the storage behind the host's memory. Transfers that are in flight together share it equally.
+type Disk struct {
+	Latency time.Duration
+	// Read and Write are in bytes a second.
+	Read, Write float64
+}
+
+// DefaultDisk is an ordinary NVMe drive.
+var DefaultDisk = Disk{Latency: 100 * time.Microsecond, Read: 2e9, Write: 1e9}
 
 // Power is what a device draws, in watts, with none and with all of its workers busy.
 type Power struct{ Idle, Busy float64 }

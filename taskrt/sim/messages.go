@@ -81,8 +81,9 @@ func (c *Cluster) Move(moves []cluster.Move) {
 
 // onHost orders a use. When its turn has come, ready is given what puts it in place, and then calls done.
 func (n *node) onHost(use data.Use, ready func(start func()), done func()) (traced int32) {
-	e := &errand{device: sched.CPU, uses: []data.Use{n.stepper.Twin(use)}, weight: 1}
-	return n.stepper.Access(e.uses[0], func(end func(error)) {
+	use = n.stepper.Twin(use)
+	e := &errand{staging: n.stepper.Stage(sched.CPU, use), weight: 1}
+	return n.stepper.Access(use, func(end func(error)) {
 		e.end = func(err error) {
 			done()
 			end(err)

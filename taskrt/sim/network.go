@@ -1,11 +1,13 @@
 package sim
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/tandemrt/tandem/internal/data"
+	"github.com/tandemrt/tandem/sched"
 )
 
 // network moves the transfers that have begun. Each waits out its link's latency,
@@ -25,6 +27,7 @@ type flow struct {
 	// left is in bytes, and rate in bytes a second.
 	left, rate float64
 	weight     float64
+	onDisk     bool
 	waiters    []*errand
 }
 
@@ -35,8 +38,11 @@ func flowOf(t *data.Transfer) *flow {
 	return t.Carrier.(*flow)
 }
 
-// withinDevice is the link from one buffer of a device to another.
-var withinDevice = Link{Latency: 5 * time.Microsecond, Bandwidth: 100e9}
+// These link one block of a memory to another.
+var (
+	withinDevice = Link{Latency: 5 * time.Microsecond, Bandwidth: 100e9}
+	withinHost   = Link{Bandwidth: 10e9}
+)
 
 func (n *network) copyingBy(now time.Duration) time.Duration {
 	if len(n.flows) == 0 {
@@ -64,9 +70,30 @@ func (s *Simulation) begin(start []*data.Transfer) {
 			src, dst := &s.devices[from], &s.devices[to]
 			src.BytesOut, dst.BytesIn = src.BytesOut+f.left, dst.BytesIn+f.left
 			src.Copying, dst.Copying = min(Longest, src.Copying+took), min(Longest, dst.Copying+took)
+		} else if from == sched.CPU {
+			f.Link = withinHost
+		}
+		if t.Src.Memory == data.Backing || t.Dst.Memory == data.Backing {
+			s.addDisk(f)
 		}
 		s.agenda.add(event{at: s.now + Duration(f.Latency.Seconds()*weight), kind: flowStarts, flow: f})
 	}
+}
+
+// addDisk makes a flow one from or to the disk. For an accelerator the bytes pass through a small
+// buffer on the host, so the disk's time adds to that of the link.
+func (s *Simulation) addDisk(f *flow) {
+	t, disk := f.transfer, cmp.Or(s.machine.Disk, DefaultDisk)
+	bandwidth, moved := disk.Read, &s.host.BytesRead
+	if t.Dst.Memory == data.Backing {
+		bandwidth, moved = disk.Write, &s.host.BytesWritten
+	}
+	if t.Src.Memory != data.HostMemory && t.Dst.Memory != data.HostMemory {
+		bandwidth = 1 / (1/bandwidth + 1/f.Bandwidth)
+	}
+	f.onDisk, f.Latency, f.Bandwidth = true, f.Latency+disk.Latency, bandwidth
+	*moved += f.left
+	s.sampleHost()
 }
 
 func (s *Simulation) startFlow(f *flow) {
@@ -92,11 +119,11 @@ func (s *Simulation) endFlow(f *flow, version uint32) {
 
 	var scratch [4]*data.Transfer
 	s.begin(s.stepper.Arrive(scratch[:0], t))
-	s.roomMayBeFree(s.stepper.Holder(t.Src.Memory))
-	s.roomMayBeFree(s.stepper.Holder(t.Dst.Memory))
+	s.released(s.stepper.Holder(t.Src.Memory))
+	s.released(s.stepper.Holder(t.Dst.Memory))
 	for _, e := range f.waiters {
 		if e.awaited--; e.awaited == 0 {
-			s.resume(e)
+			s.stage(e)
 		}
 	}
 	s.stepper.Advance(false)
@@ -114,14 +141,19 @@ func (n *network) catchUp(now time.Duration) {
 // carries, and books the end of the first.
 func (s *Simulation) reshare() {
 	n := &s.network
-	spare, crossings := s.machine.Bus, 0
+	spare, crossings, onDisk := s.machine.Bus, 0, 0
 	for _, f := range n.flows {
-		crossings += f.BusCrossings
+		if crossings += f.BusCrossings; f.onDisk {
+			onDisk++
+		}
 	}
 	var first *flow
 	soonest := math.Inf(1)
 	for _, f := range n.flows {
-		if f.rate = f.Bandwidth; s.machine.Bus > 0 && f.BusCrossings > 0 {
+		if f.rate = f.Bandwidth; f.onDisk {
+			f.rate /= float64(onDisk)
+		}
+		if s.machine.Bus > 0 && f.BusCrossings > 0 {
 			f.rate = min(f.rate, spare/float64(crossings))
 			spare, crossings = spare-float64(f.rate*float64(f.BusCrossings)), crossings-f.BusCrossings
 		}

@@ -27,6 +27,10 @@ type Options struct {
 	SaveEnergy bool
 	// Window bounds the unfinished tasks, as taskrt.Throttle does.
 	Window int
+	// HostLimit, if not 0, is what arrays may take of the host's memory. The rest is on the machine's disk.
+	HostLimit int64
+	// KeepHostCopies is that of taskrt.Config.
+	KeepHostCopies bool
 	// Valid returns what a device holds of an array at the start. Without it, all
 	// is on the host.
 	Valid func(d *data.Datum, device int) region.Set
@@ -66,8 +70,16 @@ type Task struct {
 type Result struct {
 	Time    time.Duration
 	Devices []Usage
+	Host    HostUsage
 	// Planning is the real time that policies spent on plans, which Time leaves out.
 	Planning time.Duration
+}
+
+// HostUsage is the account of the host's memory under Options.HostLimit.
+type HostUsage struct {
+	Peak int64
+	// BytesRead and BytesWritten came from the disk and went there, weights counted.
+	BytesRead, BytesWritten float64
 }
 
 // Usage is what a device did, weights counted.
@@ -100,6 +112,7 @@ type Simulation struct {
 	seats   []seat
 	devices []device
 	network network
+	host    HostUsage
 	sides   [2]side    // the CPU, and the accelerators
 	copies  []copyTime // by source, then destination
 	// weight is that of the task that was last submitted or ended.
@@ -116,7 +129,7 @@ func New(m *Machine, o Options) *Simulation {
 		}
 	}
 	config := taskrt.Config{Cores: make([]taskrt.Core, m.Workers(sched.CPU)), Policies: o.Policies, Seed: o.Seed, Links: (*driver)(s)}
-	config.Bus = (*driver)(s).bus
+	config.Bus, config.Host.Limit, config.KeepHostCopies = (*driver)(s).bus, o.HostLimit, o.KeepHostCopies
 	for i := 0; i < len(m.Power) && o.SaveEnergy; i++ {
 		config.IdleWatts += m.Power[i].Idle
 	}
@@ -128,7 +141,7 @@ func New(m *Machine, o Options) *Simulation {
 		s.stopTrace = s.stepper.RecordTrace()
 	}
 	for number, device := range s.stepper.Seats() {
-		s.seats = append(s.seats, seat{number: number, errand: errand{device: device}})
+		s.seats = append(s.seats, seat{number: number, device: device})
 	}
 	return s
 }
@@ -239,10 +252,14 @@ func (s *Simulation) admit(weight float64, tasks int) {
 // Access brings a use to a device, once it is written, as a Sync does, or as the
 // program does when it writes an array. It does not wait.
 func (s *Simulation) Access(device int, use data.Use, weight float64) {
-	e := &errand{device: device, uses: []data.Use{s.stepper.Twin(use)}, weight: weight}
+	use = s.stepper.Twin(use)
+	e := &errand{staging: s.stepper.Sync(device, use), weight: weight}
+	if use.Mode != data.Read {
+		e.staging = s.stepper.Stage(device, use)
+	}
 	s.play(line{other: func() {
 		s.admit(weight, 1)
-		s.stepper.Access(e.uses[0], func(end func(error)) {
+		s.stepper.Access(use, func(end func(error)) {
 			e.end = end
 			s.agenda.add(event{at: s.now, kind: errandStarts, errand: e})
 		})
@@ -280,7 +297,7 @@ func (s *Simulation) Close() (*Result, error) {
 	if s.stopTrace != nil {
 		s.options.Trace(s.stopTrace())
 	}
-	r := &Result{Time: s.now, Planning: s.stepper.Planning()}
+	r := &Result{Time: s.now, Host: s.host, Planning: s.stepper.Planning()}
 	for d := range s.devices {
 		r.Devices = append(r.Devices, s.devices[d].Usage)
 	}
@@ -295,7 +312,7 @@ func (s *Simulation) advance() {
 	case seatWakes:
 		s.take(e.errand.seat)
 	case errandStarts:
-		s.reserve(e.errand)
+		s.stage(e.errand)
 	case kernelEnds:
 		s.endKernel(e.errand.seat)
 	case flowStarts:

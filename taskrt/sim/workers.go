@@ -11,9 +11,10 @@ import (
 // the other computes.
 type seat struct {
 	errand
-	number    int
-	job       *job // nil for the engine's own, which take no time
-	idleSince time.Duration
+	number, device int
+	name           string // of its task
+	job            *job   // nil for the engine's own, which take no time
+	idleSince      time.Duration
 	// copyingSeen is network.copying when the kernel's end was last set.
 	copyingSeen time.Duration
 	// othersSeen is likewise how long the other side had computed.
@@ -49,9 +50,8 @@ type device struct {
 	// computing is set while an accelerator runs a kernel, and next waits for its end.
 	computing bool
 	next      *seat
-	// cramped wait for blocks to be released, and evicting counts all that seek room.
-	cramped  []*errand
-	evicting int
+	// awaitingRoom wait for blocks of its memory to be released.
+	awaitingRoom []*errand
 }
 
 func (d *driver) Wake(number int) {
@@ -64,16 +64,16 @@ func (d *driver) Wake(number int) {
 }
 
 func (s *Simulation) take(st *seat) {
-	taken, uses := s.stepper.Take(st.number)
+	taken := s.stepper.Take(st.number, &st.staging)
 	if taken == nil {
 		st.idleSince = s.now
 		return
 	}
-	st.uses, st.weight, st.name = uses, s.weight, taken.Name()
+	st.weight, st.name = s.weight, taken.Name()
 	if st.job, _ = taken.(*job); st.job != nil {
 		st.weight = st.job.Weight
 	}
-	s.reserve(&st.errand)
+	s.stage(&st.errand)
 }
 
 func (s *Simulation) startKernel(st *seat) {
@@ -128,5 +128,20 @@ func (s *Simulation) endKernel(st *seat) {
 		d.next = nil
 		s.startKernel(next)
 	}
-	s.finish(&st.errand, nil)
+	if s.options.KeepHostCopies {
+		if staging, ok := s.stepper.HostCopies(st.number); ok {
+			s.stage(&errand{staging: staging, weight: st.weight, end: func(err error) { s.endTask(st, err) }})
+			return
+		}
+	}
+	s.endTask(st, nil)
+}
+
+func (s *Simulation) endTask(st *seat, err error) {
+	if st.staging.Release() {
+		s.released(st.staging.Holder())
+	}
+	s.weight = st.weight
+	s.stepper.End(st.number, err)
+	s.take(st)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tandemrt/tandem/devices"
@@ -13,96 +14,82 @@ import (
 	"github.com/tandemrt/tandem/internal/region"
 )
 
-// This file carries out what the directory plans: allocations and copies.
+// This file carries out the steps of a Staging on real devices: allocations and copies.
 
-func onHostOnly(e *Engine, uses []data.Use) bool {
-	if len(e.devices) == 1 && !e.directory.Paging() {
-		return true
+// parkingCheck is how often a task that waits for room on the host looks whether the holders
+// have started to wait for it in turn.
+const parkingCheck = 5 * time.Millisecond
+
+// stage runs a staging to its end.
+func (e *Engine) stage(s *Staging) error {
+	d := s.holder
+	locked := !s.onHost() && s.phase == starting
+	if locked && s.purpose != forPrefetch {
+		d.allocMu.Lock()
+	} else if locked && !d.allocMu.TryLock() {
+		return nil
 	}
-	for i := range uses {
-		if !uses[i].OnHostOnly() {
-			return false
+	defer func() {
+		if locked {
+			d.allocMu.Unlock()
+		}
+	}()
+	for result := error(nil); ; {
+		step := s.Next(result)
+		switch result = nil; step.Action {
+		case Allocate:
+			if result = e.allocate(d, s.blocks); result == nil {
+				locked = false
+				d.allocMu.Unlock()
+			}
+		case Copy:
+			result = e.carryOut(step.Fetch)
+		case StartCopy:
+			e.launch(e.traffic.Add(nil, step.Fetch, step.Rank))
+		case AwaitRelease:
+			var recheck <-chan time.Time
+			if s.onHost() {
+				recheck = time.After(parkingCheck)
+			}
+			select {
+			case <-d.released.after(step.releases):
+			case <-recheck:
+			}
+		case Done:
+			if !s.reserved {
+				e.sweep()
+			}
+			return step.Err
 		}
 	}
-	return true
+}
+
+func (l *live) Stage(_ Job, s Staging, done func()) {
+	e := (*Engine)(l)
+	if done != nil {
+		background := s
+		e.running.Go(func() {
+			defer done()
+			_ = e.stage(&background) // the task will meet the error itself
+		})
+	} else if err := e.stage(&s); err != nil && !errors.Is(err, devices.ErrOutOfMemory) {
+		e.noteRetry(s.holder, err)
+	}
 }
 
 // acquire puts the uses' elements in a device's memory, ready to be read and
 // written. The caller must release the blocks, unless there is an error.
 func (e *Engine) acquire(d *device, uses []data.Use) ([]*data.Block, error) {
-	return e.acquireAs(nil, d, uses)
+	s := e.newStaging(d, uses, forTask)
+	err := e.stage(&s)
+	return s.blocks, err
 }
 
-// acquireAs is acquire for a running task, if a is not nil.
-func (e *Engine) acquireAs(a *Activation, d *device, uses []data.Use) ([]*data.Block, error) {
-	blocks, err := e.reserve(d, uses)
-	if err != nil {
-		return nil, err
-	}
-	if err := e.fill(a, d, uses, blocks); err != nil {
-		return nil, err
-	}
-	return blocks, nil
-}
-
-// fill is acquire for blocks that are reserved. If it fails, it releases them.
-func (e *Engine) fill(a *Activation, d *device, uses []data.Use, blocks []*data.Block) error {
-	if err := e.fetch(uses, blocks); err != nil {
-		e.releaseBlocks(d, blocks)
-		return err
-	}
-	if a != nil {
-		a.fetched(uses, blocks)
-	}
-	e.claim(uses, blocks)
-	return nil
-}
-
-func (e *Engine) claim(uses []data.Use, blocks []*data.Block) {
-	for busy := e.directory.Claim(uses, blocks); busy != nil; busy = e.directory.Claim(uses, blocks) {
-		e.awaitAll(busy)
-	}
-}
-
-// awaitAll waits for transfers whose errors are the business of those who need them.
+// awaitAll waits for transfers whose errors concern only those who asked for them.
 func (e *Engine) awaitAll(transfers []*data.Transfer) { _ = e.carryOut(data.Fetch{Await: transfers}) }
 
-// reserve returns blocks with buffers, evicting others if it must.
-func (e *Engine) reserve(d *device, uses []data.Use) ([]*data.Block, error) {
-	if d.memory == data.HostMemory {
-		return e.reserveOnHost(data.Request{Uses: uses})
-	}
-	d.allocMu.Lock()
-	defer d.allocMu.Unlock()
-	for {
-		blocks, err := e.directory.Reserve(d.memory, uses)
-		short := errors.Is(err, data.ErrFull)
-		if err == nil {
-			if err = e.allocate(d, blocks); err == nil {
-				return blocks, nil
-			}
-			short = errors.Is(err, devices.ErrOutOfMemory)
-		}
-		if !short {
-			return nil, err
-		}
-		released := d.released.next()
-		step := e.directory.Evict(d.memory, uses)
-		switch {
-		case step.Empty && !errors.Is(err, data.ErrFull): // a full memory may have emptied since
-			return nil, err
-		case step.Busy:
-			<-released
-		default:
-			if err := e.carryOut(step.Fetch); err != nil {
-				return nil, fmt.Errorf("making room: %w", err)
-			}
-		}
-	}
-}
-
-// allocate gives reserved blocks their buffers, or else releases them. The caller holds
-// allocMu, so no other task sees a block without its buffer.
+// allocate gives reserved blocks their buffers. The caller holds allocMu, so no other task
+// sees a block without its buffer.
 func (e *Engine) allocate(d *device, blocks []*data.Block) error {
 	e.sweep()
 	for _, b := range blocks {
@@ -111,7 +98,6 @@ func (e *Engine) allocate(d *device, blocks []*data.Block) error {
 		}
 		buffer, err := d.driver.Alloc(b.Bytes())
 		if err != nil {
-			e.releaseBlocks(d, blocks)
 			return fmt.Errorf("allocating %d bytes for a %v: %w", b.Bytes(), b.Datum, err)
 		}
 		b.Buffer = buffer
@@ -120,9 +106,8 @@ func (e *Engine) allocate(d *device, blocks []*data.Block) error {
 }
 
 func (e *Engine) releaseBlocks(d *device, blocks []*data.Block) {
-	e.directory.Release(blocks)
+	e.release(d, blocks)
 	e.sweep()
-	d.released.announce()
 }
 
 // sweep frees the buffers that the directory has given up. When it returns they
@@ -228,32 +213,6 @@ func (e *Engine) Valid(d *data.Datum, device int) region.Set {
 	return e.directory.Valid(b, e.devices[device].memory)
 }
 
-func (l *live) Prefetch(_ Job, device int, uses []data.Use, rank data.Rank, from int) {
-	e, d := (*Engine)(l), l.devices[device]
-	onHost := d.memory == data.HostMemory
-	if e.Lost()>>device&1 != 0 || onHost && onHostOnly(e, uses) || e.directory.Settled(d.memory, uses) {
-		return
-	}
-	if !onHost && !d.allocMu.TryLock() { // a task is making room for itself
-		return
-	}
-	blocks, saving, err := e.directory.ReserveAhead(d.memory, uses)
-	if !onHost {
-		if err == nil {
-			if err = e.allocate(d, blocks); err != nil && !errors.Is(err, devices.ErrOutOfMemory) {
-				e.noteRetry(d, err)
-			}
-		}
-		d.allocMu.Unlock()
-	}
-	if e.launch(e.traffic.Add(nil, saving, rank)); err != nil {
-		return
-	}
-	f := e.directory.FetchFrom(from, uses, blocks)
-	e.releaseBlocks(d, blocks)
-	e.launch(e.traffic.Add(nil, f, rank))
-}
-
 // bringHome makes the host's copy of a use valid, and the only one if it writes.
 func (e *Engine) bringHome(use data.Use) error {
 	uses := []data.Use{use}
@@ -306,27 +265,33 @@ func (e *Engine) forget(b *data.Binding) {
 	e.sweep()
 }
 
-// news lets a goroutine wait for something that it does not want to miss.
-type news struct {
+// broadcast counts events, and lets goroutines wait for the next.
+type broadcast struct {
+	events atomic.Uint64
 	mu     sync.Mutex
 	signal chan struct{}
 }
 
-// next returns a channel that the next announce closes.
-func (n *news) next() <-chan struct{} {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.signal == nil {
-		n.signal = make(chan struct{})
+func (b *broadcast) count() uint64 { return b.events.Load() }
+
+// after returns a channel that is closed once the count is no longer the given one.
+func (b *broadcast) after(count uint64) <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.count() != count {
+		return closedChannel
 	}
-	return n.signal
+	if b.signal == nil {
+		b.signal = make(chan struct{})
+	}
+	return b.signal
 }
 
-func (n *news) announce() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.signal != nil {
-		close(n.signal)
-		n.signal = nil
+func (b *broadcast) announce() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.events.Add(1); b.signal != nil {
+		close(b.signal)
+		b.signal = nil
 	}
 }
