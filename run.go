@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tandemrt/tandem/analyze"
+	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/units"
 	"github.com/tandemrt/tandem/taskrt"
@@ -17,7 +18,11 @@ type Task taskrt.Task
 
 // Wait returns when the step has ended, with its error, or when ctx is done. The
 // error of a step that was skipped is that of the one whose results it needed.
-func (t *Task) Wait(ctx context.Context) error { return (*taskrt.Task)(t).Wait(ctx) }
+//
+// The slices that the step's arrays borrow are then the caller's again. If the step itself was
+// cancelled, Wait first lets its running tasks finish with them. If only ctx is done, the step
+// goes on and keeps them.
+func (t *Task) Wait(ctx context.Context) error { return (*taskrt.Task)(t).WaitStep(ctx) }
 
 // Done returns a channel that is closed when the step has ended.
 func (t *Task) Done() <-chan struct{} { return (*taskrt.Task)(t).Done() }
@@ -38,6 +43,7 @@ func (rt *Runtime) Run(ctx context.Context, s Step) error { return rt.submit(ctx
 func (rt *Runtime) Submit(ctx context.Context, s Step) *Task { return rt.submit(ctx, s, false) }
 
 func (rt *Runtime) submit(ctx context.Context, s Step, awaited bool) *Task {
+	data.NewEpoch()
 	e := execution{rt: rt, ctx: ctx, choice: analyze.Undecided, awaited: awaited}
 	if rt.measuring.Load() > 0 {
 		if parent := jobOf(ctx); parent != nil && parent.variant.rt == rt {
@@ -48,9 +54,16 @@ func (rt *Runtime) submit(ctx context.Context, s Step, awaited bool) *Task {
 		e.share()
 	}
 	set := new(settings).enter(s.step)
+	n, single := s.step.Node.(*taskJob)
+	single = single && s.step.CheckInner() == nil && (set.pool == nil || set.pool.rt == rt) && (e.node == nil || set.then == nil && set.after == nil)
+	var then func(error)
+	if set.then != nil && (!single || data.Borrows(n.Uses())) {
+		s, then = s.withoutThen()
+		set.then = nil
+	}
 	var t *taskrt.Task
 	var err error
-	if n, ok := s.step.Node.(*taskJob); ok && s.step.CheckInner() == nil && (set.pool == nil || set.pool.rt == rt) && (e.node == nil || set.then == nil && set.after == nil) {
+	if single {
 		if err = rt.kinds.check(false); err == nil {
 			t, err = e.place(n, &set) // which has nothing to plan, and is its own handle
 		}
@@ -62,12 +75,29 @@ func (rt *Runtime) submit(ctx context.Context, s Step, awaited bool) *Task {
 		outer.Nest(set.then).Seal(e.fail(err), program.Written(s.step)...)
 		t = outer.Seal(nil)
 	}
-	return (*Task)(t)
+	return (*Task)(e.end(t, then))
+}
+
+// end returns the handle of a submitted program, which also waits until its borrowed slices are returned.
+func (e *execution) end(t *taskrt.Task, then func(error)) *taskrt.Task {
+	if e.node != nil {
+		t = e.node.ReturnSlices(e.ctx, t)
+	}
+	return e.settle(e.rt.engine.EndStep(t, then))
+}
+
+// withoutThen takes the callback off a whole program: it must wait until borrowed slices are returned.
+func (s Step) withoutThen() (Step, func(error)) {
+	own := taskSettingsOf(s.step)
+	if own == nil || own.then == nil {
+		return s, nil
+	}
+	return s.set(func(set *taskSettings) { set.then = nil }), own.then
 }
 
 // Wait returns when all that was submitted has ended, or with a task's context,
 // all its children. It returns the errors that nobody has been given yet.
-func (rt *Runtime) Wait(ctx context.Context) error { return rt.engine.Wait(ctx) }
+func (rt *Runtime) Wait(ctx context.Context) error { return rt.engine.WaitSteps(ctx) }
 
 // Result is the account of a run.
 type Result struct {
@@ -119,6 +149,7 @@ func (rt *Runtime) Measure(ctx context.Context, s Step) (*Result, error) {
 }
 
 func (rt *Runtime) measure(ctx context.Context, s Step, kept *keeper) (*Result, error) {
+	data.NewEpoch()
 	start, e := time.Now(), &execution{rt: rt, ctx: ctx, keeper: kept, awaited: true, accounts: make([]account, len(rt.devices))}
 	if e.share(); e.node != nil && kept != nil {
 		return nil, fmt.Errorf("cannot compare strategies: %w", errOneProcess)
@@ -148,7 +179,8 @@ func (rt *Runtime) measure(ctx context.Context, s Step, kept *keeper) (*Result, 
 	meter := rt.sensors.startMeter()
 	host := rt.hostUsage()
 	r.Setup, r.Planning = time.Since(start), rt.engine.Planning()
-	if err = e.submit(s.step).Wait(ctx); err == nil && e.node != nil {
+	s, then := s.withoutThen()
+	if err = e.end(e.submit(s.step), then).WaitStep(ctx); err == nil && e.node != nil {
 		err = e.awaitRanks()
 	}
 	r.Time, r.Notes, r.Rounds = time.Since(start)-r.Setup, e.notes, e.rounds

@@ -57,16 +57,27 @@ func NewPadded[T any](rows, cols int) *Array[T] {
 	return New[T](rows, (lines*cacheLine+size-1)/size).Slice(All, Span(0, cols))
 }
 
-// From returns an array that borrows elems, with the given shape or else with
-// one dimension. Once a runtime has used the array, go through its methods and
-// leave the slice alone: the slice is the caller's again, with all results in
-// it, after Detach or the runtime's Close. Two arrays over the same memory
-// cannot be in use at once; take views of one.
-func From[T any](elems []T, shape ...int) *Array[T] {
+// From returns an array that borrows elems, with the given shape or else with one dimension.
+//
+// The slice stays the caller's between steps. When Run or a Wait returns it holds the
+// step's results, and the next step sees what the caller has written to it since. While
+// a step that uses the array is pending, the caller must not touch the elements that it
+// writes, nor change those that it reads. A slice may be wrapped any number of times.
+//
+// Each step therefore copies what it uses to a device, and its results back. For data that
+// should stay on a device from one step to the next, use Own or New.
+func From[T any](elems []T, shape ...int) *Array[T] { return wrapSlice(elems, shape, true) }
+
+// Own returns an array that takes elems over, without a copy, with the given shape or else
+// with one dimension. The caller must not use the slice again. Like an array from New, it
+// stays on a device between steps, and Read or View gives its elements.
+func Own[T any](elems []T, shape ...int) *Array[T] { return wrapSlice(elems, shape, false) }
+
+func wrapSlice[T any](elems []T, shape []int, borrowed bool) *Array[T] {
 	if len(shape) == 0 {
 		shape = []int{len(elems)}
 	}
-	return wrap[T](data.Borrow(elems, shape))
+	return wrap[T](data.Wrap(elems, shape, borrowed))
 }
 
 func wrap[T any](v data.View) *Array[T] {
@@ -113,9 +124,10 @@ func (a *Array[T]) Shape() []int {
 func (a *Array[T]) Len() int { return a.window().Len() }
 
 // Wait returns when all that was submitted and uses a's elements has ended, with
-// the error of any task that failed to write them. It moves no data.
+// the error of any task that failed to write them. It moves no data, except that
+// it brings a borrowed slice up to date.
 func (a *Array[T]) Wait(ctx context.Context) error {
-	return a.window().Await(ctx)
+	return a.window().Lend(ctx, data.Await, true, nil)
 }
 
 // Detach waits for all work on the array, whichever view of it a is, brings its

@@ -45,6 +45,9 @@ func (l Layout[T]) New(shape ...int) *Array[T] { return l.apply(New[T](shape...)
 // From is the package's From, for an array with the layout.
 func (l Layout[T]) From(elems []T, shape ...int) *Array[T] { return l.apply(From(elems, shape...)) }
 
+// Own is the package's Own, for an array with the layout.
+func (l Layout[T]) Own(elems []T, shape ...int) *Array[T] { return l.apply(Own(elems, shape...)) }
+
 func (l Layout[T]) apply(a *Array[T]) *Array[T] {
 	if l.format.Elem == nil {
 		l.format.Elem = reflect.TypeFor[T]()

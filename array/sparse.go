@@ -16,7 +16,8 @@ type rowsHandle = data.RowsHandle
 // them (BCSR). Row i, of elements or of blocks, has the entries from rowptr[i] to
 // rowptr[i+1]; col gives their columns, in the same unit, and val their values.
 //
-// The matrix keeps rowptr as it was when the matrix was made. col and val may change.
+// col and val may change. The matrix has its own copy of rowptr, which steps cannot change.
+// If rowptr borrows a slice, each step uses what the caller has written to that.
 type Sparse[T any] struct {
 	rowsHandle
 	rows, cols  int
@@ -69,7 +70,7 @@ func (m *Sparse[T]) Arrays() (rowptr, col *Array[int32], val *Array[T]) {
 
 // Detach is that of an Array, for all of the matrix.
 func (m *Sparse[T]) Detach(ctx context.Context) error {
-	return errors.Join(m.rowptr.Detach(ctx), m.col.Detach(ctx), m.val.Detach(ctx), data.RowsOf(m).Fixed.Datum.Detach(ctx))
+	return errors.Join(m.rowptr.Detach(ctx), m.col.Detach(ctx), m.val.Detach(ctx), data.RowsOf(m).Current().Fixed.Datum.Detach(ctx))
 }
 
 // Blocked returns a copy of a CSR matrix in blocks of height × width elements, which
@@ -82,7 +83,12 @@ func (m *Sparse[T]) Blocked(ctx context.Context, height, width int) (*Sparse[T],
 	if err != nil {
 		return nil, err
 	}
-	starts, blockCols, err := m.findBlocks(col, height, width)
+	data.NewEpoch()
+	rows := data.RowsOf(m).Current()
+	if err := rows.Fixed.Await(ctx); err != nil {
+		return nil, err
+	}
+	starts, blockCols, err := m.findBlocks(rows, col, height, width)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +100,7 @@ func (m *Sparse[T]) Blocked(ctx context.Context, height, width int) (*Sparse[T],
 	if err := blocks.Update(ctx, func(elems []T) error {
 		for i := range m.rows {
 			from, to := starts[i/height], starts[i/height+1]
-			for p, end := data.RowsOf(m).Entries(i, i+1, 1); p < end; p++ {
+			for p, end := rows.Entries(i, i+1, 1); p < end; p++ {
 				j := int(col[p])
 				block, _ := slices.BinarySearch(blockCols[from:to], int32(j/width))
 				elems[((int(from)+block)*height+i%height)*width+j%width] = val[p]
@@ -104,16 +110,16 @@ func (m *Sparse[T]) Blocked(ctx context.Context, height, width int) (*Sparse[T],
 	}); err != nil {
 		return nil, err
 	}
-	return NewSparse(ctx, m.rows, m.cols, From(starts), From(blockCols), blocks)
+	return NewSparse(ctx, m.rows, m.cols, Own(starts), Own(blockCols), blocks)
 }
 
 // findBlocks returns the rowptr and the col of the blocks that hold some entry.
-func (m *Sparse[T]) findBlocks(col []int32, height, width int) (starts, blockCols []int32, err error) {
+func (m *Sparse[T]) findBlocks(rows *data.Rows, col []int32, height, width int) (starts, blockCols []int32, err error) {
 	starts = []int32{0}
 	for top := 0; top < m.rows; top += min(height, m.rows) {
 		var found []int32
 		for i := top; i < m.rows && i-top < height; i++ {
-			first, end := data.RowsOf(m).Entries(i, i+1, 1)
+			first, end := rows.Entries(i, i+1, 1)
 			row := col[first:end]
 			if !slices.IsSorted(row) {
 				row = slices.Sorted(slices.Values(row))

@@ -18,7 +18,7 @@ func depositWork[T any](items, n int, step func(*array.Array[int32], *array.Arra
 		for i := range cell {
 			cell[i] = r.Int32N(int32(n))
 		}
-		return step(array.From(append([]int32(nil), cell...)), array.From(make([]T, n))), func() { loop(cell, out) }
+		return step(array.Own(append([]int32(nil), cell...)), array.Own(make([]T, n))), func() { loop(cell, out) }
 	}
 }
 
@@ -36,9 +36,9 @@ func cloudWork(particles, n int, sorted bool) scatterWork {
 				}
 				at[d] = append(at[d], float32(cell)+0.99*r.Float32())
 			}
-			arrays[d] = array.From(append([]float32(nil), at[d]...))
+			arrays[d] = array.Own(append([]float32(nil), at[d]...))
 		}
-		return scatter.Cloud(arrays[0], arrays[1], arrays[2], array.From(make([]float32, len(rho))), n), func() { scatter.CloudLoop(at[0], at[1], at[2], rho, n) }
+		return scatter.Cloud(arrays[0], arrays[1], arrays[2], array.Own(make([]float32, len(rho))), n), func() { scatter.CloudLoop(at[0], at[1], at[2], rho, n) }
 	}
 }
 

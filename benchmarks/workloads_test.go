@@ -28,7 +28,7 @@ func (w *workload) vectors(count int, lo, hi float32, shape ...int) (arrays []*a
 		for i := range elems {
 			elems[i] = lo + (hi-lo)*r.Float32()
 		}
-		arrays, plain = append(arrays, array.From(append([]float32(nil), elems...), shape...)), append(plain, elems)
+		arrays, plain = append(arrays, array.Own(append([]float32(nil), elems...), shape...)), append(plain, elems)
 	}
 	w.arrays = append(w.arrays, arrays...)
 	return arrays, plain

@@ -162,7 +162,7 @@ func (r *runner) run(t *Task) (ended bool) {
 	if r.readAhead != nil {
 		r.awaitReadAhead()
 	}
-	if t.cancelled() {
+	if r.cancelled(t) {
 		return true
 	}
 	r.activation = Activation{runner: r, task: t, device: r.seat.worker.device, uses: t.job.Uses()}

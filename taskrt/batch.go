@@ -41,7 +41,7 @@ func (b *Batch) SetAwaited() { b.task.step().waiters.Add(1) }
 
 // Begin records that some of the step is about to run outside any task, or returns why it must not.
 func (b *Batch) Begin() error {
-	if f := b.task.step().begin(); f != nil {
+	if f := b.task.beginOnHost(); f != nil {
 		return f.err
 	}
 	return nil

@@ -15,6 +15,10 @@ type attempt struct {
 	outcome atomic.Pointer[failure]
 	// waiters counts those who wait for the step, and so are sure to be given its error.
 	waiters atomic.Int32
+	// lease is nil unless the step has borrowed slices to return. prefetches is set if it
+	// copies one to a device outside a worker's task. Only its submitter uses these.
+	lease      *lease
+	prefetches bool
 }
 
 var begun = new(failure)
@@ -61,6 +65,18 @@ func (f *failure) given() bool {
 	return f.delivered.Load() || f.withdrawn != nil && f.withdrawn.waiters.Load() > 0
 }
 
+// reported reports whether t, which may be nil, belongs to a step whose error the caller has been given.
+func (t *Task) reported() bool {
+	if t == nil {
+		return false
+	}
+	if f := t.failure.Load(); f != nil && f.given() {
+		return true
+	}
+	a := t.attempt.Load()
+	return a != nil && a.waiters.Load() > 0 && t.ctx.Err() != nil
+}
+
 // spoils reports whether what a task with this failure, which may be nil, was to write gives an error.
 func (f *failure) spoils() bool { return f != nil && (f.withdrawn == nil || !f.given()) }
 
@@ -68,6 +84,7 @@ func (f *failure) spoils() bool { return f != nil && (f.withdrawn == nil || !f.g
 const (
 	overwrites  = 1 << iota // it does not need the old values of something that it writes
 	overSpoiled             // and those may be spoiled, which they must stay if it does not run
+	borrows                 // it uses a borrowed slice
 )
 
 // inherit gives t what it must share of a predecessor's failure, which may be nil.
@@ -121,7 +138,25 @@ func (t *Task) skipped() bool {
 	return true
 }
 
-// cancelled reports whether a task that a worker has taken must not start.
+// cancelled reports whether a task that the runner has taken must not start.
+func (r *runner) cancelled(t *Task) bool {
+	if t.marks.Load()&borrows == 0 {
+		return t.cancelled()
+	}
+	// The task is published before its context is checked, so that quiesce cannot miss it.
+	publish := func(t *Task) {
+		r.mu.Lock()
+		r.task = t
+		r.mu.Unlock()
+	}
+	publish(t)
+	cancelled := t.cancelled()
+	if cancelled {
+		publish(nil)
+	}
+	return cancelled
+}
+
 func (t *Task) cancelled() bool {
 	if err := t.ctx.Err(); err != nil {
 		t.cancel(fmt.Errorf("%s was not run: %w", t.job.Name(), err), nil)

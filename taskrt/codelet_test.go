@@ -179,7 +179,7 @@ func TestTheQuickestImplementationWins(t *testing.T) {
 
 func TestPinningPrefetchAndScratch(t *testing.T) {
 	gpu := FakeGPU(t, devicetest.Config{})
-	ctx, rt, x, y := t.Context(), Open(t, tandem.Use(gpu)), array.From(UpTo(100)), array.New[int32](100)
+	ctx, rt, x, y := t.Context(), Open(t, tandem.Use(gpu)), array.Own(UpTo(100)), array.New[int32](100)
 	_, err := rt.ProfileLinks(ctx)
 	Must(t, err)
 	before := gpu.Stats()

@@ -96,6 +96,20 @@ func (s *scope) refuse(t *Task, err error, written []*data.View) {
 	}
 }
 
+// admit is the last check of a task whose uses are resolved, unless err is set, and prepares
+// its borrowed arrays. The caller holds s.mu.
+func (s *scope) admit(t *Task, uses []data.Use, expected *data.Binding, maps []*histories, err error) error {
+	if err == nil {
+		err = s.borrow(t, uses, expected, maps)
+	}
+	f := s.withholding(uses)
+	if f != nil && err == nil && expected != nil {
+		return f.deliver() // a host access stays out of the order, and so spoils nothing
+	}
+	t.fail(f)
+	return err
+}
+
 // withholding returns the refusal, if any, that keeps the uses from their elements.
 func (s *scope) withholding(uses []data.Use) *failure {
 	for i := 0; i < len(uses) && len(s.withheld) > 0; i++ {

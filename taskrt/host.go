@@ -50,7 +50,14 @@ func (e *Engine) access(ctx context.Context, b *data.Binding, a data.HostAccess)
 	if use.Mode == data.Overwrite {
 		entered.Mode = data.Write
 	}
-	if err := s.enter(t, []data.Use{entered}, b); err != nil {
+	uses := []data.Use{entered}
+	// The caller may use a slice directly after a wait for its array. The read keeps later
+	// writers back while the elements are brought home.
+	returnsSlice := use.Mode == data.Await && a.Foreign && b.Datum.Borrowed && len(e.holders) > 1
+	if returnsSlice {
+		uses = append(uses, data.Use{View: use.View})
+	}
+	if err := s.enter(t, uses, b); err != nil {
 		return err
 	}
 	if !decided.Load() {
@@ -64,7 +71,9 @@ func (e *Engine) access(ctx context.Context, b *data.Binding, a data.HostAccess)
 			return f.deliver()
 		}
 	}
-	if use.Mode == data.Await {
+	if returnsSlice {
+		return e.bringHome(data.Use{View: use.View, Mode: data.Write})
+	} else if use.Mode == data.Await {
 		return nil
 	}
 	if a.Foreign {
@@ -101,6 +110,9 @@ func show(view *data.View, release func() error, visit data.Visitor) (err error)
 // so. For the host, a paged array may stay on the disk. The batch, if not nil, waits for it.
 func (e *Engine) Fetch(ctx context.Context, device int, use data.Use, batch *Batch) {
 	uses, d := []data.Use{use}, e.devices[device]
+	if d.memory != data.HostMemory && batch != nil && use.View.Datum.Borrowed {
+		batch.task.step().prefetches = true
+	}
 	e.errand(ctx, use, batch, func(t *Task) error {
 		switch onHost := d.memory == data.HostMemory; {
 		case t.failure.Load() != nil || onHost && onHostOnly(e, uses):
@@ -166,19 +178,25 @@ func (o *owner) Detach(ctx context.Context, b *data.Binding) error {
 }
 
 // Abandon implements data.Owner.
-func (o *owner) Abandon(b *data.Binding, keep bool) {
+func (o *owner) Abandon(b *data.Binding) {
 	if tr := b.Order.(*track); !tr.private() && (o.config.Ranks == nil || !o.config.Ranks.Abandon(b.Datum)) {
-		(*Engine)(o).retire(tr, keep)
+		(*Engine)(o).retire(tr, false)
 	}
 }
 
-// retire returns the task that ends a binding after all its uses so far.
-func (e *Engine) retire(tr *track, keep bool) *Task {
+// lockHome locks and returns the scope that orders the array.
+func (tr *track) lockHome() *scope {
 	s := tr.home.Load()
 	for s.mu.Lock(); tr.home.Load() != s; s.mu.Lock() {
 		s.mu.Unlock()
 		s = tr.home.Load()
 	}
+	return s
+}
+
+// retire returns the task that ends a binding after all its uses so far.
+func (e *Engine) retire(tr *track, keep bool) *Task {
+	s := tr.lockHome()
 	defer s.unlock()
 	if tr.retired != nil {
 		return tr.retired

@@ -122,12 +122,7 @@ func (s *scope) enter(t *Task, uses []data.Use, expected *data.Binding) error {
 		s.mu.Lock()
 		maps, retiring, err = s.resolve(t, uses, expected, scratch[:0])
 	}
-	if f := s.withholding(uses); f != nil && err == nil && expected != nil {
-		err = f.deliver() // a host access stays out of the order, and so spoils nothing
-	} else {
-		t.fail(f)
-	}
-	if err == nil {
+	if err = s.admit(t, uses, expected, maps, err); err == nil {
 		s.count(t)
 		if s.orderAll(t, uses, maps); t.foreseen {
 			s.sight.show(t)

@@ -71,7 +71,7 @@ func (v *View) access(ctx context.Context, a HostAccess) error {
 		}
 		b := d.Binding()
 		if b == nil {
-			return d.accessUnbound(a)
+			return d.accessUnbound(ctx, a)
 		}
 		if err := b.Owner.Access(ctx, b, a); !errors.Is(err, ErrUnbound) {
 			return err
@@ -122,9 +122,11 @@ func (v *View) Show(visit Visitor) error {
 	return visit(arg.Host, &Layout{arg.Offset, arg.Shape, arg.Stride})
 }
 
-func (d *Datum) accessUnbound(a HostAccess) error {
-	if err := loans.check(d); err != nil {
-		return err
+func (d *Datum) accessUnbound(ctx context.Context, a HostAccess) error {
+	for _, alias := range d.Aliases() {
+		if err := alias.Owner.Yield(ctx, alias, d); err != nil {
+			return err
+		}
 	}
 	s := d.store.Load()
 	if s == nil && a.Mode != Await {

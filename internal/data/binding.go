@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tandemrt/tandem/internal/invalid"
+	"github.com/tandemrt/tandem/internal/region"
 )
 
 // Owner is the runtime to which a datum is bound.
@@ -18,9 +19,11 @@ type Owner interface {
 	Directory() *Directory
 	// Detach ends the binding after the pending uses, with the host's copy whole.
 	Detach(ctx context.Context, b *Binding) error
-	// Abandon ends the binding after the pending uses, without waiting. The
-	// elements are brought back to the host if keep is set.
-	Abandon(b *Binding, keep bool)
+	// Abandon ends the binding after the pending uses. It neither waits nor copies anything.
+	Abandon(b *Binding)
+	// Yield waits for the pending uses of the memory that b shares with an unbound alias,
+	// and leaves those elements on the host alone.
+	Yield(ctx context.Context, b *Binding, to *Datum) error
 }
 
 // ErrUnbound tells the caller of an Owner to look up the binding again.
@@ -38,6 +41,14 @@ type Binding struct {
 	// That lets runs on the CPU alone pass the directory by.
 	copies  atomic.Pointer[copies]
 	counted atomic.Bool // see Directory.count
+
+	// The rest is for a borrowed datum.
+	exclusive atomic.Bool
+	ended     bool // guarded by lastUsers
+	// leases counts the leases that include each element, and leased sums those counts.
+	// The directory's lock guards both.
+	leases *region.Map[int]
+	leased int
 }
 
 // anchor is reachable from every view of a datum, and from nothing that a
@@ -62,12 +73,12 @@ func (v *View) Bind(owner Owner, order any) (*Binding, []Spoiled, error) {
 	if err := d.CheckSize(); err != nil && !dir.host.PagesAll() {
 		return nil, nil, err
 	}
-	if err := loans.add(d); err != nil {
-		return nil, nil, err
-	}
 	b := &Binding{Datum: d, Owner: owner, Order: order}
-	// The user may still hold a borrowed slice, and expect the results in it.
-	b.cleanup = runtime.AddCleanup(v.anchor, func(b *Binding) { b.Owner.Abandon(b, b.Datum.Borrowed) }, b)
+	if d.Borrowed {
+		b.register()
+		dir.borrowing.Store(true)
+	}
+	b.cleanup = runtime.AddCleanup(v.anchor, func(b *Binding) { b.Owner.Abandon(b) }, b)
 	dir.admit(b)
 	spoiled := d.spoiled
 	d.spoiled = nil
@@ -86,7 +97,9 @@ func (b *Binding) End(spoiled []Spoiled) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	b.cleanup.Stop()
-	loans.remove(d)
+	if d.Borrowed {
+		b.unregister()
+	}
 	d.spoiled = spoiled
 	d.binding.Store(nil)
 	if d.Freed() {

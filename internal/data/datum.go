@@ -34,11 +34,12 @@ type Datum struct {
 	Format *Format
 	Object *Object
 
-	host    atomic.Pointer[[]byte]
-	store   atomic.Pointer[store] // of a paged datum, which has no host
-	binding atomic.Pointer[Binding]
-	freed   atomic.Bool
-	name    atomic.Pointer[string]
+	host           atomic.Pointer[[]byte]
+	store          atomic.Pointer[store] // of a paged datum, which has no host
+	binding        atomic.Pointer[Binding]
+	freed          atomic.Bool
+	used, computed atomic.Bool // see MarkUsed
+	name           atomic.Pointer[string]
 
 	mu      sync.Mutex
 	lent    int       // callbacks that are writing the unbound storage
@@ -64,19 +65,19 @@ func New(elem reflect.Type, shape []int) View {
 	return d.whole()
 }
 
-// Borrow returns a view of a datum whose host copy is elems.
-func Borrow[T any](elems []T, shape []int) View {
-	d, err := newDatum(reflect.TypeFor[T](), shape)
-	if err != nil {
-		return View{Err: err}
+// Wrap returns a view of a datum whose host copy is elems. If borrowed is set, the caller
+// keeps using the slice between steps.
+func Wrap[T any](elems []T, shape []int, borrowed bool) View {
+	v := New(reflect.TypeFor[T](), shape)
+	if v.Err != nil {
+		return v
 	}
-	if n := d.Box().Size(); n != len(elems) {
-		return View{Err: invalid.Errorf("shape %v has %d elements, but the slice has %d", shape, n, len(elems))}
+	if v.Len() != len(elems) {
+		return View{Err: invalid.Errorf("shape %v has %d elements, but the slice has %d", shape, v.Len(), len(elems))}
 	}
-	host := Bytes(elems)
-	d.Borrowed = true
-	d.host.Store(&host)
-	return d.whole()
+	v.Datum.Borrowed = borrowed
+	v.Datum.host.Store(new(Bytes(elems)))
+	return v
 }
 
 // BorrowRows returns a view of rows × cols elements whose rows start stride
@@ -87,10 +88,13 @@ func BorrowRows[T any](elems []T, rows, cols, stride int) View {
 	if whole.Err != nil {
 		return whole
 	}
-	host := Bytes(elems[:(rows-1)*stride+cols])
-	whole.Datum.Borrowed = true
-	whole.Datum.host.Store(&host)
+	whole.Datum.borrow(Bytes(elems[:(rows-1)*stride+cols]))
 	return whole.Slice([]Cut{{To: rows}, {To: cols}})
+}
+
+func (d *Datum) borrow(host []byte) {
+	d.Borrowed = true
+	d.host.Store(&host)
 }
 
 func newDatum(elem reflect.Type, shape []int) (*Datum, error) {
@@ -227,7 +231,7 @@ func (d *Datum) Free() {
 		return
 	}
 	if b := d.Binding(); b != nil {
-		b.Owner.Abandon(b, false)
+		b.Owner.Abandon(b)
 	} else {
 		d.dropStorage()
 	}

@@ -21,7 +21,9 @@ const HostMemory = 0
 type Directory struct {
 	host   HostOptions
 	paging atomic.Bool
-	pool   pagePool
+	// borrowing is set once a borrowed datum has been bound.
+	borrowing atomic.Bool
+	pool      pagePool
 	// pagedBytes is the size of the paged data.
 	pagedBytes atomic.Int64
 
@@ -30,6 +32,7 @@ type Directory struct {
 	garbage  []*Block
 	// hostHolds counts the reservations of paged blocks on the host.
 	hostHolds int
+	leases    map[*Lease]struct{}
 }
 
 // copies is the coherence state of one datum.
@@ -74,7 +77,7 @@ func (h *holders) setArriving(arriving []*Transfer) {
 // copy straight into one, the quickest first: all for the host, and at least the
 // host for the others.
 func NewDirectory(host HostOptions, limits []Limits, sources func(memory int) []int) *Directory {
-	dir := &Directory{host: host, pool: pagePool{limit: host.room()}}
+	dir := &Directory{host: host, pool: pagePool{limit: host.room()}, leases: map[*Lease]struct{}{}}
 	for at, l := range slices.Concat([]Limits{{}}, limits) {
 		dir.memories[at] = &memory{Limits: l, sources: slices.Concat([]int{at}, sources(at), []int{Backing})}
 	}

@@ -89,6 +89,9 @@ func (dir *Directory) ReserveAhead(at int, uses []Use) (_ []*Block, f Fetch, err
 	}
 	dir.mu.Lock()
 	defer dir.mu.Unlock()
+	if slices.ContainsFunc(uses, unleased) {
+		return nil, f, ErrFull
+	}
 	m, blocks := dir.memories[at], make([]*Block, len(uses))
 	fresh, err := dir.choose(at, uses, blocks)
 	if err != nil && !errors.Is(err, ErrFull) {

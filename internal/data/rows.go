@@ -1,7 +1,11 @@
 package data
 
 import (
+	"bytes"
 	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/region"
@@ -16,21 +20,86 @@ type Rows struct {
 	MinEntries int
 	// RowPtr, Col and Val are the arrays as the user has them.
 	RowPtr, Col, Val *View
-	// Fixed is what RowPtr held when the matrix was made. Nobody can write it, so
+	// Fixed is what RowPtr held when the structure was made. Nobody can write it, so
 	// what kernels read there agrees with the entries that they are given.
-	Fixed  *View
-	starts []int32
+	Fixed   *View
+	starts  []int32
+	invalid bool
+	// latest is nil unless RowPtr is borrowed. All versions of a matrix share it.
+	latest *latestRows
+}
+
+// latestRows is the structure that a borrowed RowPtr had when it was last read.
+type latestRows struct {
+	mu    sync.Mutex
+	epoch uint64
+	rows  *Rows
+}
+
+// epoch counts the moments after which callers may have changed their slices. It stays 0
+// until some matrix borrows its RowPtr.
+var epoch atomic.Uint64
+
+// NewEpoch records that callers may have changed their slices.
+func NewEpoch() {
+	if epoch.Load() != 0 {
+		epoch.Add(1)
+	}
+}
+
+// Current returns r, or a new structure if the caller has changed the slice that RowPtr borrows.
+// If the slice is invalid, the result's Fixed is spoiled. Once a task has written RowPtr, which
+// may still be pending, the structure no longer changes.
+func (r *Rows) Current() *Rows {
+	l := r.latest
+	if l == nil {
+		return r
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	v := r.RowPtr
+	host, now := v.Datum.host.Load(), epoch.Load()
+	if l.epoch == now || host == nil || v.Datum.computed.Load() {
+		return l.rows
+	}
+	l.epoch = now
+	starts := Elements[int32](*host)[v.Offset:]
+	if !v.Contiguous() {
+		starts = make([]int32, v.Len())
+		v.Gather(Bytes(starts), *host, v.Datum.ElemBytes)
+	}
+	if starts = starts[:v.Len()]; l.rows.invalid || !bytes.Equal(Bytes(starts), Bytes(l.rows.starts)) {
+		changed := *l.rows
+		if err := changed.setStarts(slices.Clone(starts)); err != nil {
+			changed.Fixed, changed.invalid = new(New(v.Datum.Elem, []int{v.Len()})), true
+			changed.Fixed.Datum.spoiled = []Spoiled{{region.Set{changed.Fixed.Box}, err}}
+		}
+		l.rows = &changed
+	}
+	return l.rows
 }
 
 // NewRows checks the elements of RowPtr, which become the matrix's own.
 func NewRows(r Rows, starts []int32) (RowsHandle, error) {
+	if err := r.setStarts(starts); err != nil {
+		return RowsHandle{}, err
+	}
+	if d := r.RowPtr.Datum; d.Borrowed {
+		d.computed.Store(false)
+		epoch.Add(1)
+		r.latest = &latestRows{rows: &r}
+	}
+	return RowsHandle{&r}, nil
+}
+
+func (r *Rows) setStarts(starts []int32) error {
 	if want := (r.Count+r.Height-1)/r.Height + 1; len(starts) != want {
-		return RowsHandle{}, invalid.Errorf("rowptr has %d elements, but %d rows need %d", len(starts), r.Count, want)
+		return invalid.Errorf("rowptr has %d elements, but %d rows need %d", len(starts), r.Count, want)
 	}
 	before := int32(0)
 	for i, start := range starts {
 		if start < before {
-			return RowsHandle{}, invalid.Errorf("rowptr must start from 0 and never fall, but rowptr[%d] is %d, after %d", i, start, before)
+			return invalid.Errorf("rowptr must start from 0 and never fall, but rowptr[%d] is %d, after %d", i, start, before)
 		}
 		if length := int(start - before); i == 1 || length < r.MinEntries {
 			r.MinEntries = length
@@ -38,10 +107,10 @@ func NewRows(r Rows, starts []int32) (RowsHandle, error) {
 		before = start
 	}
 	if entries := r.Col.Len(); int(before) > entries {
-		return RowsHandle{}, invalid.Errorf("rowptr ends at %d, but there are %d entries; it must count from 0", before, entries)
+		return invalid.Errorf("rowptr ends at %d, but there are %d entries; it must count from 0", before, entries)
 	}
-	r.starts, r.Fixed = starts, new(Borrow(starts, []int{len(starts)}))
-	return RowsHandle{&r}, nil
+	r.starts, r.Fixed, r.invalid = starts, new(Wrap(starts, []int{len(starts)}, false)), false
+	return nil
 }
 
 // Share lets a RowPtr that no runtime has, and that is as it was, give up its memory and

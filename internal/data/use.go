@@ -86,6 +86,26 @@ func (d *Datum) Whole(mode Mode) Use {
 	return Use{View: &v, Mode: mode}
 }
 
+// Use returns a use of some disjoint boxes of a datum.
+func (d *Datum) Use(boxes region.Set, mode Mode) Use {
+	u := d.Whole(mode)
+	u.Part = new(Part)
+	for _, box := range boxes {
+		u.Part.Regions = append(u.Part.Regions, Region{box, mode})
+	}
+	return u
+}
+
+// Borrows reports whether any of the uses is of a borrowed datum.
+func Borrows(uses []Use) bool {
+	for i := range uses {
+		if v := uses[i].View; v != nil && v.Datum != nil && v.Datum.Borrowed {
+			return true
+		}
+	}
+	return false
+}
+
 // Part is what some of a call's work-items do with an array.
 type Part struct {
 	Regions []Region // disjoint
@@ -204,7 +224,7 @@ func (u Use) Room() region.Box {
 // Conflicts reports whether one of u and w writes an element that the other touches.
 func (u Use) Conflicts(w Use) bool {
 	if u.View.Datum != w.View.Datum {
-		return false
+		return u.conflictsWithAlias(w)
 	}
 	theirs := w.Regions(nil)
 	for _, r := range u.Regions(nil) {

@@ -84,18 +84,6 @@ func TestOneArrayAsTwoArgumentsMaySplit(t *testing.T) {
 	})
 }
 
-func TestOneSliceWrappedTwiceIsRefused(t *testing.T) {
-	ctx, rt, elems := t.Context(), Open(t, FakeGPUs(t, 1)), make([]int32, 10)
-	first, second := array.From(elems), array.From(elems[5:])
-	Must(t, rt.Run(ctx, k.Count(first).Split(1)))
-	WantError(t, rt.Run(ctx, k.Count(second)), "wrap the same memory")
-	WantError(t, Open(t).Run(ctx, k.Count(second)), "wrap the same memory")
-	_, err := second.Read(ctx)
-	WantError(t, err, "wrap the same memory")
-	Must(t, first.Detach(ctx))
-	WantElements(t, second, UpTo(10)[5:])
-}
-
 func TestEmptyAndTinyRanges(t *testing.T) {
 	rt := Open(t, FakeGPUs(t, 2))
 	for _, place := range []func(tandem.Step) tandem.Step{
@@ -156,7 +144,7 @@ func TestASteadyStencilMovesOnlyTheRowsBesideTheCut(t *testing.T) {
 	const n, rounds = 64, 20
 	start := Tabulate(n*n, func(i int) float32 { return float32(i*i%17) / 3 })
 	run := func(rt *tandem.Runtime, shares ...float64) (*tandem.Result, []float32) {
-		u, v := array.From(slices.Clone(start), n, n), array.From(slices.Clone(start), n, n)
+		u, v := array.Own(slices.Clone(start), n, n), array.Own(slices.Clone(start), n, n)
 		step := tandem.Repeat(rounds/2, k.Heat(v, u), k.Heat(u, v)).Split(shares...)
 		Must(t, rt.Run(t.Context(), step))
 		return Measure(t, rt, step), Read(t, u)

@@ -31,7 +31,12 @@ func (c *Call) Bind(serial bool) *Bound {
 		kept = &c.serial
 	}
 	b := kept.Load()
-	if b == nil {
+	if c.Rows != nil {
+		if rows := c.Rows.Current(); b == nil || b.Rows != rows {
+			b = c.withCurrent(rows).bind(serial)
+			kept.Store(b)
+		}
+	} else if b == nil {
 		b = c.bind(serial)
 		kept.Store(b)
 	}

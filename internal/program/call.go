@@ -94,6 +94,7 @@ func NewCall(k *Kernel, args []Arg) (*Call, error) {
 	if len(args) != len(k.Params) {
 		return nil, invalid.Errorf("%s takes %d arguments (%s), but got %d", k.Name, len(k.Params), k.signature(), len(args))
 	}
+	data.MergeAliases(len(args), func(i int) **data.View { return &args[i].View })
 	c := &Call{Kernel: k, Args: slices.Clone(args), args: args}
 	for i, p := range k.Params {
 		if err := k.fit(i, &c.Args[i]); err != nil {

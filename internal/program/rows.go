@@ -41,6 +41,23 @@ func (c *Call) WithRows(rows *data.Rows) (*Call, error) {
 	return with, nil
 }
 
+// withCurrent returns the call with a later structure of its matrix.
+func (c *Call) withCurrent(rows *data.Rows) *Call {
+	if rows == c.Rows {
+		return c
+	}
+	args := slices.Clone(c.args)
+	for i := range args {
+		if args[i].View == c.Rows.Fixed {
+			args[i].View = rows.Fixed
+		}
+	}
+	with, _ := NewCall(c.Kernel, args) // the same types and shapes were accepted before
+	with.over, with.group, with.Rows = c.over, c.group, rows
+	with.RangeErr = with.settle()
+	return with
+}
+
 func isEntries(rows *data.Rows, v *data.View) bool {
 	return v != nil && (v.Same(rows.Col) || v.Same(rows.Val))
 }

@@ -147,9 +147,14 @@ func visit[T any](spans []span[T], d int, b *Box, f func(*Piece[T])) {
 // since it last did. Its cost is thus constant for each cut.
 func (m *Map[T]) Tidy() {
 	if m.pieces >= m.limit {
-		m.root = m.merge(m.root, 0)
-		m.limit = max(leastLimit, 2*m.pieces)
+		m.Merge()
 	}
+}
+
+// Merge merges neighbours that are alike.
+func (m *Map[T]) Merge() {
+	m.root = m.merge(m.root, 0)
+	m.limit = max(leastLimit, 2*m.pieces)
 }
 
 // Regret tells the map that a piece which it merged away was wanted again, so

@@ -172,7 +172,7 @@ func TestAWideValueSpreadsAlongATree(t *testing.T) {
 
 func TestAReductionSendsOneValueFromEachRank(t *testing.T) {
 	OnRanks(t, 4, func(t *testing.T, rt *tandem.Runtime) {
-		a, total := dealt(t, rt, 20, 10), array.From(slices.Repeat([]int32{1000}, 10))
+		a, total := dealt(t, rt, 20, 10), array.Own(slices.Repeat([]int32{1000}, 10))
 		r := Measure(t, rt, tandem.For(0, 20, func(i int) tandem.Step {
 			return addTile.Call(tilePair{tandem.Reduce(total, Sum), tandem.Read(a.Tile(i))})
 		}))

@@ -52,17 +52,26 @@ type RandomProgram struct {
 	T      *testing.T
 	Rt     *tandem.Runtime
 	Wholes []Window
+	// lent has the slices that some of Wholes borrow.
+	lent    map[*Ints][]int32
+	pending []*tandem.Task
 	// extra steps are for machines that take more than kernels.
 	Extra []func(*RandomProgram) (tandem.Step, func())
 }
 
 // NewRandomProgram returns the program of a seed.
 func NewRandomProgram(t *testing.T, rt *tandem.Runtime, seed uint64) *RandomProgram {
-	p := &RandomProgram{Rand: rand.New(rand.NewPCG(seed, 0)), T: t, Rt: rt}
+	p := &RandomProgram{Rand: rand.New(rand.NewPCG(seed, 0)), T: t, Rt: rt, lent: map[*Ints][]int32{}}
 	// The arrays have different ranks, and so are reshaped in different ways.
-	for _, shape := range [][]int{{Side, Side}, {Side, Side}, {Side * Side}, {4, 6, 6}} {
+	for i, shape := range [][]int{{Side, Side}, {Side, Side}, {Side * Side}, {4, 6, 6}} {
 		plain := Tabulate(Side*Side, func(int) int32 { return p.Int32N(100) })
-		p.Wholes = append(p.Wholes, Window{array.From(slices.Clone(plain), shape...).Reshape(Side, Side), plain, Side, Side, Side})
+		lent := slices.Clone(plain)
+		a := array.From(lent, shape...)
+		if (uint64(i)+seed)%2 == 0 {
+			a, lent = array.Own(lent, shape...), nil
+		}
+		a = a.Reshape(Side, Side)
+		p.Wholes, p.lent[a] = append(p.Wholes, Window{a, plain, Side, Side, Side}), lent
 	}
 	return p
 }
@@ -71,6 +80,10 @@ func NewRandomProgram(t *testing.T, rt *tandem.Runtime, seed uint64) *RandomProg
 func (p *RandomProgram) Window(rows, cols int) Window {
 	w := p.Wholes[p.IntN(len(p.Wholes))]
 	i, j := p.IntN(Side-rows+1), p.IntN(Side-cols+1)
+	if lent := p.lent[w.View]; lent != nil && p.Rt.Ranks() == 1 && p.IntN(4) == 0 {
+		again := array.From(lent[i*Side:(i+rows)*Side], rows, Side)
+		return Window{again.Slice(array.All, array.Span(j, j+cols)), w.Plain[i*Side+j:], rows, cols, Side}
+	}
 	return Window{w.View.Slice(array.Span(i, i+rows), array.Span(j, j+cols)), w.Plain[i*Side+j:], rows, cols, Side}
 }
 
@@ -201,21 +214,47 @@ func (p *RandomProgram) HostAccess() {
 	}
 }
 
+// useSlices waits for all steps, in one of several ways, and then reads and writes the borrowed slices directly.
+func (p *RandomProgram) useSlices() {
+	t, ctx, way := p.T, p.T.Context(), p.IntN(3)
+	p.Shuffle(len(p.pending), func(i, j int) { p.pending[i], p.pending[j] = p.pending[j], p.pending[i] })
+	if way == 0 {
+		Must(t, p.Rt.Wait(ctx))
+	} else {
+		for _, task := range p.pending {
+			Must(t, task.Wait(ctx))
+		}
+	}
+	p.pending = nil
+	for n, w := range p.Wholes {
+		if plain, lent := w.Plain, p.lent[w.View]; lent != nil {
+			if !slices.Equal(lent, plain) {
+				t.Fatalf("slice %d holds %v after the wait, want %v", n, lent, plain)
+			}
+			for range p.IntN(Side * Side) {
+				at := p.IntN(len(lent))
+				lent[at]++
+				plain[at]++
+			}
+		}
+	}
+}
+
 // Run submits that many steps and host accesses, checks the arrays, and frees them.
 func (p *RandomProgram) Run(steps int) {
-	var tasks []*tandem.Task
 	for range steps {
 		if p.IntN(5) == 0 {
 			p.HostAccess()
 			continue
 		}
+		if p.IntN(8) == 0 {
+			p.useSlices()
+		}
 		step, serial := p.Step()
-		tasks = append(tasks, p.Rt.Submit(p.T.Context(), p.place(step)))
+		p.pending = append(p.pending, p.Rt.Submit(p.T.Context(), p.place(step)))
 		serial()
 	}
-	for _, task := range tasks {
-		Must(p.T, task.Wait(p.T.Context()))
-	}
+	p.useSlices()
 	for _, w := range p.Wholes {
 		WantElements(p.T, w.View, w.Plain)
 		w.View.Free()
