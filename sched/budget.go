@@ -20,8 +20,8 @@ type budget struct {
 const (
 	// preparation is the steps that reading a task from the window and setting it up are worth.
 	preparation = 1
-	// Planning may take mostShare of the run, but no second drafts are made beyond searchShare.
-	mostShare, searchShare = 0.02, 0.01
+	// Planning may take maxShare of the run, but no second drafts are made beyond searchShare.
+	maxShare, searchShare = 0.02, 0.01
 )
 
 func newBudget(effort float64, devices int) budget {
@@ -39,23 +39,23 @@ func (b *budget) left(share float64) float64 {
 
 // breakEven returns the length from which a task could pay for its own planning.
 func (b *budget) breakEven() time.Duration {
-	return time.Duration(min(float64((preparation+1)*b.stepTime)/mostShare/b.effort, float64(listsched.Never)))
+	return time.Duration(min(float64((preparation+1)*b.stepTime)/maxShare/b.effort, float64(listsched.Never)))
 }
 
 func (b *budget) affordsPlan(tasks int) bool {
-	return b.left(mostShare) >= float64((preparation+1)*tasks)
+	return b.left(maxShare) >= float64((preparation+1)*tasks)
 }
 
-// affordsRecovery keeps a great effort from being spent on a new plan after every task, where
-// times cannot be predicted.
+// affordsRecovery limits replanning, so that a high effort does not replan after every task when
+// times are unpredictable.
 func (b *budget) affordsRecovery(now time.Duration) bool {
-	const mostEffort = 10
+	const maxEffort = 10
 	b.extend(now)
-	return b.left(mostShare*min(1, mostEffort/b.effort)) > 0
+	return b.left(maxShare*min(1, maxEffort/b.effort)) > 0
 }
 
 // spareDrafts returns how many may follow the first.
 func (b *budget) spareDrafts(tasks int) int {
-	const most = 2 * listsched.UsualDrafts
-	return int(max(0, min(b.left(searchShare)/float64(tasks), float64(b.effort*float64(listsched.UsualDrafts))-1, float64(min(tasks-1, most)))))
+	const limit = 2 * listsched.UsualDrafts
+	return int(max(0, min(b.left(searchShare)/float64(tasks), float64(b.effort*float64(listsched.UsualDrafts))-1, float64(min(tasks-1, limit)))))
 }

@@ -12,7 +12,7 @@ type central struct {
 
 	_      [cacheLine]byte
 	mu     sync.Mutex
-	sign   signpost
+	mask   deviceMask
 	pushed uint64
 	queue  queue
 	_      [cacheLine]byte
@@ -30,20 +30,20 @@ func (p *central) Push(_ time.Duration, t Task, _ int) int {
 	p.mu.Lock()
 	p.pushed++
 	p.queue.push(c, priority, ranked{t, p.pushed})
-	p.sign.set(p.queue.marks)
+	p.mask.set(p.queue.deviceBits)
 	p.mu.Unlock()
 	return Any
 }
 
 func (p *central) Pop(_ time.Duration, worker int) (t Task) {
 	d := p.deviceOf[worker]
-	if !p.sign.invites(d) {
+	if !p.mask.hasWork(d) {
 		return nil
 	}
 	p.mu.Lock()
 	if l := p.queue.first(d, oldest); l != nil {
 		t = p.queue.take(l, oldest)
-		p.sign.set(p.queue.marks)
+		p.mask.set(p.queue.deviceBits)
 	}
 	p.mu.Unlock()
 	return t

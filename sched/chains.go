@@ -14,7 +14,7 @@ type chains struct {
 
 	_      [cacheLine]byte
 	mu     sync.Mutex
-	sign   signpost
+	mask   deviceMask
 	pushed uint64
 	free   queue   // tasks that start a chain
 	bound  []queue // by device index
@@ -41,7 +41,7 @@ func (p *chains) Push(_ time.Duration, t Task, from int) (wake int) {
 	if home != nil && len(home.workers) == 1 && !p.overloaded(home) {
 		wake = home.workers[0]
 	}
-	p.updateSign()
+	p.updateMask()
 	p.mu.Unlock()
 	return wake
 }
@@ -57,11 +57,11 @@ func (p *chains) home(t Task, c *class, from int) (home *device) {
 	// A task whose predecessor ended before it was submitted has no releaser, but
 	// its inputs show where the chain is. Those on the host show nothing, since
 	// all data starts there.
-	least := int64(math.MaxInt64)
+	lowest := int64(math.MaxInt64)
 	for _, d := range c.devices {
-		if bytes := t.Missing(d.id).Bytes; bytes < least {
-			home, least = d, bytes
-		} else if bytes == least {
+		if bytes := t.Missing(d.id).Bytes; bytes < lowest {
+			home, lowest = d, bytes
+		} else if bytes == lowest {
 			home = nil
 		}
 	}
@@ -73,25 +73,25 @@ func (p *chains) home(t Task, c *class, from int) (home *device) {
 
 func (p *chains) overloaded(d *device) bool { return p.bound[d.index].size > len(d.workers) }
 
-func (p *chains) updateSign() {
-	marks := p.free.marks
+func (p *chains) updateMask() {
+	deviceBits := p.free.deviceBits
 	for _, d := range p.devices {
 		if q := &p.bound[d.index]; p.overloaded(d) {
-			marks |= q.marks
+			deviceBits |= q.deviceBits
 		} else if q.size > 0 {
-			marks |= d.mark()
+			deviceBits |= d.bit()
 		}
 	}
-	p.sign.set(marks)
+	p.mask.set(deviceBits)
 }
 
 func (p *chains) Pop(_ time.Duration, worker int) (t Task) {
 	d := p.deviceOf[worker]
-	if !p.sign.invites(d) {
+	if !p.mask.hasWork(d) {
 		return nil
 	}
 	p.mu.Lock()
-	var best *lane
+	var best *classQueue
 	var source *queue
 	consider := func(q *queue) {
 		if l := q.first(d, oldest); l.precedes(best, oldest) {
@@ -109,7 +109,7 @@ func (p *chains) Pop(_ time.Duration, worker int) (t Task) {
 	}
 	if best != nil {
 		t = source.take(best, oldest)
-		p.updateSign()
+		p.updateMask()
 	}
 	p.mu.Unlock()
 	return t

@@ -131,13 +131,13 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 
 // stress runs a graph on goroutines that sleep as the engine's do.
 type stress struct {
-	t       *testing.T
-	machine Machine
-	policy  Policy
-	seats   []*stressSeat
-	clock   atomic.Int64
-	left    atomic.Int32
-	done    chan struct{}
+	t        *testing.T
+	machine  Machine
+	policy   Policy
+	capacity []*stressSeat
+	clock    atomic.Int64
+	left     atomic.Int32
+	done     chan struct{}
 }
 
 type stressSeat struct {
@@ -149,7 +149,7 @@ type stressSeat struct {
 func (s *stress) now() time.Duration { return time.Duration(s.clock.Add(int64(us))) }
 
 func (s *stress) wakeOne(match func(worker int) bool) {
-	for _, seat := range s.seats {
+	for _, seat := range s.capacity {
 		if match(seat.worker) && seat.asleep.CompareAndSwap(true, false) {
 			seat.alarm <- struct{}{}
 			return
@@ -221,12 +221,12 @@ func TestConcurrentUse(t *testing.T) {
 			s := &stress{t: t, machine: m, policy: open(t, spec, m), done: make(chan struct{})}
 			s.left.Store(int32(len(tasks)))
 			for w, info := range m.Workers {
-				for range seats(info) {
-					s.seats = append(s.seats, &stressSeat{worker: w, alarm: make(chan struct{}, 1)})
+				for range capacity(info) {
+					s.capacity = append(s.capacity, &stressSeat{worker: w, alarm: make(chan struct{}, 1)})
 				}
 			}
 			var all sync.WaitGroup
-			for _, seat := range s.seats {
+			for _, seat := range s.capacity {
 				all.Go(func() { s.work(seat) })
 			}
 			for half := range slices.Chunk(tasks, len(tasks)/2) {

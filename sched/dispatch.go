@@ -13,7 +13,7 @@ import (
 // workers. Its owner locks it.
 type dispatcher struct {
 	runtime Runtime
-	posts   []post // by device index
+	queues  []deviceQueue // by device index
 	// channels has those that any plan has used, and channelAt the same by number.
 	channels  []*resource
 	channelAt map[int32]*resource
@@ -23,8 +23,8 @@ type dispatcher struct {
 	lag  time.Duration
 }
 
-// post is a device's part of a plan.
-type post struct {
+// deviceQueue is a device's part of a plan.
+type deviceQueue struct {
 	resource
 	device *device
 	// offers holds the tasks that count as begun, until workers take them.
@@ -33,15 +33,15 @@ type post struct {
 	// lastEnd is when a task last ended here.
 	lastEnd time.Duration
 	// drift compares the tasks' times with those in the present plan.
-	drift record
+	drift meanRatio
 }
 
 func (d *dispatcher) attach(rt Runtime, devices []*device) {
 	d.runtime, d.channelAt = rt, map[int32]*resource{}
 	for i, dev := range devices {
-		p := &d.posts[i]
-		if p.device, p.width, p.seats = dev, len(dev.workers), len(dev.workers); dev.id != CPU {
-			p.seats++ // so that its next kernel starts at once
+		p := &d.queues[i]
+		if p.device, p.width, p.capacity = dev, len(dev.workers), len(dev.workers); dev.id != CPU {
+			p.capacity++ // so that its next kernel starts at once
 		}
 	}
 }
@@ -51,15 +51,15 @@ func (d *dispatcher) describe() listsched.Machine {
 		l.Time, l.Bus, exists = d.runtime.Link(from, to, bytes)
 		return l, exists
 	}}
-	for i := range d.posts {
-		m.Devices = append(m.Devices, listsched.Device{Workers: d.posts[i].width, Memory: d.runtime.Memory(d.posts[i].device.id), Cores: d.posts[i].device.id == CPU})
+	for i := range d.queues {
+		m.Devices = append(m.Devices, listsched.Device{Workers: d.queues[i].width, Memory: d.runtime.Memory(d.queues[i].device.id), Cores: d.queues[i].device.id == CPU})
 	}
 	return m
 }
 
 func (d *dispatcher) each(f func(*resource)) {
-	for i := range d.posts {
-		f(&d.posts[i].resource)
+	for i := range d.queues {
+		f(&d.queues[i].resource)
 	}
 	for _, c := range d.channels {
 		f(c)
@@ -67,22 +67,22 @@ func (d *dispatcher) each(f func(*resource)) {
 }
 
 // abandon drops the steps that have not begun, and appends the tasks among them that are ready.
-func (d *dispatcher) abandon(loose []*node) []*node {
+func (d *dispatcher) abandon(unplanned []*node) []*node {
 	for i := range d.steps {
 		s := &d.steps[i]
 		if s.next, s.after = nil, nil; s.node != nil && s.node.state != begun {
 			if s.node.step = nil; s.node.state == ready {
-				loose = append(loose, s.node)
+				unplanned = append(unplanned, s.node)
 			}
 		}
 	}
 	d.steps = nil
-	d.each(func(r *resource) { r.agenda, r.available, r.head, r.held = nil, nil, 0, false })
-	return loose
+	d.each(func(r *resource) { r.planned, r.available, r.head, r.held = nil, nil, 0, false })
+	return unplanned
 }
 
 // adopt follows abandon.
-func (d *dispatcher) adopt(now time.Duration, s *survey, plan *listsched.Plan) {
+func (d *dispatcher) adopt(now time.Duration, s *snapshot, plan *listsched.Plan) {
 	d.steps, d.span, d.lag = make([]step, len(plan.Slots)+len(plan.Copies)), listsched.Span{Start: now, End: now + plan.End}, 0
 	tasks, copies := d.steps[:len(plan.Slots)], d.steps[len(plan.Slots):]
 	for i, slot := range plan.Slots {
@@ -93,7 +93,7 @@ func (d *dispatcher) adopt(now time.Duration, s *survey, plan *listsched.Plan) {
 		input := inputs[slices.IndexFunc(inputs, func(r reading) bool { return r.value == s.values[c.Value] })]
 		r := d.channel(c.Channel)
 		copies[i] = step{input: input.Input, resource: r, start: now + c.Start, length: c.End - c.Start, from: c.From, to: c.To}
-		r.agenda = append(r.agenda, &copies[i])
+		r.planned = append(r.planned, &copies[i])
 	}
 	link(d.steps, func(edge func(from, to int32, counted bool)) {
 		first := int32(len(tasks))
@@ -114,25 +114,25 @@ func (d *dispatcher) adopt(now time.Duration, s *survey, plan *listsched.Plan) {
 		}
 	})
 	d.each(func(r *resource) { r.arrange(d.span) })
-	for i := range d.posts {
-		d.posts[i].drift = record{}
+	for i := range d.queues {
+		d.queues[i].drift = meanRatio{}
 	}
 }
 
 func (d *dispatcher) adoptTask(s *step, n *node, slot listsched.Slot) {
-	r, start := &d.posts[slot.Device].resource, d.span.Start+slot.Start
+	r, start := &d.queues[slot.Device].resource, d.span.Start+slot.Start
 	*s = step{node: n, resource: r, start: start, length: slot.End - slot.Start}
 	switch n.state {
 	case begun:
 		*s = *n.step
 		s.start, r.running[slices.Index(r.running, n.step)] = d.span.Start+slot.End-s.length, s
-	case ceded:
+	case delegated:
 		s.resource, s.state, s.due = nil, begun, start+s.length
-	case foreseen:
+	case pending:
 		s.waiting = 1
 		fallthrough
 	default:
-		n.device, r.agenda = slot.Device, append(r.agenda, s)
+		n.device, r.planned = slot.Device, append(r.planned, s)
 	}
 	n.step = s
 }
@@ -162,18 +162,18 @@ func link(steps []step, edges func(edge func(from, to int32, counted bool))) {
 func (d *dispatcher) channel(number int32) *resource {
 	c := d.channelAt[number]
 	if c == nil {
-		c = &resource{width: 1, seats: 1}
+		c = &resource{width: 1, capacity: 1}
 		if c.shared = number == listsched.Bus; c.shared {
-			c.seats++
+			c.capacity++
 		}
 		d.channelAt[number], d.channels = c, append(d.channels, c)
 	}
 	return c
 }
 
-// settle ends a copy that is not on its way. If it failed or found no room, its readers
+// endUnlessInFlight ends a copy that is not on its way. If it failed or found no room, its readers
 // fetch the value themselves.
-func (s *step) settle() bool {
+func (s *step) endUnlessInFlight() bool {
 	if _, arriving := s.input.Locate(); arriving>>s.to&1 != 0 {
 		return false
 	}
@@ -185,29 +185,29 @@ func (s *step) settle() bool {
 func (d *dispatcher) dispatch(now time.Duration) (again time.Duration) {
 	for _, c := range d.channels {
 		for i := len(c.running) - 1; i >= 0; i-- {
-			c.running[i].settle()
+			c.running[i].endUnlessInFlight()
 		}
 	}
-	for settled := true; settled; {
-		again, settled = listsched.Never, false
+	for anyEnded := true; anyEnded; {
+		again, anyEnded = listsched.Never, false
 		for _, c := range d.channels {
 			s, at := c.next(now)
 			for ; s != nil; s, at = c.next(now) {
 				s.input.Copy(int(s.from), int(s.to))
-				settled = s.settle() || settled
+				anyEnded = s.endUnlessInFlight() || anyEnded
 			}
 			again = min(again, at)
 		}
 	}
-	for i := range d.posts {
-		again = min(again, d.serve(now, &d.posts[i]))
+	for i := range d.queues {
+		again = min(again, d.serve(now, &d.queues[i]))
 	}
 	return again
 }
 
-func (d *dispatcher) serve(now time.Duration, p *post) (again time.Duration) {
-	// While an offer waits and the seats are full, the workers are truly busy.
-	for p.offers.size == 0 || len(p.running) < p.seats {
+func (d *dispatcher) serve(now time.Duration, p *deviceQueue) (again time.Duration) {
+	// While an offer waits and the device is at capacity, the workers are truly busy.
+	for p.offers.size == 0 || len(p.running) < p.capacity {
 		s, at := p.next(now)
 		if s == nil {
 			return at
@@ -228,7 +228,7 @@ func (d *dispatcher) wakeOne(dev *device) {
 	}
 }
 
-func (p *post) take() Task {
+func (p *deviceQueue) take() Task {
 	if p.offers.size == 0 {
 		return nil
 	}
@@ -238,7 +238,7 @@ func (p *post) take() Task {
 
 // ended is told of a task that had begun, and returns how long it took.
 func (d *dispatcher) ended(now time.Duration, n *node) (took time.Duration) {
-	p, s := &d.posts[n.device], n.step
+	p, s := &d.queues[n.device], n.step
 	if took = now - n.since; p.width == 1 {
 		took = now - max(n.since, p.lastEnd)
 	}
@@ -247,17 +247,17 @@ func (d *dispatcher) ended(now time.Duration, n *node) (took time.Duration) {
 	return took
 }
 
-// A plan is astray once a device's tasks take mostDrift more or less than it says, or they
+// A plan is diverged once a device's tasks take maxDrift more or less than it says, or they
 // end later by one part in lagShare of its length.
-const mostDrift, lagShare = 0.1, 10
+const maxDrift, lagShare = 0.1, 10
 
-// astray reports whether the plan no longer describes what happens.
-func (d *dispatcher) astray() bool {
+// diverged reports whether the plan no longer describes what happens.
+func (d *dispatcher) diverged() bool {
 	if d.steps == nil {
 		return false
 	}
-	for i := range d.posts {
-		if math.Abs(d.posts[i].drift.given(1)-1) > mostDrift {
+	for i := range d.queues {
+		if math.Abs(d.queues[i].drift.withPrior(1)-1) > maxDrift {
 			return true
 		}
 	}

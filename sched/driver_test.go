@@ -221,7 +221,7 @@ func play(t *testing.T, spec string, m Machine, tasks []*fake) []run {
 	return (&driver{t: t, machine: m, policy: open(t, spec, m)}).play(tasks)
 }
 
-func seats(w Worker) int {
+func capacity(w Worker) int {
 	if w.Device == CPU {
 		return 1
 	}
@@ -231,7 +231,7 @@ func seats(w Worker) int {
 func (d *driver) play(tasks []*fake) []run {
 	d.t.Helper()
 	for _, w := range d.machine.Workers {
-		d.asleep = append(d.asleep, seats(w))
+		d.asleep = append(d.asleep, capacity(w))
 	}
 	for _, f := range tasks {
 		if f.preds == 0 {

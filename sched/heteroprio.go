@@ -31,7 +31,7 @@ func (s Heteroprio) New(m Machine) Policy {
 	top := newTopology(m)
 	s.CPU, s.GPU = slices.Clone(s.CPU), slices.Clone(s.GPU)
 	s.Locality = s.Locality && len(top.devices) > 1
-	p := &heteroprio{topology: top, settings: s, prober: newProber(m, top), desks: make([]desk, len(top.devices))}
+	p := &heteroprio{topology: top, settings: s, prober: newProber(m, top), states: make([]deviceState, len(top.devices))}
 	p.ranking.orders = make([][]*bucket, len(top.devices))
 	return p
 }
@@ -41,12 +41,12 @@ type heteroprio struct {
 	settings Heteroprio
 	prober   *prober
 	buckets  registry[bucketKey, bucket]
-	desks    []desk // by device index
+	states   []deviceState // by device index
 
 	_       [cacheLine]byte
 	ranking ranking
 	_       [cacheLine]byte
-	// mu guards the desks and the buckets' tasks. It comes after ranking.mu.
+	// mu guards the device states and the buckets' tasks. It comes after ranking.mu.
 	mu sync.Mutex
 	_  [cacheLine]byte
 }
@@ -54,12 +54,12 @@ type heteroprio struct {
 // Kinds returns those that the settings name, so that a runtime can find a misspelt one.
 func (p *heteroprio) Kinds() []string { return slices.Concat(p.settings.CPU, p.settings.GPU) }
 
-// desk is what one device sees.
-type desk struct {
+// deviceState is one device's view of the buckets.
+type deviceState struct {
 	// offers counts the open buckets and the reserved tasks.
 	offers atomic.Int32
 	order  []*bucket
-	// reserved holds tasks that the device is to run for its model's sake.
+	// reserved holds tasks that the device is to run as samples for its model.
 	reserved ring[Task]
 	_        [cacheLine]byte
 }
@@ -71,18 +71,18 @@ type bucketKey struct {
 
 type bucket struct {
 	bucketKey
-	traits traits
+	stats  stats
 	pushed atomic.Int64
 
-	size    int
-	shelves []shelf // by device index
+	size   int
+	locals []localQueue // by device index
 }
 
-// shelf is a device's part of a bucket.
-type shelf struct {
+// localQueue is a device's part of a bucket.
+type localQueue struct {
 	// tasks are those whose inputs are nearest to the device. Without locality,
-	// all are on the first shelf.
-	tasks ladder[Task]
+	// all are in the first device's queue.
+	tasks bucketQueue[Task]
 	// backlog is how many tasks the bucket must hold for the device to take one.
 	backlog float64
 	open    bool
@@ -93,36 +93,36 @@ func (p *heteroprio) Push(_ time.Duration, t Task, from int) int {
 	c, priority := p.classOf(t), t.Priority()
 	key := bucketKey{t.Kind(), c}
 	b := p.buckets.obtain(key, func() *bucket { return p.newBucket(key) })
-	surveyed := surveyDue(b.pushed.Add(1))
+	sampled := sampleDue(b.pushed.Add(1))
 
-	var quoteSpace [usualDevices]quote
-	quotes, calibrated := quoteSpace[:0], false
-	if len(c.devices) > 1 || surveyed {
-		quotes, calibrated = appendQuotes(quotes, t, c)
+	var estimateSpace [usualDevices]estimate
+	estimates, calibrated := estimateSpace[:0], false
+	if len(c.devices) > 1 || sampled {
+		estimates, calibrated = appendEstimates(estimates, t, c)
 	}
-	if surveyed {
-		p.survey(b, t, quotes)
+	if sampled {
+		p.sample(b, t, estimates)
 	}
 	c.prefetchIfSure(t)
-	if len(c.devices) > 1 && p.reserve(t, from, quotes, calibrated) {
+	if len(c.devices) > 1 && p.reserve(t, from, estimates, calibrated) {
 		return Any
 	}
 	var backlogSpace [usualDevices]float64
 	backlogs := backlogSpace[:0]
-	for _, q := range quotes {
-		backlogs = append(backlogs, p.backlog(q, quotes))
+	for _, q := range estimates {
+		backlogs = append(backlogs, p.backlog(q, estimates))
 	}
 	nearest := p.nearest(t, c, from)
 
 	p.mu.Lock()
 	for i, backlog := range backlogs {
-		// The tasks here count on the devices that were free to take them when
-		// they woke them, so those stay free until the bucket is empty.
-		if s := &b.shelves[quotes[i].device.index]; s.backlog > 0 || b.size == 0 {
+		// A push wakes the devices that may take its task, so a device without a backlog must stay so
+		// until the bucket is empty.
+		if s := &b.locals[estimates[i].device.index]; s.backlog > 0 || b.size == 0 {
 			s.backlog = backlog
 		}
 	}
-	b.shelves[nearest].tasks.push(priority, t)
+	b.locals[nearest].tasks.push(priority, t)
 	p.resize(b, +1)
 	p.mu.Unlock()
 	return Any
@@ -130,7 +130,7 @@ func (p *heteroprio) Push(_ time.Duration, t Task, from int) int {
 
 // backlog returns how many such tasks the faster devices would end while this one
 // ran one: StarPU's slowdown factor times the number of fast workers.
-func (p *heteroprio) backlog(own quote, all []quote) (tasks float64) {
+func (p *heteroprio) backlog(own estimate, all []estimate) (tasks float64) {
 	// Like devices never measure quite alike, and must not wait for each other.
 	const alike = 1.25
 	if p.settings.NoSlowdown || !own.known {
@@ -145,23 +145,23 @@ func (p *heteroprio) backlog(own quote, all []quote) (tasks float64) {
 }
 
 // reserve sets the task aside for a device whose model needs a sample, if any does.
-func (p *heteroprio) reserve(t Task, from int, quotes []quote, calibrated bool) bool {
+func (p *heteroprio) reserve(t Task, from int, estimates []estimate, calibrated bool) bool {
 	if calibrated {
 		if p.settings.NoProbes || p.settings.NoSlowdown {
 			return false
 		}
 		fastest := 0
-		for i, q := range quotes {
-			if q.Time < quotes[fastest].Time {
+		for i, q := range estimates {
+			if q.Time < estimates[fastest].Time {
 				fastest = i
 			}
 		}
-		probed := p.prober.divert(t, from, quotes, fastest)
-		return probed != fastest && p.setAside(t, quotes[probed].device)
+		probed := p.prober.divert(t, from, estimates, fastest)
+		return probed != fastest && p.setAside(t, estimates[probed].device)
 	}
-	// While no device is known, any run teaches something.
-	if slices.ContainsFunc(quotes, func(q quote) bool { return q.known }) {
-		for _, q := range quotes {
+	// While no device is known, any run gives a useful sample.
+	if slices.ContainsFunc(estimates, func(q estimate) bool { return q.known }) {
+		for _, q := range estimates {
 			if !q.known && p.setAside(t, q.device) {
 				return true
 			}
@@ -173,28 +173,28 @@ func (p *heteroprio) reserve(t Task, from int, quotes []quote, calibrated bool) 
 func (p *heteroprio) setAside(t Task, d *device) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	desk := &p.desks[d.index]
-	if desk.reserved.size >= mostSamples {
+	deviceState := &p.states[d.index]
+	if deviceState.reserved.size >= maxSamples {
 		return false
 	}
-	desk.reserved.push(t)
-	desk.offers.Add(1)
+	deviceState.reserved.push(t)
+	deviceState.offers.Add(1)
 	return true
 }
 
-// nearest returns the shelf for a task. The releasing worker's device wins ties.
+// nearest returns the index of the local queue for a task. The releasing worker's device wins ties.
 func (p *heteroprio) nearest(t Task, c *class, from int) int {
 	if !p.settings.Locality {
 		return 0
 	}
 	best := c.devices[0]
 	if len(c.devices) > 1 {
-		least := t.Missing(best.id)
+		lowest := t.Missing(best.id)
 		for _, d := range c.devices[1:] {
 			m := t.Missing(d.id)
-			order := cmp.Or(cmp.Compare(m.Time, least.Time), cmp.Compare(m.Bytes, least.Bytes))
+			order := cmp.Or(cmp.Compare(m.Time, lowest.Time), cmp.Compare(m.Bytes, lowest.Bytes))
 			if order < 0 || order == 0 && from != None && p.deviceOf[from] == d {
-				best, least = d, m
+				best, lowest = d, m
 			}
 		}
 	}
@@ -205,34 +205,34 @@ func (p *heteroprio) nearest(t Task, c *class, from int) int {
 func (p *heteroprio) resize(b *bucket, change int) {
 	b.size += change
 	for _, d := range b.class.devices {
-		s := &b.shelves[d.index]
+		s := &b.locals[d.index]
 		switch open := b.size > 0 && float64(b.size) >= s.backlog; {
 		case open && !s.open:
 			s.open = true
-			p.desks[d.index].offers.Add(1)
+			p.states[d.index].offers.Add(1)
 		case !open && s.open:
 			s.open = false
-			p.desks[d.index].offers.Add(-1)
+			p.states[d.index].offers.Add(-1)
 		}
 	}
 }
 
 func (p *heteroprio) Pop(_ time.Duration, worker int) (t Task) {
 	d := p.deviceOf[worker]
-	desk := &p.desks[d.index]
-	if desk.offers.Load() == 0 {
+	deviceState := &p.states[d.index]
+	if deviceState.offers.Load() == 0 {
 		return nil
 	}
 	p.mu.Lock()
-	if desk.reserved.size > 0 {
-		t = desk.reserved.remove(0)
-		desk.offers.Add(-1)
+	if deviceState.reserved.size > 0 {
+		t = deviceState.reserved.remove(0)
+		deviceState.offers.Add(-1)
 	} else if b := p.choose(d); b != nil {
-		tasks := b.shelfFor(d)
+		tasks := b.queueFor(d)
 		t = tasks.remove(newest.of(tasks.top().size))
 		p.resize(b, -1)
 		if len(p.devices) > 1 {
-			b.shelves[d.index].taken.Add(1)
+			b.locals[d.index].taken.Add(1)
 		}
 	}
 	p.mu.Unlock()
@@ -240,10 +240,10 @@ func (p *heteroprio) Pop(_ time.Duration, worker int) (t Task) {
 }
 
 // choose returns the device's first open bucket. With locality, an accelerator
-// first goes through what is on its own shelves, as a copy costs it most.
+// first goes through its own local queues, as a copy costs it most.
 func (p *heteroprio) choose(d *device) (first *bucket) {
-	for _, b := range p.desks[d.index].order {
-		s := &b.shelves[d.index]
+	for _, b := range p.states[d.index].order {
+		s := &b.locals[d.index]
 		if !s.open {
 			continue
 		}
@@ -255,12 +255,12 @@ func (p *heteroprio) choose(d *device) (first *bucket) {
 	return first
 }
 
-// shelfFor returns the device's own tasks, or else those of the fullest shelf.
-func (b *bucket) shelfFor(d *device) *ladder[Task] {
-	best := &b.shelves[d.index].tasks
+// queueFor returns the device's own tasks, or else those of the fullest local queue.
+func (b *bucket) queueFor(d *device) *bucketQueue[Task] {
+	best := &b.locals[d.index].tasks
 	if best.size == 0 {
-		for i := range b.shelves {
-			if tasks := &b.shelves[i].tasks; tasks.size > best.size {
+		for i := range b.locals {
+			if tasks := &b.locals[i].tasks; tasks.size > best.size {
 				best = tasks
 			}
 		}

@@ -20,21 +20,21 @@ type Lookahead struct {
 // New makes the policy.
 func (s Lookahead) New(m Machine) Policy {
 	fallback := EarliestFinish{TransferWeight: 1, ReadyFirst: true, ByPriority: true}.New(m).(*earliestFinish)
-	p := &lookahead{topology: fallback.topology, fallback: fallback, thrifty: m.IdleWatts > 0}
+	p := &lookahead{topology: fallback.topology, fallback: fallback, savesEnergy: m.IdleWatts > 0}
 	p.budget = newBudget(cmp.Or(s.Effort, 1), len(p.devices))
 	p.window.devices, p.window.breakEven = p.devices, p.budget.breakEven()
-	p.dispatcher.posts = make([]post, len(p.devices))
+	p.dispatcher.queues = make([]deviceQueue, len(p.devices))
 	return p
 }
 
-// lookahead decides when to plan. The window knows the graph, package timetable makes
+// lookahead decides when to plan. The window knows the graph, package listsched makes
 // the plan, and the dispatcher carries it out.
 type lookahead struct {
 	*topology
 	runtime  Runtime
 	fallback *earliestFinish
-	// thrifty is set if the aim is to save energy, which plans take no account of.
-	thrifty bool
+	// savesEnergy is set if the aim is to save energy, which plans take no account of.
+	savesEnergy bool
 
 	// mu guards the rest. It comes before the locks of the fallback.
 	mu         sync.Mutex
@@ -42,16 +42,16 @@ type lookahead struct {
 	window     window
 	planner    *listsched.Planner
 	dispatcher dispatcher
-	// loose holds the ready tasks that wait for a plan.
-	loose  []*node
-	news   news
-	budget budget
+	// unplanned holds the ready tasks that wait for a plan.
+	unplanned []*node
+	newTasks  newTasks
+	budget    budget
 	// clock is the latest time that was told, and alarm the latest that was asked for.
 	clock, alarm time.Duration
 }
 
-// news is what has been submitted since the last plan.
-type news struct {
+// newTasks is what has been submitted since the last plan.
+type newTasks struct {
 	tasks       int
 	first, last time.Duration
 	// work is about how long the machine needs for it.
@@ -74,17 +74,17 @@ func (p *lookahead) enter(now time.Duration) time.Duration {
 	return p.clock
 }
 
-// Wants takes a brief task only among long ones, so that a stream of brief ones costs little
+// Wants takes a short task only among long ones, so that a stream of short ones costs little
 // more than in dmdas.
 func (p *lookahead) Wants(t Task) bool {
-	brief := func(d *device) bool {
+	short := func(d *device) bool {
 		if !t.CanRun(d.id) {
 			return false
 		}
-		q := quoteOn(t, d)
+		q := estimateOn(t, d)
 		return q.known && q.Time < p.window.breakEven
 	}
-	return !p.thrifty && (p.window.long.Load() > 0 || !slices.ContainsFunc(p.devices, brief))
+	return !p.savesEnergy && (p.window.long.Load() > 0 || !slices.ContainsFunc(p.devices, short))
 }
 
 func (p *lookahead) Foresee(now time.Duration, prospect Prospect) {
@@ -96,11 +96,11 @@ func (p *lookahead) Foresee(now time.Duration, prospect Prospect) {
 	if p.window.empty() {
 		p.budget.open(now)
 	}
-	if p.news.tasks++; p.news.tasks == 1 {
-		p.news.first = now
+	if p.newTasks.tasks++; p.newTasks.tasks == 1 {
+		p.newTasks.first = now
 	}
-	p.news.last = now
-	p.news.work += p.window.add(prospect).work
+	p.newTasks.last = now
+	p.newTasks.work += p.window.add(prospect).work
 }
 
 func (p *lookahead) Push(now time.Duration, t Task, from int) int {
@@ -117,10 +117,10 @@ func (p *lookahead) Push(now time.Duration, t Task, from int) int {
 	switch n.state = ready; {
 	case n.step != nil:
 		n.step.satisfy()
-	case p.window.price(n):
-		p.loose = append(p.loose, n)
+	case p.window.loadCosts(n):
+		p.unplanned = append(p.unplanned, n)
 	default:
-		n.state = ceded
+		n.state = delegated
 		return p.fallback.Push(now, t, from)
 	}
 	if from == None || p.stopped { // else Advance follows, once the task's siblings are here too
@@ -134,13 +134,13 @@ func (p *lookahead) Pop(now time.Duration, worker int) Task {
 	if t := p.fallback.Pop(now, worker); t != nil {
 		return t
 	}
-	post := &p.dispatcher.posts[p.deviceOf[worker].index]
-	if post.offered.Load() == 0 {
+	deviceQueue := &p.dispatcher.queues[p.deviceOf[worker].index]
+	if deviceQueue.offered.Load() == 0 {
 		return nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return post.take()
+	return deviceQueue.take()
 }
 
 func (p *lookahead) Ended(now time.Duration, t Task, worker int) {
@@ -152,7 +152,7 @@ func (p *lookahead) Ended(now time.Duration, t Task, worker int) {
 	defer p.mu.Unlock()
 	n := p.window.nodes[t]
 	if n != nil && n.state == begun {
-		p.window.pace.observe(n, p.dispatcher.ended(now, n))
+		p.window.correction.observe(n, p.dispatcher.ended(now, n))
 	} else {
 		p.fallback.Ended(now, t, worker)
 	}
@@ -167,7 +167,7 @@ func (p *lookahead) Ended(now time.Duration, t Task, worker int) {
 func (p *lookahead) remove(n *node) {
 	if p.window.remove(n); p.window.empty() {
 		p.abandon()
-		p.news = news{}
+		p.newTasks = newTasks{}
 	}
 }
 
@@ -197,7 +197,7 @@ func (p *lookahead) Stop(now time.Duration) {
 	defer p.mu.Unlock()
 	p.stopped = true
 	p.abandon()
-	p.cede(now)
+	p.delegate(now)
 }
 
 func (p *lookahead) advance(now time.Duration, waiting bool) {
@@ -206,7 +206,7 @@ func (p *lookahead) advance(now time.Duration, waiting bool) {
 		if due = listsched.Never; !p.stopped {
 			p.replan(now)
 		}
-		p.cede(now)
+		p.delegate(now)
 	}
 	if due = min(due, p.dispatcher.dispatch(now)); due < listsched.Never && (due < p.alarm || p.alarm <= now) {
 		p.alarm = due
@@ -216,26 +216,26 @@ func (p *lookahead) advance(now time.Duration, waiting bool) {
 
 // planDue returns when the next plan should be made.
 func (p *lookahead) planDue(now time.Duration, waiting bool) time.Duration {
-	// News of less than this part of the window can wait until some of it is ready.
-	const newsShare = 8
+	// New tasks that make up less than this part of the window can wait until some are ready.
+	const newShare = 8
 	switch size := p.window.size(); {
 	case size == 0:
 		return listsched.Never
-	case p.dispatcher.astray() && p.budget.affordsRecovery(now), waiting && newsShare*p.news.tasks >= size:
+	case p.dispatcher.diverged() && p.budget.affordsRecovery(now), waiting && newShare*p.newTasks.tasks >= size:
 		return now
-	case len(p.loose) == 0:
+	case len(p.unplanned) == 0:
 		return listsched.Never
-	case waiting, p.stopped, p.news.tasks == 0, size == 1: // the very first task need not wait
+	case waiting, p.stopped, p.newTasks.tasks == 0, size == 1: // the very first task need not wait
 		return now
 	default:
-		return min(p.news.last+silence, p.news.first+max(silence, p.news.work/gatherShare))
+		return min(p.newTasks.last+silence, p.newTasks.first+max(silence, p.newTasks.work/gatherShare))
 	}
 }
 
 // replan makes a new plan for the window, if the budget has the steps for it.
 func (p *lookahead) replan(now time.Duration) {
 	b := &p.budget
-	if b.extend(now + p.window.work); !b.affordsPlan(min(p.window.size(), listsched.MostTasks)) {
+	if b.extend(now + p.window.work); !b.affordsPlan(min(p.window.size(), listsched.MaxTasks)) {
 		return
 	}
 	p.runtime.Plan(func() {
@@ -243,9 +243,9 @@ func (p *lookahead) replan(now time.Duration) {
 			p.planner = listsched.New(p.dispatcher.describe())
 		}
 		p.abandon()
-		s := p.window.survey(now)
+		s := p.window.snapshot(now)
 		defer s.release()
-		p.news, b.steps = news{}, b.steps+preparation*s.seen
+		p.newTasks, b.steps = newTasks{}, b.steps+preparation*s.seen
 		if tasks := len(s.nodes); tasks > 0 {
 			b.steps += tasks
 			b.extend(now + p.planner.Draft(&s.graph).End)
@@ -257,13 +257,13 @@ func (p *lookahead) replan(now time.Duration) {
 }
 
 // abandon drops the plan. What has begun goes on.
-func (p *lookahead) abandon() { p.loose = p.dispatcher.abandon(p.loose) }
+func (p *lookahead) abandon() { p.unplanned = p.dispatcher.abandon(p.unplanned) }
 
-// cede gives the fallback the ready tasks that have no place in the plan.
-func (p *lookahead) cede(now time.Duration) {
-	for _, n := range p.loose {
+// delegate gives the fallback the ready tasks that have no place in the plan.
+func (p *lookahead) delegate(now time.Duration) {
+	for _, n := range p.unplanned {
 		if n.step == nil {
-			n.state, n.device = ceded, None
+			n.state, n.device = delegated, None
 			if worker := p.fallback.Push(now, n.task, None); worker != Any {
 				n.device = p.deviceOf[worker].index
 				p.runtime.Wake(worker)
@@ -274,6 +274,6 @@ func (p *lookahead) cede(now time.Duration) {
 			}
 		}
 	}
-	clear(p.loose)
-	p.loose = p.loose[:0]
+	clear(p.unplanned)
+	p.unplanned = p.unplanned[:0]
 }

@@ -29,7 +29,7 @@ func TestLookaheadBeatsDmdas(t *testing.T) {
 	for name, c := range map[string]struct {
 		step    tandem.Step
 		options []tandem.Option
-		most    float64
+		limit   float64
 	}{
 		"with true models":        {graph, nil, 0.8},
 		"with noise":              {graph, []tandem.Option{tandem.Noise(0.1)}, 0.85},
@@ -41,7 +41,7 @@ func TestLookaheadBeatsDmdas(t *testing.T) {
 	} {
 		planned := Simulate(t, sirocco(t), c.step, append(c.options, tandem.Scheduler("lookahead"))...)
 		usual := Simulate(t, sirocco(t), c.step, append(c.options, tandem.Scheduler("dmdas"))...)
-		if ratio := planned.Time.Seconds() / usual.Time.Seconds(); ratio > c.most || usual.Planning != 0 {
+		if ratio := planned.Time.Seconds() / usual.Time.Seconds(); ratio > c.limit || usual.Planning != 0 {
 			t.Errorf("%s: %v against %v, which spent %v on plans", name, planned.Time, usual.Time, usual.Planning)
 		}
 	}

@@ -18,24 +18,24 @@ import (
 type settings map[string]func(value string) error
 
 // catalogue returns the policies, each with settings that change its factory.
-func catalogue() []offering {
-	return []offering{
+func catalogue() []namedPolicy {
+	return []namedPolicy{
 		{name: "eager", factory: newEager},
 		{name: "prio", factory: newPrio},
 		{name: "random", factory: newRandom},
 		{name: "ws", factory: newWorkStealing},
 		{name: "lws", factory: localityWorkStealing},
 		{name: "dep", factory: newChains},
-		EarliestFinish{IgnoreTransfers: true}.offer("dm"),
-		EarliestFinish{}.offer("dmda"),
-		EarliestFinish{ReadyFirst: true}.offer("dmdar"),
-		EarliestFinish{ReadyFirst: true, ByPriority: true}.offer("dmdas"),
-		Heteroprio{}.offer("heteroprio"),
-		Lookahead{}.offer("lookahead"),
+		EarliestFinish{IgnoreTransfers: true}.named("dm"),
+		EarliestFinish{}.named("dmda"),
+		EarliestFinish{ReadyFirst: true}.named("dmdar"),
+		EarliestFinish{ReadyFirst: true, ByPriority: true}.named("dmdas"),
+		Heteroprio{}.named("heteroprio"),
+		Lookahead{}.named("lookahead"),
 	}
 }
 
-type offering struct {
+type namedPolicy struct {
 	name     string
 	factory  Factory
 	settings settings
@@ -82,7 +82,7 @@ func choice(what, name string, valid []string) (int, error) {
 
 func (s settings) apply(list string) error {
 	keys := slices.Sorted(maps.Keys(s))
-	given := make([]bool, len(keys))
+	withPrior := make([]bool, len(keys))
 	for item := range strings.SplitSeq(list, ",") {
 		if item = strings.TrimSpace(item); item == "" {
 			continue
@@ -99,10 +99,10 @@ func (s settings) apply(list string) error {
 		if value == "" {
 			return fmt.Errorf("%s has no value; write %s=VALUE", key, key)
 		}
-		if given[at] {
+		if withPrior[at] {
 			return fmt.Errorf("%s is set twice; keep one", key)
 		}
-		given[at] = true
+		withPrior[at] = true
 		if err := s[key](value); err != nil {
 			return fmt.Errorf("%s=%s: %w", key, value, err)
 		}
@@ -110,7 +110,7 @@ func (s settings) apply(list string) error {
 	return nil
 }
 
-func (s EarliestFinish) offer(name string) offering {
+func (s EarliestFinish) named(name string) namedPolicy {
 	s.TransferWeight = 1
 	keys := settings{
 		"gamma": weight(func(w float64) { s.EnergyWeight = time.Duration(w * float64(time.Microsecond)) }),
@@ -119,11 +119,11 @@ func (s EarliestFinish) offer(name string) offering {
 	if !s.IgnoreTransfers {
 		keys["beta"] = weight(func(w float64) { s.TransferWeight = w })
 	}
-	return offering{name, func(m Machine) Policy { return s.New(m) }, keys}
+	return namedPolicy{name, func(m Machine) Policy { return s.New(m) }, keys}
 }
 
-func (s Heteroprio) offer(name string) offering {
-	return offering{name, func(m Machine) Policy { return s.New(m) }, settings{
+func (s Heteroprio) named(name string) namedPolicy {
+	return namedPolicy{name, func(m Machine) Policy { return s.New(m) }, settings{
 		"cpu":      kinds(&s.CPU),
 		"gpu":      kinds(&s.GPU),
 		"locality": toggle(func(on bool) { s.Locality = on }),
@@ -137,8 +137,8 @@ func (s Heteroprio) offer(name string) offering {
 	}}
 }
 
-func (s Lookahead) offer(name string) offering {
-	return offering{name, func(m Machine) Policy { return s.New(m) }, settings{
+func (s Lookahead) named(name string) namedPolicy {
+	return namedPolicy{name, func(m Machine) Policy { return s.New(m) }, settings{
 		"effort": weight(func(w float64) { s.Effort = max(w, math.SmallestNonzeroFloat64) }),
 	}}
 }

@@ -5,15 +5,15 @@ import "sync/atomic"
 // queue holds tasks of any class, and finds the most urgent one that a device can
 // run in a step for each class. Its owner locks it.
 type queue struct {
-	lanes []*lane
-	size  int
-	// marks is the set of devices that can run something here.
-	marks uint64
+	classes []*classQueue
+	size    int
+	// deviceBits is the set of devices that can run something here.
+	deviceBits uint64
 }
 
-// lane holds a queue's tasks of one class.
-type lane struct {
-	ladder[ranked]
+// classQueue holds a queue's tasks of one class.
+type classQueue struct {
+	bucketQueue[ranked]
 	class *class
 	_     [cacheLine - 72]byte
 }
@@ -40,28 +40,28 @@ func (e end) of(size int) int {
 }
 
 func (q *queue) push(c *class, priority int, t ranked) {
-	q.laneFor(c).push(priority, t)
+	q.queueFor(c).push(priority, t)
 	q.size++
-	q.marks |= c.marks
+	q.deviceBits |= c.deviceBits
 }
 
-func (q *queue) laneFor(c *class) *lane {
-	for _, l := range q.lanes {
+func (q *queue) queueFor(c *class) *classQueue {
+	for _, l := range q.classes {
 		if l.class == c {
 			return l
 		}
 	}
-	l := &lane{class: c}
-	q.lanes = append(q.lanes, l)
+	l := &classQueue{class: c}
+	q.classes = append(q.classes, l)
 	return l
 }
 
-// first returns the lane with the device's next task, or nil.
-func (q *queue) first(d *device, e end) (best *lane) {
-	if q.marks&d.mark() == 0 {
+// first returns the class with the device's next task, or nil.
+func (q *queue) first(d *device, e end) (best *classQueue) {
+	if q.deviceBits&d.bit() == 0 {
 		return nil
 	}
-	for _, l := range q.lanes {
+	for _, l := range q.classes {
 		if l.size > 0 && l.class.able[d.index] && l.precedes(best, e) {
 			best = l
 		}
@@ -69,8 +69,8 @@ func (q *queue) first(d *device, e end) (best *lane) {
 	return best
 }
 
-// precedes reports whether l's next task comes before other's. A nil lane is last.
-func (l *lane) precedes(other *lane, e end) bool {
+// precedes reports whether l's next task comes before other's. A nil queue comes last.
+func (l *classQueue) precedes(other *classQueue, e end) bool {
 	if l == nil || other == nil {
 		return l != nil
 	}
@@ -81,28 +81,28 @@ func (l *lane) precedes(other *lane, e end) bool {
 	return (a.at(e.of(a.size)).rank < b.at(e.of(b.size)).rank) == (e == oldest)
 }
 
-// take removes the next task of one of q's lanes.
-func (q *queue) take(l *lane, e end) Task {
+// take removes the next task of one of q's classes.
+func (q *queue) take(l *classQueue, e end) Task {
 	t := l.remove(e.of(l.top().size))
 	if q.size--; l.size == 0 {
-		q.marks = 0
-		for _, l := range q.lanes {
+		q.deviceBits = 0
+		for _, l := range q.classes {
 			if l.size > 0 {
-				q.marks |= l.class.marks
+				q.deviceBits |= l.class.deviceBits
 			}
 		}
 	}
 	return t.task
 }
 
-// signpost shows which devices may find work behind a lock, so that idle workers
+// deviceMask shows which devices may find work behind a lock, so that idle workers
 // poll without taking it. It is set with the lock held.
-type signpost struct{ marks atomic.Uint64 }
+type deviceMask struct{ deviceBits atomic.Uint64 }
 
-func (s *signpost) set(marks uint64) {
-	if s.marks.Load() != marks {
-		s.marks.Store(marks)
+func (s *deviceMask) set(deviceBits uint64) {
+	if s.deviceBits.Load() != deviceBits {
+		s.deviceBits.Store(deviceBits)
 	}
 }
 
-func (s *signpost) invites(d *device) bool { return s.marks.Load()&d.mark() != 0 }
+func (s *deviceMask) hasWork(d *device) bool { return s.deviceBits.Load()&d.bit() != 0 }

@@ -9,7 +9,7 @@ import (
 func TestLadderAgreesWithASortedList(t *testing.T) {
 	type item struct{ priority, id int }
 	r := rand.New(rand.NewPCG(1, 2))
-	var l ladder[item]
+	var l bucketQueue[item]
 	var list []item
 	for id := range 20000 {
 		if growing := id/500%2 == 0; len(list) == 0 || (r.IntN(3) > 0) == growing {
@@ -73,12 +73,12 @@ func TestStealingGoesDepthFirst(t *testing.T) {
 	for i := 1; i < len(tasks); i++ {
 		tasks[(i-1)/2].then(tasks[i])
 	}
-	ready, most := 1, 0
+	ready, limit := 1, 0
 	for _, r := range play(t, "lws", machine(1, 0), tasks) {
 		ready += len(r.task.successors) - 1
-		most = max(most, ready)
+		limit = max(limit, ready)
 	}
-	expect(t, "most tasks ready at once", most, depth)
+	expect(t, "most tasks ready at once", limit, depth)
 }
 
 func TestVictims(t *testing.T) {

@@ -5,52 +5,52 @@ import (
 	"time"
 )
 
-// random gives each task to an able worker, drawn by nominal speed, for good.
+// random gives each task to an able worker, drawn by nominal speed. Tasks never move afterwards.
 type random struct {
 	*topology
-	dice    dice
-	inboxes []inbox
+	rng   rng
+	fifos []fifo
 }
 
-type inbox struct {
+type fifo struct {
 	mu    sync.Mutex
-	sign  signpost
+	mask  deviceMask
 	tasks ring[Task]
 	_     [cacheLine]byte
 }
 
 func newRandom(m Machine) Policy {
-	return &random{newTopology(m), newDice(m), make([]inbox, len(m.Workers))}
+	return &random{newTopology(m), newRNG(m), make([]fifo, len(m.Workers))}
 }
 
 func (p *random) Push(_ time.Duration, t Task, from int) int {
 	worker := p.draw(p.classOf(t), from)
-	d, in := p.deviceOf[worker], &p.inboxes[worker]
+	d, in := p.deviceOf[worker], &p.fifos[worker]
 	t.Prefetch(d.id)
 	in.mu.Lock()
 	in.tasks.push(t)
-	in.sign.set(d.mark())
+	in.mask.set(d.bit())
 	in.mu.Unlock()
 	return worker
 }
 
 func (p *random) draw(c *class, from int) (worker int) {
-	lots := func(d *device) int { return len(d.workers) * d.nominalSpeed() }
+	weight := func(d *device) int { return len(d.workers) * d.nominalSpeed() }
 	total := 0
 	for _, d := range c.devices {
-		total += lots(d)
+		total += weight(d)
 	}
-	lot, i := p.dice.roll(from, total), 0
-	for ; lot >= lots(c.devices[i]); i++ {
-		lot -= lots(c.devices[i])
+	draw, i := p.rng.intN(from, total), 0
+	for ; draw >= weight(c.devices[i]); i++ {
+		draw -= weight(c.devices[i])
 	}
 	d := c.devices[i]
-	return d.workers[lot/d.nominalSpeed()]
+	return d.workers[draw/d.nominalSpeed()]
 }
 
 func (p *random) Pop(_ time.Duration, worker int) (t Task) {
-	in := &p.inboxes[worker]
-	if !in.sign.invites(p.deviceOf[worker]) {
+	in := &p.fifos[worker]
+	if !in.mask.hasWork(p.deviceOf[worker]) {
 		return nil
 	}
 	in.mu.Lock()
@@ -58,7 +58,7 @@ func (p *random) Pop(_ time.Duration, worker int) (t Task) {
 		t = in.tasks.remove(0)
 	}
 	if in.tasks.size == 0 {
-		in.sign.set(0)
+		in.mask.set(0)
 	}
 	in.mu.Unlock()
 	return t

@@ -11,20 +11,20 @@ import (
 // ranking is the state from which heteroprio orders its buckets. It has a lock
 // of its own, so that workers do not wait for statistics.
 type ranking struct {
-	// mu also guards the buckets' traits.
+	// mu also guards the buckets' stats.
 	mu      sync.Mutex
 	buckets []*bucket
-	surveys int
-	// orders is by device index. It is sorted here, and then copied to the desks.
+	samples int
+	// orders is by device index. It is sorted here, and then copied to the device states.
 	orders [][]*bucket
-	// released is scratch space for a survey.
+	// released is scratch space for sample.
 	released []float64
 }
 
-// traits are running means over the surveyed tasks of a bucket. Times are in
+// stats are running means over the sampled tasks of a bucket. Times are in
 // nanoseconds, and slices are by device index.
-type traits struct {
-	surveys int
+type stats struct {
+	samples int
 	time    []float64
 	// nod is Σ 1/predecessors over the successors: how many tasks one releases.
 	nod float64
@@ -37,18 +37,18 @@ type traits struct {
 }
 
 const (
-	// traitMemory is the number of tasks after which the means start to forget.
-	traitMemory = 256
+	// statsMemory is the number of tasks after which the means start to forget.
+	statsMemory = 256
 	// unknownTime stands in for a prediction.
 	unknownTime = time.Millisecond
 )
 
-// surveyDue reports whether to look at the successors of a bucket's n-th task.
+// sampleDue reports whether to look at the successors of a bucket's n-th task.
 // That costs more than the rest of a push, and soon tells nothing new. The stride
 // is a prime, so as not to fall in step with a regular graph.
-func surveyDue(n int64) bool { return n <= traitMemory || n%61 == 0 }
+func sampleDue(n int64) bool { return n <= statsMemory || n%61 == 0 }
 
-func (q quote) nanoseconds() float64 {
+func (q estimate) nanoseconds() float64 {
 	if !q.known {
 		return float64(unknownTime)
 	}
@@ -58,8 +58,8 @@ func (q quote) nanoseconds() float64 {
 // newBucket makes a bucket, and puts it in the orders before it has a task.
 func (p *heteroprio) newBucket(key bucketKey) *bucket {
 	n := len(p.devices)
-	b := &bucket{bucketKey: key, shelves: make([]shelf, n)}
-	b.traits = traits{time: slices.Repeat([]float64{float64(unknownTime)}, n), nrt: make([]float64, n)}
+	b := &bucket{bucketKey: key, locals: make([]localQueue, n)}
+	b.stats = stats{time: slices.Repeat([]float64{float64(unknownTime)}, n), nrt: make([]float64, n)}
 	r := &p.ranking
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -71,8 +71,8 @@ func (p *heteroprio) newBucket(key bucketKey) *bucket {
 	return b
 }
 
-// survey adds a task and its successors to the traits of its bucket.
-func (p *heteroprio) survey(b *bucket, t Task, quotes []quote) {
+// sample adds a task and its successors to the stats of its bucket.
+func (p *heteroprio) sample(b *bucket, t Task, estimates []estimate) {
 	r := &p.ranking
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -84,23 +84,23 @@ func (p *heteroprio) survey(b *bucket, t Task, quotes []quote) {
 		total.sum += p.release(s, part)
 	}
 
-	traits := &b.traits
-	traits.surveys++
+	stats := &b.stats
+	stats.samples++
 	blend := func(mean *float64, sample float64, memory int) {
-		*mean += (sample - *mean) / float64(min(traits.surveys, memory))
+		*mean += (sample - *mean) / float64(min(stats.samples, memory))
 	}
-	blend(&traits.nod, total.nod, traitMemory)
-	blend(&traits.sum, total.sum, traitMemory)
+	blend(&stats.nod, total.nod, statsMemory)
+	blend(&stats.sum, total.sum, statsMemory)
 	for i, time := range r.released {
-		blend(&traits.nrt[i], time, traitMemory)
+		blend(&stats.nrt[i], time, statsMemory)
 	}
-	for _, q := range quotes {
+	for _, q := range estimates {
 		// Predictions are means already, and a corrected one should count soon.
 		const timeMemory = 4
-		blend(&traits.time[q.device.index], q.nanoseconds(), timeMemory)
+		blend(&stats.time[q.device.index], q.nanoseconds(), timeMemory)
 	}
 	const reorderEvery = 16
-	if r.surveys++; traits.surveys <= 2 || r.surveys%reorderEvery == 0 {
+	if r.samples++; stats.samples <= 2 || r.samples%reorderEvery == 0 {
 		p.reorder()
 	}
 }
@@ -119,7 +119,7 @@ func (p *heteroprio) release(s Task, part float64) (fastest float64) {
 		if b != nil {
 			share = b.shareOf(d)
 		}
-		time := quoteOn(s, d).nanoseconds()
+		time := estimateOn(s, d).nanoseconds()
 		p.ranking.released[d.index] += float64(part * share * time)
 		fastest = min(fastest, time)
 	}
@@ -127,13 +127,13 @@ func (p *heteroprio) release(s Task, part float64) (fastest float64) {
 }
 
 // shareOf returns the fraction of the bucket's tasks that a device took. Each
-// device starts with one, so that the first few do not settle it.
+// device starts with one, so that the first few tasks do not decide the share.
 func (b *bucket) shareOf(d *device) float64 {
 	var all int64
 	for _, other := range b.class.devices {
-		all += 1 + b.shelves[other.index].taken.Load()
+		all += 1 + b.locals[other.index].taken.Load()
 	}
-	return float64(1+b.shelves[d.index].taken.Load()) / float64(all)
+	return float64(1+b.locals[d.index].taken.Load()) / float64(all)
 }
 
 // reorder sorts the buckets for each device. The caller holds ranking.mu.
@@ -147,7 +147,7 @@ func (p *heteroprio) reorder() {
 		}
 		for _, b := range order {
 			f := b.features(d, unit)
-			b.traits.score, b.traits.gain = p.settings.Heuristic.score(f), f.other/f.own
+			b.stats.score, b.stats.gain = p.settings.Heuristic.score(f), f.other/f.own
 		}
 		place := func(b *bucket) int {
 			if at := slices.Index(listed, b.kind); at >= 0 {
@@ -159,13 +159,13 @@ func (p *heteroprio) reorder() {
 			return len(listed) + 1
 		}
 		slices.SortStableFunc(order, func(a, b *bucket) int {
-			return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(b.traits.score, a.traits.score), cmp.Compare(b.traits.gain, a.traits.gain))
+			return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(b.stats.score, a.stats.score), cmp.Compare(b.stats.gain, a.stats.gain))
 		})
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, order := range r.orders {
-		p.desks[i].order = append(p.desks[i].order[:0], order...)
+		p.states[i].order = append(p.states[i].order[:0], order...)
 	}
 }
 
@@ -175,7 +175,7 @@ func (r *ranking) typicalTime() float64 {
 	for _, b := range r.buckets {
 		fastest := math.Inf(1)
 		for _, d := range b.class.devices {
-			fastest = min(fastest, b.traits.time[d.index])
+			fastest = min(fastest, b.stats.time[d.index])
 		}
 		n := float64(b.pushed.Load())
 		total, tasks = total+float64(n*fastest), tasks+n
@@ -188,7 +188,7 @@ func (r *ranking) typicalTime() float64 {
 
 // features describes the bucket as a device sees it, beside the slowest other one.
 func (b *bucket) features(d *device, unit float64) features {
-	t, other := &b.traits, d
+	t, other := &b.stats, d
 	for _, candidate := range b.class.devices {
 		if candidate != d && (other == d || t.time[candidate.index] > t.time[other.index]) {
 			other = candidate

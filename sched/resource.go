@@ -21,12 +21,12 @@ type step struct {
 	// waiting counts the copies that a task lacks, plus one until it is ready. A copy
 	// waits for what brings its value to the source.
 	waiting  int32
-	position int32 // in the agenda
+	position int32 // in resource.planned
 	from, to uint8
-	state    nodeState // foreseen, begun or over
+	state    nodeState // pending, begun or finished
 }
 
-// expectedEnd takes a step that is late to need as long again as it is late by.
+// expectedEnd assumes that a step which is late by some time needs that much time again.
 func (s *step) expectedEnd(now time.Duration) time.Duration { return max(s.due, 2*now-s.due) }
 
 // mayStartBy is false if the steps before s, looked at to some depth, take too long.
@@ -36,7 +36,7 @@ func (s *step) mayStartBy(now, by time.Duration, depth int) bool {
 	}
 	for i := 0; i < len(s.after) && depth > 0; i++ {
 		switch before := s.after[i]; before.state {
-		case over:
+		case finished:
 		case begun:
 			if before.expectedEnd(now) > by {
 				return false
@@ -50,14 +50,14 @@ func (s *step) mayStartBy(now, by time.Duration, depth int) bool {
 	return true
 }
 
-// resource is a device or a channel, which takes its steps in the planned order as
-// far as waiting for them pays.
+// resource is a device or a channel, which takes its steps in the planned order, unless waiting
+// for one would cost more than it gains.
 type resource struct {
-	// width is how many steps it works on at once, and seats how many it holds.
-	width, seats int
+	// width is how many steps it works on at once, and capacity how many it holds.
+	width, capacity int
 	// shared is set for the bus. A copy may outlast its turn there, and is no reason to wait then.
-	shared bool
-	agenda []*step
+	shared  bool
+	planned []*step
 	// head is the first position whose step has not begun.
 	head int
 	// available has a bit for each position whose step could begin.
@@ -68,35 +68,35 @@ type resource struct {
 	heldSince time.Duration
 }
 
-// arrange orders the agenda, once it has all its steps.
+// arrange sorts the planned steps by their starts, once all are there.
 func (r *resource) arrange(span listsched.Span) {
-	if len(r.agenda) == 0 {
+	if len(r.planned) == 0 {
 		return
 	}
 	// Sorting numbers is several times quicker than sorting steps.
-	keys, steps := make([]uint64, len(r.agenda)), r.agenda
+	keys, steps := make([]uint64, len(r.planned)), r.planned
 	shift := bits.Len(uint(len(steps)))
 	dropped := max(0, bits.Len64(uint64(span.End-span.Start))+shift-64)
 	for i, s := range steps {
 		keys[i] = uint64(max(0, s.start-span.Start))>>dropped<<shift | uint64(i)
 	}
 	slices.Sort(keys)
-	r.agenda, r.available = make([]*step, len(steps)), make([]uint64, (len(steps)+63)/64)
+	r.planned, r.available = make([]*step, len(steps)), make([]uint64, (len(steps)+63)/64)
 	for i, key := range keys {
 		s := steps[key&(1<<shift-1)]
-		r.agenda[i] = s
+		r.planned[i] = s
 		if s.position = int32(i); s.waiting == 0 {
-			r.mark(s)
+			r.toggle(s)
 		}
 	}
 }
 
-// mark makes a step available, or takes that back.
-func (r *resource) mark(s *step) { r.available[s.position/64] ^= 1 << (s.position % 64) }
+// toggle makes a step available, or takes that back.
+func (r *resource) toggle(s *step) { r.available[s.position/64] ^= 1 << (s.position % 64) }
 
 func (s *step) satisfy() {
 	if s.waiting--; s.waiting == 0 {
-		s.resource.mark(s)
+		s.resource.toggle(s)
 	}
 }
 
@@ -104,7 +104,7 @@ func (s *step) satisfy() {
 func (r *resource) first() *step {
 	for i := r.head / 64; i < len(r.available); i++ {
 		if word := r.available[i]; word != 0 {
-			return r.agenda[64*i+bits.TrailingZeros64(word)]
+			return r.planned[64*i+bits.TrailingZeros64(word)]
 		}
 	}
 	return nil
@@ -125,8 +125,8 @@ func (r *resource) freeAt(now time.Duration) time.Duration {
 	return max(now, soonest)
 }
 
-// So many of the steps that were passed over are looked at, and so deep into what they
-// wait for. More made no difference on Cholesky with 10% noise.
+// obstructs looks at lookWidth of the earlier steps, and lookDepth levels of their predecessors.
+// More made no difference on Cholesky with 10% noise.
 const lookWidth, lookDepth = 8, 3
 
 // obstructs reports whether s would be in the way of the steps that are planned before it,
@@ -135,7 +135,7 @@ func (r *resource) obstructs(now time.Duration, s *step) bool {
 	free := max(1, r.width-len(r.running))
 	by := r.freeAt(now) + s.length/2
 	for i, seen := r.head, 0; i < int(s.position) && seen < lookWidth+r.width; i++ {
-		if earlier := r.agenda[i]; earlier.state == foreseen {
+		if earlier := r.planned[i]; earlier.state == pending {
 			if seen++; earlier.mayStartBy(now, by, lookDepth) {
 				if free--; free == 0 {
 					return true
@@ -158,7 +158,7 @@ func (r *resource) next(now time.Duration) (*step, time.Duration) {
 	if free := r.freeAt(now); r.shared && free > now {
 		return nil, free
 	}
-	if len(r.running) >= r.seats || r.obstructs(now, s) {
+	if len(r.running) >= r.capacity || r.obstructs(now, s) {
 		if !r.held {
 			r.held, r.heldSince = true, r.freeAt(now)
 		}
@@ -166,10 +166,10 @@ func (r *resource) next(now time.Duration) (*step, time.Duration) {
 			return nil, until
 		}
 	}
-	r.mark(s)
+	r.toggle(s)
 	s.state, s.due = begun, r.freeAt(now)+s.length
 	r.running, r.held = append(r.running, s), false
-	for r.head < len(r.agenda) && r.agenda[r.head].state != foreseen {
+	for r.head < len(r.planned) && r.planned[r.head].state != pending {
 		r.head++
 	}
 	return s, now
@@ -184,5 +184,5 @@ func (s *step) end() {
 	for _, next := range s.next {
 		next.satisfy()
 	}
-	*s = step{state: over}
+	*s = step{state: finished}
 }

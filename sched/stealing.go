@@ -28,16 +28,16 @@ type stealing struct {
 
 type deque struct {
 	mu     sync.Mutex
-	sign   signpost
+	mask   deviceMask
 	pushed uint64
-	// released holds what the worker made ready itself, and dealt the rest.
-	released, dealt queue
+	// released holds the tasks that the worker made ready itself, and assigned the rest.
+	released, assigned queue
 	// resume is where in its victims the worker starts its next search.
 	resume atomic.Int32
-	chute  chute[parcel] // to dealt
+	inbox  inbox[pushedTask] // to assigned
 }
 
-type parcel struct {
+type pushedTask struct {
 	task     Task
 	class    *class
 	priority int
@@ -78,7 +78,7 @@ func (*stealing) Timeless() {}
 func (p *stealing) Push(_ time.Duration, t Task, from int) int {
 	c, priority := p.classOf(t), t.Priority()
 	if from == None || !c.able[p.deviceOf[from].index] {
-		for q := &p.deques[c.nextWorker()]; !q.chute.send(parcel{t, c, priority}); {
+		for q := &p.deques[c.nextWorker()]; !q.inbox.send(pushedTask{t, c, priority}); {
 			q.mu.Lock()
 			q.receive()
 			q.mu.Unlock()
@@ -89,28 +89,28 @@ func (p *stealing) Push(_ time.Duration, t Task, from int) int {
 	q.mu.Lock()
 	q.pushed++
 	q.released.push(c, priority, ranked{t, q.pushed})
-	q.updateSign()
+	q.updateMask()
 	q.mu.Unlock()
 	return Any
 }
 
-func (q *deque) updateSign() { q.sign.set(q.released.marks | q.dealt.marks) }
+func (q *deque) updateMask() { q.mask.set(q.released.deviceBits | q.assigned.deviceBits) }
 
-// receive empties the chute. The sign shows its tasks before the chute stops
-// showing them, and invites looks in the other order, so they are never hidden.
+// receive empties the inbox. The mask shows its tasks before the inbox stops
+// showing them, and hasWork looks in the other order, so they are never hidden.
 func (q *deque) receive() {
-	q.chute.receive(func(p parcel) {
+	q.inbox.receive(func(p pushedTask) {
 		q.pushed++
-		q.dealt.push(p.class, p.priority, ranked{p.task, q.pushed})
-		q.updateSign()
+		q.assigned.push(p.class, p.priority, ranked{p.task, q.pushed})
+		q.updateMask()
 	})
 }
 
-func (q *deque) invites(d *device) bool { return q.chute.pending() || q.sign.invites(d) }
+func (q *deque) hasWork(d *device) bool { return q.inbox.pending() || q.mask.hasWork(d) }
 
 func (p *stealing) Pop(_ time.Duration, worker int) Task {
 	d, own := p.deviceOf[worker], &p.deques[worker]
-	if own.invites(d) {
+	if own.hasWork(d) {
 		if t := own.take(d, newest); t != nil {
 			return t
 		}
@@ -121,7 +121,7 @@ func (p *stealing) Pop(_ time.Duration, worker int) Task {
 		if at++; at == len(victims) {
 			at = 0
 		}
-		if !victim.invites(d) {
+		if !victim.hasWork(d) {
 			continue
 		}
 		if t := victim.take(d, oldest); t != nil {
@@ -135,23 +135,23 @@ func (p *stealing) Pop(_ time.Duration, worker int) Task {
 }
 
 // take returns the most urgent task that a device can run. Among equals the
-// owner asks for the newest that it released. A thief asks for the oldest, and
-// for dealt tasks first, whose inputs are not in the owner's cache anyway.
+// owner asks for the newest that it released. A thief asks for the oldest, and for assigned tasks
+// first, whose inputs are not in the owner's cache anyway.
 func (q *deque) take(d *device, e end) (t Task) {
 	q.mu.Lock()
 	q.receive()
-	released, dealt := q.released.first(d, e), q.dealt.first(d, oldest)
-	preferDealt := dealt != nil
-	if dealt != nil && released != nil {
-		a, b := dealt.top().priority, released.top().priority
-		preferDealt = a > b || a == b && e == oldest
+	released, assigned := q.released.first(d, e), q.assigned.first(d, oldest)
+	preferAssigned := assigned != nil
+	if assigned != nil && released != nil {
+		a, b := assigned.top().priority, released.top().priority
+		preferAssigned = a > b || a == b && e == oldest
 	}
-	if preferDealt {
-		t = q.dealt.take(dealt, oldest)
+	if preferAssigned {
+		t = q.assigned.take(assigned, oldest)
 	} else if released != nil {
 		t = q.released.take(released, e)
 	}
-	q.updateSign()
+	q.updateMask()
 	q.mu.Unlock()
 	return t
 }

@@ -27,9 +27,9 @@ type device struct {
 	workers []int
 }
 
-// mark is the device's bit in a set. Beyond 64 devices they share bits, so a set
+// bit is the device's bit in a set. Beyond 64 devices they share bits, so a set
 // may only be used to rule a device out.
-func (d *device) mark() uint64 { return 1 << (d.index % 64) }
+func (d *device) bit() uint64 { return 1 << (d.index % 64) }
 
 // nominalSpeed stands in for a model. It is about StarPU's guess.
 func (d *device) nominalSpeed() int {
@@ -60,10 +60,10 @@ func newTopology(m Machine) *topology {
 // class stands for the tasks that the same devices can run. Queues keep classes
 // apart, so that a worker never looks through tasks that it cannot take.
 type class struct {
-	devices []*device
-	workers []int
-	able    []bool // by device index
-	marks   uint64
+	devices    []*device
+	workers    []int
+	able       []bool // by device index
+	deviceBits uint64
 
 	_    [cacheLine]byte
 	turn atomic.Uint32
@@ -118,7 +118,7 @@ func (top *topology) newClass(t Task) *class {
 		if len(top.devices) == 1 || t.CanRun(d.id) {
 			c.devices, c.workers = append(c.devices, d), append(c.workers, d.workers...)
 			c.able[d.index] = true
-			c.marks |= d.mark()
+			c.deviceBits |= d.bit()
 		}
 	}
 	if len(c.devices) == 0 {

@@ -22,36 +22,36 @@ type window struct {
 	// device. Both may be read without the lock.
 	count, long atomic.Int32
 	breakEven   time.Duration
-	pace        pace
-	last        survey
+	correction  correction
+	last        snapshot
 }
 
 type nodeState uint8
 
 const (
-	foreseen nodeState = iota
+	pending nodeState = iota
 	ready
-	begun // given to a device by the plan
-	ceded // given to the fallback
-	over
+	begun     // withPrior to a device by the plan
+	delegated // given to the fallback
+	finished
 )
 
 type node struct {
 	task  Task
 	after []*node
-	// strangers are what it waits for outside the window.
-	strangers []Task
-	inputs    []reading
+	// external lists its predecessors outside the window.
+	external []Task
+	inputs   []reading
 	// costs is by device index, and nil until all are known.
 	costs []time.Duration
 	// work is how long the whole machine takes for each of many such tasks.
-	work    time.Duration
-	records []record // of its kind, by device index
-	step    *step
-	since   time.Duration // when it began
+	work   time.Duration
+	ratios []meanRatio // of its kind, by device index
+	step   *step
+	since  time.Duration // when it began
 	// device is the index of where it was sent, if that is known, and else None.
 	device int
-	index  int32 // in the latest survey, or None
+	index  int32 // in the latest snapshot, or None
 	state  nodeState
 }
 
@@ -62,13 +62,13 @@ type reading struct {
 
 // value is the elements of a place between two writes.
 type value struct {
-	place   Place
-	writer  Task
-	maker   *node // that of writer, if it has one
-	readers int
-	// index is that in the survey with the given number.
-	index  int32
-	survey int
+	place    Place
+	writer   Task
+	producer *node // that of writer, if it has one
+	readers  int
+	// index is that in the snapshot with the given number.
+	index    int32
+	snapshot int
 }
 
 func (w *window) size() int   { return int(w.count.Load()) }
@@ -81,7 +81,7 @@ func (w *window) add(p Prospect) *node {
 	n := &node{task: p.Task, device: None, after: make([]*node, 0, len(p.After)), inputs: make([]reading, 0, len(p.Inputs))}
 	for _, t := range p.After {
 		if before := w.nodes[t]; before == nil {
-			n.strangers = append(n.strangers, t)
+			n.external = append(n.external, t)
 		} else {
 			n.after = append(n.after, before)
 		}
@@ -92,7 +92,7 @@ func (w *window) add(p Prospect) *node {
 		// exists is that value.
 		v := w.values[place]
 		if v == nil || writer != nil && writer != v.writer {
-			v = &value{place: place, writer: writer, maker: w.nodes[writer]}
+			v = &value{place: place, writer: writer, producer: w.nodes[writer]}
 			w.values[place] = v
 		}
 		if !slices.ContainsFunc(n.inputs, func(r reading) bool { return r.value == v }) {
@@ -100,14 +100,14 @@ func (w *window) add(p Prospect) *node {
 			v.readers++
 		}
 	}
-	w.price(n)
+	w.loadCosts(n)
 	w.nodes[p.Task], w.order = n, append(w.order, n)
 	w.count.Add(1)
 	return n
 }
 
-// price reports whether the node's costs are known, and asks for them if they were not.
-func (w *window) price(n *node) bool {
+// loadCosts reports whether the node's costs are known, and asks for them if they were not.
+func (w *window) loadCosts(n *node) bool {
 	if n.costs != nil {
 		return true
 	}
@@ -116,16 +116,16 @@ func (w *window) price(n *node) bool {
 	for _, d := range w.devices {
 		cost := listsched.Never
 		if n.task.CanRun(d.id) {
-			q := quoteOn(n.task, d)
+			q := estimateOn(n.task, d)
 			if !q.known {
 				return false
 			}
-			cost = min(q.Time, listsched.Longest)
+			cost = min(q.Time, listsched.MaxCost)
 			rate += float64(len(d.workers)) / float64(cost)
 		}
 		costs = append(costs, cost)
 	}
-	n.costs, n.work, n.records = slices.Clone(costs), time.Duration(1/rate), w.pace.recordsOf(n.task.Kind(), len(costs))
+	n.costs, n.work, n.ratios = slices.Clone(costs), time.Duration(1/rate), w.correction.ratiosOf(n.task.Kind(), len(costs))
 	w.account(n, +1)
 	return true
 }
@@ -145,32 +145,32 @@ func (w *window) remove(n *node) {
 	}
 	delete(w.nodes, n.task)
 	w.account(n, -1)
-	*n = node{state: over}
+	*n = node{state: finished}
 	if size := int(w.count.Add(-1)); len(w.order) > 2*size {
-		w.order = slices.DeleteFunc(w.order, func(n *node) bool { return n.state == over })
+		w.order = slices.DeleteFunc(w.order, func(n *node) bool { return n.state == finished })
 	}
 }
 
-// survey is the part of a window that can be planned.
-type survey struct {
+// snapshot is the part of a window that can be planned.
+type snapshot struct {
 	graph  listsched.Graph
 	nodes  []*node  // by task of the graph
 	values []*value // by value of the graph
-	// seen counts the nodes that were looked at, and number the surveys.
+	// seen counts the nodes that were looked at, and number the snapshots.
 	seen, number int
 	// The graph's slices are cut from these.
 	indices []int32
 	costs   []time.Duration
 }
 
-// survey leaves out the tasks that lack a prediction or wait for a stranger, and all that
+// snapshot leaves out the tasks that lack a prediction or wait for one outside the window, and all that
 // follow those. The result is good until the next call.
-func (w *window) survey(now time.Duration) *survey {
-	s, n := &w.last, min(w.size(), listsched.MostTasks)
-	s.graph.Tasks, s.graph.Values, s.indices, s.costs = room(s.graph.Tasks, n), room(s.graph.Values, n), room(s.indices, 6*n), room(s.costs, len(w.devices)*n)
-	s.nodes, s.values, s.seen, s.number = room(s.nodes, n), room(s.values, n), 0, s.number+1
+func (w *window) snapshot(now time.Duration) *snapshot {
+	s, n := &w.last, min(w.size(), listsched.MaxTasks)
+	s.graph.Tasks, s.graph.Values, s.indices, s.costs = reuse(s.graph.Tasks, n), reuse(s.graph.Values, n), reuse(s.indices, 6*n), reuse(s.costs, len(w.devices)*n)
+	s.nodes, s.values, s.seen, s.number = reuse(s.nodes, n), reuse(s.values, n), 0, s.number+1
 	for _, n := range w.order {
-		if n.index = listsched.None; n.state == over || s.seen == listsched.MostTasks {
+		if n.index = listsched.None; n.state == finished || s.seen == listsched.MaxTasks {
 			continue
 		}
 		if s.seen++; w.plannable(n) {
@@ -181,13 +181,13 @@ func (w *window) survey(now time.Duration) *survey {
 	return s
 }
 
-// room returns an empty slice that can take so many elements, in the storage of s if it can.
-func room[T any](s []T, n int) []T {
+// reuse returns an empty slice that can take so many elements, in the storage of s if it can.
+func reuse[T any](s []T, n int) []T {
 	return slices.Grow(s[:0], n)
 }
 
 // release lets go of the tasks and their arrays.
-func (s *survey) release() {
+func (s *snapshot) release() {
 	clear(s.nodes)
 	clear(s.values)
 }
@@ -197,14 +197,14 @@ func (w *window) plannable(n *node) bool {
 		return n.device != None && n.costs != nil
 	}
 	for _, before := range n.after {
-		if before.state != over && before.index == listsched.None {
+		if before.state != finished && before.index == listsched.None {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(n.strangers, func(t Task) bool { return !t.Ended() }) && w.price(n)
+	return !slices.ContainsFunc(n.external, func(t Task) bool { return !t.Ended() }) && w.loadCosts(n)
 }
 
-func (w *window) describe(s *survey, n *node, now time.Duration) (t listsched.Task) {
+func (w *window) describe(s *snapshot, n *node, now time.Duration) (t listsched.Task) {
 	first := len(s.costs)
 	for d, cost := range n.costs {
 		switch {
@@ -213,7 +213,7 @@ func (w *window) describe(s *survey, n *node, now time.Duration) (t listsched.Ta
 		case n.state == begun:
 			cost = max(1, min(n.step.expectedEnd(now)-now, n.step.length))
 		default:
-			cost = w.pace.correct(n, d)
+			cost = w.correction.correct(n, d)
 		}
 		s.costs = append(s.costs, cost)
 	}
@@ -222,7 +222,7 @@ func (w *window) describe(s *survey, n *node, now time.Duration) (t listsched.Ta
 	}
 	first = len(s.indices)
 	for _, before := range n.after {
-		if before.state != over {
+		if before.state != finished {
 			s.indices = append(s.indices, before.index)
 		}
 	}
@@ -234,16 +234,16 @@ func (w *window) describe(s *survey, n *node, now time.Duration) (t listsched.Ta
 	return t
 }
 
-func (s *survey) indexOf(r reading) int32 {
+func (s *snapshot) indexOf(r reading) int32 {
 	v := r.value
-	if v.survey != s.number {
+	if v.snapshot != s.number {
 		described := listsched.Value{Bytes: r.Bytes(), Writer: listsched.None}
-		if v.maker != nil && v.maker.state != over {
-			described.Writer = v.maker.index
+		if v.producer != nil && v.producer.state != finished {
+			described.Writer = v.producer.index
 		} else {
 			described.Valid, described.Arriving = r.Locate()
 		}
-		v.index, v.survey = int32(len(s.values)), s.number
+		v.index, v.snapshot = int32(len(s.values)), s.number
 		s.values, s.graph.Values = append(s.values, v), append(s.graph.Values, described)
 	}
 	return v.index

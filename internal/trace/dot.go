@@ -68,4 +68,4 @@ func (g *graph) between() []bool {
 // dotEscapes also keeps Graphviz from reading entities such as &lt; in a label.
 var dotEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;")
 
-func dotText(s string) string { return dotEscapes.Replace(Printable(s, longestName)) }
+func dotText(s string) string { return dotEscapes.Replace(Printable(s, maxNameLength)) }

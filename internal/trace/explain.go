@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Cause is what a stretch of time went to.
+// Cause is what an interval went to.
 type Cause int
 
 // The causes.
@@ -57,15 +57,15 @@ type explainer struct {
 // Explain finds the critical path, and why each worker was idle.
 func (t *Trace) Explain() *Explanation {
 	x := &explainer{graph: newGraph(t), Explanation: Explanation{End: t.End(), Workers: make([]Breakdown, len(t.Lanes))}}
-	var tasks, copies []stretch
+	var tasks, copies []interval
 	lastOn, lastOf := slices.Repeat([]int32{None}, len(t.Lanes)), slices.Repeat([]int32{None}, len(t.Tasks))
 	for i, s := range t.Spans {
 		x.before, x.previous = append(x.before, lastOn[s.Lane]), append(x.previous, lastOf[s.Task])
 		lastOn[s.Lane], lastOf[s.Task] = int32(i), int32(i)
-		tasks, x.byEnd = append(tasks, stretch{s.Start, s.End}), append(x.byEnd, int32(i))
+		tasks, x.byEnd = append(tasks, interval{s.Start, s.End}), append(x.byEnd, int32(i))
 	}
 	for _, c := range t.Copies {
-		copies = append(copies, stretch{c.Start, c.End})
+		copies = append(copies, interval{c.Start, c.End})
 	}
 	slices.SortStableFunc(x.byEnd, func(a, b int32) int { return cmp.Compare(t.Spans[a].End, t.Spans[b].End) })
 	x.computing, x.copying, x.active = newCover(tasks), newCover(copies), newCover(slices.Concat(tasks, copies))
@@ -119,7 +119,7 @@ func (x *explainer) addIdleBefore(span int32) {
 	b[Computing] += s.Took()
 }
 
-// addWait divides a stretch by whether any task ran in it, or else any copy, or nothing.
+// addWait divides an interval by whether any task ran in it, or else any copy, or nothing.
 func (x *explainer) addWait(b *Breakdown, from, to time.Duration, whileComputing, otherwise Cause) {
 	if from < to {
 		computing, active := x.computing.within(from, to), x.active.within(from, to)
@@ -129,7 +129,7 @@ func (x *explainer) addWait(b *Breakdown, from, to time.Duration, whileComputing
 	}
 }
 
-// addDelay divides a stretch by whether any copy was made in it.
+// addDelay divides an interval by whether any copy was made in it.
 func (x *explainer) addDelay(b *Breakdown, from, to time.Duration, otherwise Cause) {
 	if from < to {
 		copying := x.copying.within(from, to)
@@ -180,17 +180,17 @@ func (x *explainer) submitter(task Task, limit int32) int32 {
 	return x.lastEndedBy(task.Submitted, limit)
 }
 
-type stretch struct{ from, to time.Duration }
+type interval struct{ from, to time.Duration }
 
-// cover is a union of stretches.
+// cover is a union of intervals.
 type cover struct {
-	parts []stretch
+	parts []interval
 	// sums has the length of the parts before each.
 	sums []time.Duration
 }
 
-func newCover(all []stretch) (c cover) {
-	slices.SortFunc(all, func(a, b stretch) int { return cmp.Compare(a.from, b.from) })
+func newCover(all []interval) (c cover) {
+	slices.SortFunc(all, func(a, b interval) int { return cmp.Compare(a.from, b.from) })
 	var sum time.Duration
 	for _, s := range all {
 		last := len(c.parts) - 1

@@ -10,12 +10,12 @@ type graph struct {
 	// first is, by task, its first span. last is the span that ended last among its own and
 	// its descendants' or, if it has none, among those that it stands for.
 	first, last []int32
-	settled     []bool // last is known
+	resolved    []bool // last is known
 }
 
 func newGraph(t *Trace) *graph {
 	n := len(t.Tasks)
-	g := &graph{Trace: t, into: make([]int32, n+1), first: make([]int32, n), last: make([]int32, n), settled: make([]bool, n)}
+	g := &graph{Trace: t, into: make([]int32, n+1), first: make([]int32, n), last: make([]int32, n), resolved: make([]bool, n)}
 	for _, e := range t.Edges {
 		g.into[e.To+1]++
 	}
@@ -27,7 +27,7 @@ func newGraph(t *Trace) *graph {
 		if g.first[s.Task] == None {
 			g.first[s.Task] = int32(i)
 		}
-		g.last[s.Task], g.settled[s.Task] = g.later(g.last[s.Task], int32(i)), true
+		g.last[s.Task], g.resolved[s.Task] = g.later(g.last[s.Task], int32(i)), true
 	}
 	for task := n - 1; task >= 0; task-- { // children come after their parents
 		if parent := t.Tasks[task].Parent; parent != None {
@@ -49,8 +49,8 @@ func (g *graph) edgesInto(task int32) []Edge { return g.Edges[g.into[task]:g.int
 
 // ending returns the span that a task's successors had to wait for, or None.
 func (g *graph) ending(task int32) int32 {
-	if !g.settled[task] {
-		g.settled[task] = true
+	if !g.resolved[task] {
+		g.resolved[task] = true
 		g.last[task] = g.awaited(task)
 	}
 	return g.last[task]

@@ -23,7 +23,7 @@ type MessageEnd struct {
 // exchange is both ends of a message.
 type exchange struct{ sent, received *MessageEnd }
 
-// Merge makes one trace of those of all ranks, which it uses up. It lines them up by their
+// Merge makes one trace of those of all ranks, which it consumes. It lines them up by their
 // wall clocks, and then delays any rank that would get a message before it was sent.
 func Merge(byRank []*Trace) *Trace {
 	all := &Trace{Epoch: slices.MinFunc(byRank, func(a, b *Trace) int { return a.Epoch.Round(0).Compare(b.Epoch) }).Epoch.Round(0)}

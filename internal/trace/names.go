@@ -5,14 +5,14 @@ import (
 	"unicode"
 )
 
-// longestName is far below what the readers of Paje and Graphviz refuse.
-const longestName = 200
+// maxNameLength is far below what the readers of Paje and Graphviz refuse.
+const maxNameLength = 200
 
 // Printable returns a user's name in at most so many characters, with a space for each that
-// would steer a display, and U+FFFD for what is not UTF-8.
-func Printable(s string, most int) string {
-	if runes := []rune(s); len(runes) > most {
-		s = string(runes[:most-1]) + "…"
+// would control a terminal, and U+FFFD for what is not UTF-8.
+func Printable(s string, limit int) string {
+	if runes := []rune(s); len(runes) > limit {
+		s = string(runes[:limit-1]) + "…"
 	}
 	return strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.Cc, unicode.Bidi_Control) {

@@ -122,5 +122,5 @@ func millis(d time.Duration) string { return decimal(d, time.Millisecond, 6) }
 
 // pajeString quotes a name. The format has no escapes, so some characters must go.
 func pajeString(s string) string {
-	return `"` + cmp.Or(strings.ReplaceAll(Printable(s, longestName), `"`, `'`), " ") + `"`
+	return `"` + cmp.Or(strings.ReplaceAll(Printable(s, maxNameLength), `"`, `'`), " ") + `"`
 }

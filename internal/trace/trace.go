@@ -51,7 +51,7 @@ type Task struct {
 	Parent int32
 }
 
-// Span is a stretch in which a task held a worker. A task that waits has several, and so
+// Span is an interval in which a task held a worker. A task that waits has several, and so
 // has that of a team.
 type Span struct {
 	Start, End time.Duration

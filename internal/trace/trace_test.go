@@ -70,7 +70,7 @@ func TestExplain(t *testing.T) {
 
 func TestExplanationsCoverAllOfTheTime(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
-		small := func(most int) int { return rapid.IntRange(0, most).Draw(t, "") }
+		small := func(limit int) int { return rapid.IntRange(0, limit).Draw(t, "") }
 		tr := &trace.Trace{Names: []string{"k"}, Lanes: slices.Repeat([]trace.Lane{{Device: "cpu"}}, 3)}
 		var free [3]time.Duration
 		var copies []trace.Transfer

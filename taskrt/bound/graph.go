@@ -1,5 +1,6 @@
-// Package bound finds times that no schedule of a graph of tasks can beat. It
-// leaves out copies, so a real schedule may be well above them.
+// Package bound finds times that no schedule of a graph of tasks can beat. It owns the area bound,
+// the critical path and the linear program that combines them. The caller supplies the tasks'
+// times. Copies are left out, so a real schedule may be well above the bounds.
 package bound
 
 import (
@@ -7,11 +8,12 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tandemrt/tandem/internal/cache"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/region"
 )
 
-// Device is some workers that are alike.
+// Device is a set of identical workers.
 type Device struct {
 	Name    string
 	Workers int
@@ -23,14 +25,14 @@ type Graph struct {
 	devices []Device
 	classes []class
 	byKey   map[string]int32
-	arrays  map[*data.Datum]*region.Map[past]
-	// hints has the pieces of the views that are one.
-	hints map[*data.View]*region.Piece[past]
+	arrays  map[*data.Datum]*region.Map[history]
+	// hints caches the piece of each view that is exactly one piece.
+	hints cache.Map[*data.View, *region.Piece[history]]
 	// barrier is what all later tasks come after, and longest the longest path so far.
 	barrier, longest path
-	// pieces are those of the latest task, and cut the maps that it added some to.
-	pieces []touch
-	cut    []*region.Map[past]
+	// pieces are those of the latest task, and split the maps in which it split a piece.
+	pieces []access
+	split  []*region.Map[history]
 }
 
 // class is the tasks whose times on the devices are in the same proportions.
@@ -67,20 +69,22 @@ func (p *path) raise(to *path) {
 	}
 }
 
-// past has the longest paths that end in the tasks that used a piece of an array.
-type past struct {
+// history has the longest paths that end in the tasks that used a piece of an array.
+type history struct {
 	// shared is for those that commute or reduce, which have no order among themselves.
 	written, read, shared path
 }
 
-type touch struct {
-	*past
+type access struct {
+	*history
 	mode data.Mode
 }
 
 // NewGraph returns a graph with no tasks.
 func NewGraph(devices []Device) *Graph {
-	return &Graph{devices: devices, byKey: map[string]int32{}, arrays: map[*data.Datum]*region.Map[past]{}}
+	g := &Graph{devices: devices, byKey: map[string]int32{}, arrays: map[*data.Datum]*region.Map[history]{}}
+	g.hints.Max = 1 << 17
+	return g
 }
 
 // Barrier makes all later tasks follow all earlier ones.
@@ -107,10 +111,10 @@ func (g *Graph) Add(kind string, uses []data.Use, seconds []float64) {
 		}
 	}
 	end := *start
-	if least := slices.Min(seconds); least > 0 && !math.IsInf(least, 1) {
-		c := g.classOf(kind, seconds, least)
-		g.classes[c].seconds += least
-		end.extend(c, least)
+	if shortest := slices.Min(seconds); shortest > 0 && !math.IsInf(shortest, 1) {
+		c := g.classOf(kind, seconds, shortest)
+		g.classes[c].seconds += shortest
+		end.extend(c, shortest)
 	}
 	for _, t := range g.pieces {
 		switch t.mode {
@@ -123,58 +127,50 @@ func (g *Graph) Add(kind string, uses []data.Use, seconds []float64) {
 		}
 	}
 	g.longest.raise(&end)
-	for _, m := range g.cut {
+	for _, m := range g.split {
 		m.Tidy()
 	}
-	g.cut = g.cut[:0]
+	g.split = g.split[:0]
 }
 
-func (g *Graph) touched(uses []data.Use) []touch {
+func (g *Graph) touched(uses []data.Use) []access {
 	var regions [1]data.Region
-	var pieces [4]*region.Piece[past]
+	var pieces [4]*region.Piece[history]
 	// A later use may cut the pieces of an earlier one, so all are cut first.
-	for cuts := true; cuts; {
-		g.pieces, cuts = g.pieces[:0], false
+	for splits := true; splits; {
+		g.pieces, splits = g.pieces[:0], false
 		for _, u := range uses {
-			if p := g.hints[u.View]; p != nil && u.Part == nil && p.Box == u.View.Box && u.Mode != data.Scratch {
-				g.pieces = append(g.pieces, touch{&p.Value, u.Mode})
+			if p, _ := g.hints.Get(u.View); p != nil && u.Part == nil && p.Box == u.View.Box && u.Mode != data.Scratch {
+				g.pieces = append(g.pieces, access{&p.Value, u.Mode})
 				continue
 			}
 			m := g.arrays[u.View.Datum]
 			if m == nil {
-				m = region.NewMap(u.View.Datum.Box(), past{}, func(p past) past { return p }, func(a, b *past) bool { return *a == *b })
+				m = region.NewMap(u.View.Datum.Box(), history{}, func(p history) history { return p }, func(a, b *history) bool { return *a == *b })
 				g.arrays[u.View.Datum] = m
 			}
 			before := m.Len()
 			for _, r := range u.Regions(regions[:]) {
 				for _, p := range m.Isolate(pieces[:0], r.Box) {
-					if g.pieces = append(g.pieces, touch{&p.Value, r.Mode}); u.Part == nil && p.Box == u.View.Box && u.View.IsBox() {
-						g.hint(u.View, p)
+					if g.pieces = append(g.pieces, access{&p.Value, r.Mode}); u.Part == nil && p.Box == u.View.Box && u.View.IsBox() {
+						g.hints.Put(u.View, p)
 					}
 				}
 			}
 			if m.Len() != before {
-				cuts, g.cut = true, append(g.cut, m)
+				splits, g.split = true, append(g.split, m)
 			}
 		}
 	}
 	return g.pieces
 }
 
-func (g *Graph) hint(v *data.View, p *region.Piece[past]) {
-	const mostKept = 1 << 17
-	if g.hints == nil || len(g.hints) == mostKept {
-		g.hints = map[*data.View]*region.Piece[past]{}
-	}
-	g.hints[v] = p
-}
-
 // classOf rounds each slowness down, which keeps the bounds valid: finely while
 // there are few classes, and ever more coarsely so that the programs stay small.
-func (g *Graph) classOf(kind string, seconds []float64, least float64) int32 {
+func (g *Graph) classOf(kind string, seconds []float64, shortest float64) int32 {
 	var scratch [128]byte
 	for level, bits := range [...]int{20, 3, 0} {
-		round := func(s float64) uint64 { return math.Float64bits(s/least) >> (52 - bits) << (52 - bits) }
+		round := func(s float64) uint64 { return math.Float64bits(s/shortest) >> (52 - bits) << (52 - bits) }
 		key := append(scratch[:0], byte(level))
 		for _, s := range seconds {
 			key = binary.LittleEndian.AppendUint64(key, round(s))

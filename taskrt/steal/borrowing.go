@@ -27,35 +27,35 @@ type Kind interface {
 	Submit(ctx context.Context, args []byte, priority int, next func(elem reflect.Type) data.Use) *taskrt.Task
 }
 
-// errand is the task whose children are a batch of another rank's jobs. Their arrays and
+// stolenBatch is the task whose children are a batch of another rank's jobs. Their arrays and
 // their errors thus stay out of this rank's program.
-type errand struct {
-	thieves        *Thieves
+type stolenBatch struct {
+	stealer        *Thieves
 	lender, number int
 	count          int
-	jobs           parcel
-	results        parcel
+	jobs           packet
+	results        packet
 	arrived        func()
-	// claimed is set by whoever answers for the jobs: a worker, reply or handBack.
+	// claimed is set by the first to take charge of the jobs: a worker, reply or handBack.
 	claimed atomic.Bool
 	begun   bool
 }
 
-func (*errand) Name() string                { return "stolen" }
-func (*errand) Builtin() bool               { return true }
-func (*errand) Uses() []data.Use            { return nil }
-func (*errand) CanRun(device int) bool      { return device == sched.CPU }
-func (*errand) Cost(int) (sched.Cost, bool) { return sched.Cost{}, true }
+func (*stolenBatch) Name() string                { return "stolen" }
+func (*stolenBatch) Builtin() bool               { return true }
+func (*stolenBatch) Uses() []data.Use            { return nil }
+func (*stolenBatch) CanRun(device int) bool      { return device == sched.CPU }
+func (*stolenBatch) Cost(int) (sched.Cost, bool) { return sched.Cost{}, true }
 
-// hospitality is how long borrowed jobs wait for a worker. The wish for them may have been
+// maxUnpackDelay is how long borrowed jobs wait for a worker. The request for them may have been
 // out of date, and no other rank can take them until a worker has unpacked them.
-const hospitality = 10 * patience
+const maxUnpackDelay = 10 * minLocalWait
 
 // borrow is called under t.mu.
-func (t *Thieves) borrow(from, number int, jobs parcel) {
+func (t *Thieves) borrow(from, number int, jobs packet) {
 	ctx, cancel := context.WithCancel(t.ctx)
-	key, e := [2]int{from, number}, &errand{thieves: t, lender: from, number: number, jobs: jobs}
-	t.borrowed[key], t.market.asked[from] = cancel, false
+	key, e := [2]int{from, number}, &stolenBatch{stealer: t, lender: from, number: number, jobs: jobs}
+	t.borrowed[key], t.lifelines.asked[from] = cancel, false
 	t.arriving++
 	e.count, e.arrived = e.jobs.number(), sync.OnceFunc(func() {
 		t.mu.Lock()
@@ -64,7 +64,7 @@ func (t *Thieves) borrow(from, number int, jobs parcel) {
 		t.askIfAsleep()
 	})
 	// Large jobs wait longer, by about what it costs to send them again.
-	overdue := time.AfterFunc(hospitality+time.Duration(len(jobs))*time.Nanosecond, e.handBack)
+	overdue := time.AfterFunc(maxUnpackDelay+time.Duration(len(jobs))*time.Nanosecond, e.handBack)
 	conclude := func(task *taskrt.Task) {
 		e.reply(task.Wait(context.Background()))
 		overdue.Stop()
@@ -75,11 +75,11 @@ func (t *Thieves) borrow(from, number int, jobs parcel) {
 		delete(t.borrowed, key)
 	}
 	e.results.put(resultsMessage, number)
-	t.outbox = append(t.outbox, func() { go conclude(t.engine.Submit(ctx, e, new(taskrt.Options))) })
+	t.deferred = append(t.deferred, func() { go conclude(t.engine.Submit(ctx, e, new(taskrt.Options))) })
 }
 
-// reply sends the results, or the errand's own error for each job, unless they were handed back.
-func (e *errand) reply(err error) {
+// reply sends the results, or the stolenBatch's own error for each job, unless they were handed back.
+func (e *stolenBatch) reply(err error) {
 	if !e.begun && e.claimed.Swap(true) {
 		return
 	}
@@ -90,24 +90,24 @@ func (e *errand) reply(err error) {
 			e.putFailure(err)
 		}
 	}
-	e.thieves.send(e.lender, e.results, true)
+	e.stealer.send(e.lender, e.results, true)
 }
 
 // handBack returns the jobs to their lender, unless a worker has begun on them.
-func (e *errand) handBack() {
+func (e *stolenBatch) handBack() {
 	if e.claimed.Swap(true) {
 		return
 	}
 	e.jobs = nil
 	defer e.arrived()
-	t := e.thieves
+	t := e.stealer
 	t.mu.Lock()
 	defer t.unlock()
-	t.post(e.lender, returnMessage, e.number)
-	t.market.announce(false, t.tell)
+	t.sendControl(e.lender, returnMessage, e.number)
+	t.lifelines.announce(false, t.sendRequest)
 }
 
-func (e *errand) Run(a *taskrt.Activation) error {
+func (e *stolenBatch) Run(a *taskrt.Activation) error {
 	if e.begun = !e.claimed.Swap(true); !e.begun {
 		return nil
 	}
@@ -119,7 +119,7 @@ func (e *errand) Run(a *taskrt.Activation) error {
 		}
 	}()
 	for i := range tasks {
-		kinds := *e.thieves.kinds.Load()
+		kinds := *e.stealer.kinds.Load()
 		k, priority, name, args, packed := kinds[e.jobs.number()], e.jobs.number(), string(e.jobs.bytes()), e.jobs.bytes(), e.jobs.uses()
 		if name != k.Name() {
 			return invalid.Errorf("the ranks run different programs: this one has declared %s stealable where another has %s", k.Name(), name)
@@ -143,7 +143,7 @@ func (e *errand) Run(a *taskrt.Activation) error {
 }
 
 // putResults waits for a job. If that fails, it puts nothing.
-func (e *errand) putResults(ctx context.Context, task *taskrt.Task, uses []data.Use) error {
+func (e *stolenBatch) putResults(ctx context.Context, task *taskrt.Task, uses []data.Use) error {
 	if err := task.Wait(ctx); err != nil {
 		return err
 	}
@@ -159,11 +159,11 @@ func (e *errand) putResults(ctx context.Context, task *taskrt.Task, uses []data.
 	return nil
 }
 
-func (e *errand) putFailure(err error) {
+func (e *stolenBatch) putFailure(err error) {
 	outcome := failed
 	if errors.Is(err, invalid.Err) {
 		outcome = wasInvalid
 	}
 	e.results.put(outcome, 1)
-	e.results.putBytes(fmt.Appendf(nil, "stolen by rank %d: %v", e.thieves.rank, err))
+	e.results.putBytes(fmt.Appendf(nil, "stolen by rank %d: %v", e.stealer.rank, err))
 }

@@ -1,7 +1,7 @@
 // Package steal balances divide-and-conquer programs among ranks. A task that is ready may
-// be taken by an idle rank, with copies of its arrays and all that it goes on to submit. Its
-// results come back to the task that it stays on its own rank, so the order of tasks is
-// that of one process. How messages travel is left to the caller.
+// be taken by an idle rank, with copies of its arrays and all that it goes on to submit. The task
+// keeps its place in its own rank's order and receives the results, so dependencies work as in one
+// process. How messages travel is left to the caller.
 package steal
 
 import (
@@ -23,35 +23,35 @@ type Thieves struct {
 	ctx    context.Context // of borrowed jobs
 	rank   int
 	engine *taskrt.Engine
-	send   func(to int, message []byte, cargo bool)
+	send   func(to int, message []byte, payload bool)
 	epoch  time.Time
 	// kinds is replaced whole, under mu.
 	kinds atomic.Pointer[[]Kind]
-	// content is set while a worker that runs dry has nothing to announce.
-	content atomic.Bool
+	// idleHandled is set once the lifelines know of an idle worker, so that workers can skip the lock.
+	idleHandled atomic.Bool
 
-	mu       sync.Mutex
-	market   *market
-	outbox   []func()
-	alarm    *time.Timer // nil unless it is set
-	arriving int         // batches whose jobs are not yet offered here
-	lent     map[int]*batch
-	batches  int
-	borrowed map[[2]int]context.CancelFunc // by rank and number
-	stopped  error
+	mu        sync.Mutex
+	lifelines *lifelines
+	deferred  []func()
+	timer     *time.Timer // nil unless it is set
+	arriving  int         // batches whose jobs are not yet offered here
+	lent      map[int]*batch
+	batches   int
+	borrowed  map[[2]int]context.CancelFunc // by rank and number
+	stopped   error
 }
 
 // batch is the jobs that went to a rank in one message.
 type batch struct {
-	to     int
-	offers []*Offer
-	unhook func() bool
-	ended  atomic.Bool
+	to           int
+	offers       []*Offer
+	stopWatching func() bool
+	ended        atomic.Bool
 }
 
 // The kinds of messages.
 const (
-	wishMessage = iota
+	requestMessage = iota
 	jobsMessage
 	resultsMessage
 	cancelMessage
@@ -66,11 +66,11 @@ const (
 	refused
 )
 
-// New returns a rank's. Messages that are given to send must reach Hear on the other rank.
-// Cargo is those with jobs or results.
-func New(ctx context.Context, rank, ranks int, engine *taskrt.Engine, send func(to int, message []byte, cargo bool)) *Thieves {
+// New returns a rank's stealer. Messages that are given to send must reach Hear on the other rank.
+// payload is set for those with jobs or results.
+func New(ctx context.Context, rank, ranks int, engine *taskrt.Engine, send func(to int, message []byte, payload bool)) *Thieves {
 	t := &Thieves{
-		ctx: ctx, rank: rank, engine: engine, send: send, epoch: time.Now(), market: newMarket(rank, ranks),
+		ctx: ctx, rank: rank, engine: engine, send: send, epoch: time.Now(), lifelines: newLifelines(rank, ranks),
 		lent: map[int]*batch{}, borrowed: map[[2]int]context.CancelFunc{},
 	}
 	t.kinds.Store(new([]Kind))
@@ -83,9 +83,9 @@ func (t *Thieves) Declare(k Kind) {
 	defer t.unlock()
 	if kinds := *t.kinds.Load(); !slices.Contains(kinds, k) {
 		t.kinds.Store(new(append(slices.Clip(kinds), k)))
-		t.market.kinds++
-		clear(t.market.asked)
-		t.engine.OnDry(t.ranDry)
+		t.lifelines.kinds++
+		clear(t.lifelines.asked)
+		t.engine.OnDry(t.onIdle)
 		t.askIf(true)
 	}
 }
@@ -93,8 +93,8 @@ func (t *Thieves) Declare(k Kind) {
 // Offer is the part of a stealable job that concerns its lending.
 type Offer struct {
 	taskrt.Loan
-	thieves  *Thieves
-	ware     ware
+	stealer  *Thieves
+	readyJob readyJob
 	priority int
 	// queued is set while the task is in its policy's queue. thieves.mu guards it.
 	queued bool
@@ -105,8 +105,8 @@ type Offer struct {
 func (t *Thieves) Prepare(ctx context.Context, o *Offer, k Kind, job taskrt.Job, options *taskrt.Options) bool {
 	depth := t.engine.Depth(ctx)
 	bytes, ok := lentBytes(job.Uses())
-	o.Own, o.Lender, o.thieves, o.priority = job, (*lender)(o), t, options.Priority
-	o.ware = ware{offer: o, kind: slices.Index(*t.kinds.Load(), k), depth: depth, bytes: bytes}
+	o.Own, o.Lender, o.stealer, o.priority = job, (*lender)(o), t, options.Priority
+	o.readyJob = readyJob{offer: o, kind: slices.Index(*t.kinds.Load(), k), depth: depth, bytes: bytes}
 	// The workers go down the tree first, which leaves its largest branches to thieves.
 	options.Priority += depth
 	return ok && depth > 0
@@ -116,25 +116,25 @@ func (t *Thieves) Prepare(ctx context.Context, o *Offer, k Kind, job taskrt.Job,
 type lender Offer
 
 func (l *lender) Offer() {
-	t := l.thieves
+	t := l.stealer
 	t.mu.Lock()
 	defer t.unlock()
 	l.queued = true
-	t.display(&l.ware)
+	t.publish(&l.readyJob)
 }
 
-func (t *Thieves) display(w *ware) {
-	t.market.add(w, time.Since(t.epoch))
-	t.setAlarm()
+func (t *Thieves) publish(w *readyJob) {
+	t.lifelines.add(w, time.Since(t.epoch))
+	t.setTimer()
 }
 
 func (l *lender) Withdraw() bool {
-	t := l.thieves
+	t := l.stealer
 	t.mu.Lock()
 	defer t.unlock()
 	l.queued = false
-	kept := t.market.take(&l.ware)
-	if t.market.queue.Len() == 0 {
+	kept := t.lifelines.take(&l.readyJob)
+	if t.lifelines.queue.Len() == 0 {
 		t.askIfAsleep()
 	}
 	return kept
@@ -142,24 +142,26 @@ func (l *lender) Withdraw() bool {
 
 // unlock does what was put off until t.mu is released.
 func (t *Thieves) unlock() {
-	outbox := t.outbox
-	t.outbox = nil
+	deferred := t.deferred
+	t.deferred = nil
 	t.mu.Unlock()
-	for _, do := range outbox {
+	for _, do := range deferred {
 		do()
 	}
 }
 
-func (t *Thieves) post(to int, numbers ...int) {
-	var p parcel
+func (t *Thieves) sendControl(to int, numbers ...int) {
+	var p packet
 	p.put(numbers...)
-	t.outbox = append(t.outbox, func() { t.send(to, p, false) })
+	t.deferred = append(t.deferred, func() { t.send(to, p, false) })
 }
 
-func (t *Thieves) tell(to int, number uint64, kinds int) { t.post(to, wishMessage, int(number), kinds) }
+func (t *Thieves) sendRequest(to int, number uint64, kinds int) {
+	t.sendControl(to, requestMessage, int(number), kinds)
+}
 
-func (t *Thieves) ranDry() {
-	if !t.content.Load() {
+func (t *Thieves) onIdle() {
+	if !t.idleHandled.Load() {
 		t.mu.Lock()
 		defer t.unlock()
 		t.askIf(true)
@@ -168,23 +170,23 @@ func (t *Thieves) ranDry() {
 
 // askIf asks for jobs if a worker is idle, and none of this rank's own are waiting.
 func (t *Thieves) askIf(idle bool) {
-	if t.content.Store(idle); idle && t.market.queue.Len() == 0 && t.arriving == 0 && t.stopped == nil {
-		t.market.announce(true, t.tell)
+	if t.idleHandled.Store(idle); idle && t.lifelines.queue.Len() == 0 && t.arriving == 0 && t.stopped == nil {
+		t.lifelines.announce(true, t.sendRequest)
 	}
 }
 
 func (t *Thieves) askIfAsleep() {
-	t.content.Store(false) // first, so that a worker who falls asleep after the look speaks up
+	t.idleHandled.Store(false) // first, so that a worker that falls asleep after this check calls onIdle
 	t.askIf(t.engine.HasSleeper())
 }
 
-func (t *Thieves) setAlarm() {
-	if t.alarm == nil && t.stopped == nil && t.market.pending() {
-		t.alarm = time.AfterFunc(patience, func() {
+func (t *Thieves) setTimer() {
+	if t.timer == nil && t.stopped == nil && t.lifelines.pending() {
+		t.timer = time.AfterFunc(minLocalWait, func() {
 			t.mu.Lock()
 			defer t.unlock()
-			if t.alarm = nil; t.market.queue.Len() > 0 {
-				t.market.announce(false, t.tell)
+			if t.timer = nil; t.lifelines.queue.Len() > 0 {
+				t.lifelines.announce(false, t.sendRequest)
 			}
 			t.lend()
 		})
@@ -195,45 +197,45 @@ func (t *Thieves) lend() {
 	if t.stopped != nil {
 		return
 	}
-	t.market.lend(time.Since(t.epoch), func(to int, wares []*ware) {
+	t.lifelines.lend(time.Since(t.epoch), func(to int, jobs []*readyJob) {
 		t.batches++
 		b, number := &batch{to: to}, t.batches
-		for _, w := range wares {
+		for _, w := range jobs {
 			b.offers = append(b.offers, w.offer)
 		}
-		b.unhook = context.AfterFunc(b.offers[0].Context(), func() { t.recall(number, b) })
-		t.outbox = append(t.outbox, func() { go t.ship(number, b) }) // copies from a device take time
+		b.stopWatching = context.AfterFunc(b.offers[0].Context(), func() { t.forwardCancel(number, b) })
+		t.deferred = append(t.deferred, func() { go t.sendBatch(number, b) }) // copies from a device take time
 	})
-	if t.market.queue.Len() == 0 {
+	if t.lifelines.queue.Len() == 0 {
 		t.askIfAsleep()
 	}
-	t.setAlarm()
+	t.setTimer()
 }
 
-// recall stops a batch's thief once all its jobs are cancelled. It says so until the batch
-// ends, as the word may overtake the jobs.
-func (t *Thieves) recall(number int, b *batch) {
+// forwardCancel tells a batch's thief once all its jobs are cancelled. It repeats the message
+// until the batch ends, as that may overtake the jobs.
+func (t *Thieves) forwardCancel(number int, b *batch) {
 	t.mu.Lock()
 	defer t.unlock()
 	if b.ended.Load() {
 		return
 	}
 	if !slices.ContainsFunc(b.offers, func(o *Offer) bool { return o.Context().Err() == nil }) {
-		t.post(b.to, cancelMessage, number)
+		t.sendControl(b.to, cancelMessage, number)
 	}
-	time.AfterFunc(recallInterval, func() { t.recall(number, b) })
+	time.AfterFunc(cancelInterval, func() { t.forwardCancel(number, b) })
 }
 
-const recallInterval = 50 * time.Millisecond
+const cancelInterval = 50 * time.Millisecond
 
-func (t *Thieves) ship(number int, b *batch) {
-	var p parcel
+func (t *Thieves) sendBatch(number int, b *batch) {
+	var p packet
 	var err error
 	kinds := *t.kinds.Load()
 	p.put(jobsMessage, number, len(b.offers))
 	for _, o := range b.offers {
-		k := kinds[o.ware.kind]
-		p.put(o.ware.kind, o.priority)
+		k := kinds[o.readyJob.kind]
+		p.put(o.readyJob.kind, o.priority)
 		p.putBytes([]byte(k.Name()))
 		p.putBytes(k.Args(o.Own))
 		err = errors.Join(err, p.putUses(&o.Loan))
@@ -251,31 +253,31 @@ func (t *Thieves) ship(number int, b *batch) {
 
 func (b *batch) end() {
 	b.ended.Store(true)
-	b.unhook()
+	b.stopWatching()
 }
 
 func (b *batch) fail(err error) {
 	b.end()
 	for _, o := range b.offers {
-		o.Settle(&receipt{own: o.Own, err: err})
+		o.Settle(&resultJob{own: o.Own, err: err})
 	}
 }
 
-// Hear takes a message from another rank's thieves. It keeps the slice, and does not wait.
+// Hear takes a message from another rank's stealer. It keeps the slice, and does not wait.
 func (t *Thieves) Hear(from int, message []byte) {
-	p := parcel(message)
+	p := packet(message)
 	kind, number := p.number(), p.number()
 	t.mu.Lock()
 	defer t.unlock()
 	switch kind {
-	case wishMessage:
-		t.market.hear(from, uint64(number), p.number())
+	case requestMessage:
+		t.lifelines.recordRequest(from, uint64(number), p.number())
 		t.lend()
 	case jobsMessage:
 		t.borrow(from, number, p)
 	case resultsMessage:
 		if b := t.endLoan(number); b != nil {
-			t.settle(b, p)
+			t.takeResults(b, p)
 		}
 	case returnMessage:
 		if b := t.endLoan(number); b != nil {
@@ -283,7 +285,7 @@ func (t *Thieves) Hear(from int, message []byte) {
 		}
 	case cancelMessage:
 		if cancel := t.borrowed[[2]int{from, number}]; cancel != nil {
-			t.outbox = append(t.outbox, cancel)
+			t.deferred = append(t.deferred, cancel)
 		}
 	}
 }
@@ -301,14 +303,14 @@ func (t *Thieves) endLoan(number int) *batch {
 func (t *Thieves) offerAgain(b *batch) {
 	for _, o := range b.offers {
 		if o.queued {
-			t.display(&o.ware)
+			t.publish(&o.readyJob)
 		} else {
-			t.outbox = append(t.outbox, func() { o.Settle(nil) })
+			t.deferred = append(t.deferred, func() { o.Settle(nil) })
 		}
 	}
 }
 
-func (t *Thieves) settle(b *batch, p parcel) {
+func (t *Thieves) takeResults(b *batch, p packet) {
 	for _, o := range b.offers {
 		var instead taskrt.Job
 		outcome, body := p.number(), make([][]byte, p.number())
@@ -317,17 +319,17 @@ func (t *Thieves) settle(b *batch, p parcel) {
 		}
 		switch outcome {
 		case succeeded:
-			instead = &receipt{own: o.Own, results: body}
+			instead = &resultJob{own: o.Own, results: body}
 		case failed:
-			instead = &receipt{own: o.Own, err: &stolenError{string(body[0]), nil}}
+			instead = &resultJob{own: o.Own, err: &stolenError{string(body[0]), nil}}
 		case wasInvalid:
-			instead = &receipt{own: o.Own, err: &stolenError{string(body[0]), invalid.Err}}
+			instead = &resultJob{own: o.Own, err: &stolenError{string(body[0]), invalid.Err}}
 		case refused:
-			if instead = o.Own; !slices.Contains(t.market.wishes[b.to].refused, o.ware.kind) {
-				t.market.wishes[b.to].refused = append(t.market.wishes[b.to].refused, o.ware.kind)
+			if instead = o.Own; !slices.Contains(t.lifelines.requests[b.to].refused, o.readyJob.kind) {
+				t.lifelines.requests[b.to].refused = append(t.lifelines.requests[b.to].refused, o.readyJob.kind)
 			}
 		}
-		t.outbox = append(t.outbox, func() { o.Settle(instead) })
+		t.deferred = append(t.deferred, func() { o.Settle(instead) })
 	}
 }
 
@@ -346,14 +348,14 @@ func (t *Thieves) Stop(cause error) {
 	t.mu.Lock()
 	defer t.unlock()
 	t.stopped = fmt.Errorf("a job that another rank took is lost: %w", cause)
-	if t.alarm != nil {
-		t.alarm.Stop()
+	if t.timer != nil {
+		t.timer.Stop()
 	}
 	for _, b := range t.lent {
-		t.outbox = append(t.outbox, func() { b.fail(t.stopped) })
+		t.deferred = append(t.deferred, func() { b.fail(t.stopped) })
 	}
 	for _, cancel := range t.borrowed {
-		t.outbox = append(t.outbox, cancel)
+		t.deferred = append(t.deferred, cancel)
 	}
 	clear(t.lent)
 }

@@ -15,8 +15,8 @@ const one = 16
 
 func (w weight) of(t time.Duration) time.Duration { return t * time.Duration(w) >> 4 }
 
-// whereabouts is what a draft has planned for a value.
-type whereabouts struct {
+// location is what a draft has planned for a value.
+type location struct {
 	hops []hop
 	// held has a bit for each memory that is to have it.
 	held uint64
@@ -28,8 +28,8 @@ type arrival struct {
 	copy int32
 }
 
-// offer is what a device can do for a task.
-type offer struct {
+// candidate is a possible placement of a task on one device.
+type candidate struct {
 	Slot
 	worker *timeline
 	copies []Copy
@@ -37,35 +37,35 @@ type offer struct {
 	score time.Duration
 }
 
-// sheet is the draft in hand.
-type sheet struct {
-	plan  Plan
-	style style
+// schedule is the draft that is being made.
+type schedule struct {
+	plan    Plan
+	weights weights
 	// horizon is the earliest at which the whole can still end.
 	horizon time.Duration
 	ranks   []time.Duration
-	// order has the tasks' numbers as remainders by MostTasks.
+	// order has the tasks' numbers as remainders by MaxTasks.
 	order, spare []uint64
 	workers      [][]timeline // by device
 	channels     []timeline
-	values       []whereabouts
+	values       []location
 	arrivals     []arrival // by value, then memory
-	// starts and floors are, by device, the least start and score of the task in hand.
+	// starts and floors are, by device, the least start and score of the current task.
 	starts, floors []time.Duration
 	routes         []route
-	offers         [2]offer
+	candidates     [2]candidate
 }
 
-func (p *Planner) draft(s style) {
-	p.style, p.horizon = s, p.bound
+func (p *Planner) draft(s weights) {
+	p.weights, p.horizon = s, p.bound
 	p.reset()
 	p.rank()
 	for _, key := range p.order {
-		i, ready := int32(key%MostTasks), time.Duration(0)
+		i, ready := int32(key%MaxTasks), time.Duration(0)
 		for _, before := range p.graph.Tasks[i].After {
 			ready = max(ready, p.plan.Slots[before].End)
 		}
-		p.commit(i, p.bestOffer(i, ready))
+		p.commit(i, p.bestCandidate(i, ready))
 	}
 }
 
@@ -96,8 +96,8 @@ func (p *Planner) arrival(value int32, memory int) *arrival {
 	return &p.arrivals[int(value)*p.machine.Memories+memory]
 }
 
-// bestOffer plans the copies only for those devices that could win without waiting for any.
-func (p *Planner) bestOffer(i int32, ready time.Duration) *offer {
+// bestCandidate plans the copies only for those devices that could win without waiting for any.
+func (p *Planner) bestCandidate(i int32, ready time.Duration) *candidate {
 	t := &p.graph.Tasks[i]
 	for d, cost := range t.Costs {
 		if p.floors[d] = Never; cost == Never {
@@ -116,7 +116,7 @@ func (p *Planner) bestOffer(i int32, ready time.Duration) *offer {
 		}
 		p.starts[d], p.floors[d] = start, p.score(i, d, start, load)
 	}
-	best, next := &p.offers[0], &p.offers[1]
+	best, next := &p.candidates[0], &p.candidates[1]
 	for best.score = Never; ; {
 		d := 0
 		for other, floor := range p.floors {
@@ -128,7 +128,7 @@ func (p *Planner) bestOffer(i int32, ready time.Duration) *offer {
 			return best
 		}
 		p.floors[d] = Never
-		if p.quote(next, i, d, best.score); next.score < best.score {
+		if p.evaluate(next, i, d, best.score); next.score < best.score {
 			best, next = next, best
 		}
 	}
@@ -138,7 +138,7 @@ func (p *Planner) bestOffer(i int32, ready time.Duration) *offer {
 func (p *Planner) score(i int32, device int, start, load time.Duration) time.Duration {
 	f, cost := &p.tasks[i], p.graph.Tasks[i].Costs[device]
 	end, waste := start+cost, p.priced(cost, device)-f.price
-	return end + p.style.traffic.of(load) + p.style.waste.of(waste) + p.style.urgency.of(max(0, end+f.tail-p.horizon))
+	return end + p.weights.traffic.of(load) + p.weights.waste.of(waste) + p.weights.urgency.of(max(0, end+f.tail-p.horizon))
 }
 
 // route is the way of a value to a memory, while all links are idle.
@@ -151,7 +151,7 @@ type route struct {
 
 func (p *Planner) route(v int32, to int) route {
 	w, n := &p.values[v], p.machine.Memories
-	best, least := route{}, Never
+	best, lowest := route{}, Never
 	for set := w.held; set != 0; set &= set - 1 {
 		from := bits.TrailingZeros64(set)
 		h, at := &w.hops[to*n+from], p.arrival(v, from).at
@@ -165,15 +165,15 @@ func (p *Planner) route(v int32, to int) route {
 		} else if !h.exists {
 			continue
 		}
-		if price := r.end + p.style.traffic.of(r.load); price < least {
-			best, least = r, price
+		if price := r.end + p.weights.traffic.of(r.load); price < lowest {
+			best, lowest = r, price
 		}
 	}
 	return best
 }
 
-// quote fills in a device's offer, or gives up once it cannot score under a bar.
-func (p *Planner) quote(o *offer, i int32, d int, bar time.Duration) {
+// evaluate fills in a device's candidate, or gives up once it cannot score below a limit.
+func (p *Planner) evaluate(o *candidate, i int32, d int, limit time.Duration) {
 	t, memory := &p.graph.Tasks[i], p.machine.Devices[d].Memory
 	cost, ready, load := t.Costs[d], p.starts[d], time.Duration(0)
 	o.copies, o.score, p.routes = o.copies[:0], Never, p.routes[:0]
@@ -184,14 +184,14 @@ func (p *Planner) quote(o *offer, i int32, d int, bar time.Duration) {
 		}
 	}
 	for _, r := range p.routes {
-		if p.score(i, d, ready, load) >= bar {
+		if p.score(i, d, ready, load) >= limit {
 			return
 		}
 		from, at := r.from, p.arrival(r.value, r.from).at
 		if r.viaHost {
-			from, at = Host, p.pencil(o, r.value, from, Host, at)
+			from, at = Host, p.planCopy(o, r.value, from, Host, at)
 		}
-		ready = max(ready, p.pencil(o, r.value, from, memory, at))
+		ready = max(ready, p.planCopy(o, r.value, from, memory, at))
 	}
 	o.Start = Never
 	for w := 0; w < len(p.workers[d]) && o.Start > ready; w++ {
@@ -203,8 +203,8 @@ func (p *Planner) quote(o *offer, i int32, d int, bar time.Duration) {
 	o.score = p.score(i, d, o.Start, load)
 }
 
-// pencil adds a copy to an offer, clear of the offer's others, and returns its end.
-func (p *Planner) pencil(o *offer, v int32, from, to int, start time.Duration) time.Duration {
+// planCopy adds a copy to a candidate, without overlapping its other copies, and returns its end.
+func (p *Planner) planCopy(o *candidate, v int32, from, to int, start time.Duration) time.Duration {
 	h := &p.values[v].hops[to*p.machine.Memories+from]
 	for clashed := true; clashed; {
 		start, clashed = p.channels[h.channel].earliest(start, h.hold), false
@@ -218,14 +218,14 @@ func (p *Planner) pencil(o *offer, v int32, from, to int, start time.Duration) t
 	return start + h.time
 }
 
-func (p *Planner) commit(i int32, o *offer) {
+func (p *Planner) commit(i int32, o *candidate) {
 	plan, memory := &p.plan, p.machine.Devices[o.Device].Memory
 	for _, c := range o.copies {
 		w := &p.values[c.Value]
 		c.Reader, c.After = i, p.arrival(c.Value, int(c.From)).copy
 		*p.arrival(c.Value, int(c.To)) = arrival{c.Start + w.hops[int(c.To)*p.machine.Memories+int(c.From)].time, int32(len(plan.Copies))}
 		w.held |= 1 << c.To
-		p.channels[c.Channel].book(c.Span)
+		p.channels[c.Channel].reserve(c.Span)
 		plan.Copies = append(plan.Copies, c)
 	}
 	for _, v := range p.graph.Tasks[i].Inputs {
@@ -233,7 +233,7 @@ func (p *Planner) commit(i int32, o *offer) {
 			plan.Waits = append(plan.Waits, Wait{i, c})
 		}
 	}
-	o.worker.book(o.Span)
+	o.worker.reserve(o.Span)
 	p.horizon = max(p.horizon, o.End+p.tasks[i].tail)
 	plan.Slots[i], plan.End = o.Slot, max(plan.End, o.End)
 	for v := p.tasks[i].firstOutput; v != None; v = p.nextOutput[v] {

@@ -67,7 +67,7 @@ type Value struct {
 // Span is the time from Start to End.
 type Span struct{ Start, End time.Duration }
 
-// Plan is a timetable.
+// Plan says when and where each task and copy runs.
 type Plan struct {
 	Slots  []Slot // by task
 	Copies []Copy
@@ -104,15 +104,15 @@ type hop struct {
 	exists     bool
 }
 
-// atlas has the hops, by destination and then source, for each class of sizes. The hop from
+// linkTable has the hops, by destination and then source, for each class of sizes. The hop from
 // a memory to itself does not exist, and has the least load of any into that memory.
-type atlas map[int][]hop
+type linkTable map[int][]hop
 
 // privateDiscount is how much less a link of its own counts than the bus.
 const privateDiscount = 4
 
 // hops does not tell apart sizes within 3%.
-func (a atlas) hops(m *Machine, bytes int) []hop {
+func (a linkTable) hops(m *Machine, bytes int) []hop {
 	dropped := max(0, bits.Len(uint(bytes))-6)
 	class := bytes >> dropped << dropped
 	if hops := a[class]; hops != nil {
@@ -122,27 +122,27 @@ func (a atlas) hops(m *Machine, bytes int) []hop {
 	for i := range hops {
 		if from, to := i%m.Memories, i/m.Memories; from != to {
 			l, exists := m.Link(from, to, bytes)
-			l.Time = max(1, min(l.Time, Longest))
+			l.Time = max(1, min(l.Time, MaxCost))
 			if hops[i] = (hop{l.Time, l.Time, l.Time / privateDiscount, int32(1 + i), exists}); l.Bus > 0 {
 				hops[i].hold, hops[i].load, hops[i].channel = min(l.Time, l.Bus), l.Time, Bus
 			}
 		}
 	}
 	for to := range m.Memories {
-		into, least := hops[to*m.Memories:][:m.Memories], Longest
+		into, lowest := hops[to*m.Memories:][:m.Memories], MaxCost
 		for _, h := range into {
 			if h.exists {
-				least = min(least, h.load)
+				lowest = min(lowest, h.load)
 			}
 		}
-		into[to].load = least
+		into[to].load = lowest
 	}
 	a[class] = hops
 	return hops
 }
 
-// Longest bounds the costs of tasks and copies, so that no sum of them overflows.
-const Longest = time.Hour
+// MaxCost bounds the costs of tasks and copies, so that no sum of them overflows.
+const MaxCost = time.Hour
 
-// MostTasks bounds a graph.
-const MostTasks = 1 << 14
+// MaxTasks bounds a graph.
+const MaxTasks = 1 << 14

@@ -48,17 +48,17 @@ func only(device int, cost time.Duration) []time.Duration {
 }
 
 func randomGraph(seed uint64) *Graph {
-	dice, g := rand.New(rand.NewPCG(seed, 0)), new(Graph)
+	rng, g := rand.New(rand.NewPCG(seed, 0)), new(Graph)
 	for range 10 {
-		g.Values = append(g.Values, Value{Bytes: 128 << dice.IntN(5), Writer: None, Valid: 1 + dice.Uint64N(15)})
+		g.Values = append(g.Values, Value{Bytes: 128 << rng.IntN(5), Writer: None, Valid: 1 + rng.Uint64N(15)})
 	}
 	for range 200 {
-		costs := only(dice.IntN(4), ms<<dice.IntN(5))
-		for range dice.IntN(8) {
-			costs[dice.IntN(4)] = time.Duration(1 + dice.Int64N(int64(20*ms)))
+		costs := only(rng.IntN(4), ms<<rng.IntN(5))
+		for range rng.IntN(8) {
+			costs[rng.IntN(4)] = time.Duration(1 + rng.Int64N(int64(20*ms)))
 		}
 		var inputs []int32
-		for _, v := range dice.Perm(len(g.Values))[:dice.IntN(4)] {
+		for _, v := range rng.Perm(len(g.Values))[:rng.IntN(4)] {
 			inputs = append(inputs, int32(v))
 		}
 		g.add(costs, inputs...)

@@ -9,61 +9,61 @@ import (
 // Planner plans graphs for one machine. It is for one goroutine.
 type Planner struct {
 	machine Machine
-	// favourite is the style of the best plan, and proven is set if it has beaten another.
-	// It is then the first to try on the next graph.
-	favourite style
-	proven    bool
-	best      Plan
-	study
-	sheet
+	// bestWeights are the weights of the best plan, and proven is set if they have beaten others. They
+	// are then the first to try on the next graph.
+	bestWeights weights
+	proven      bool
+	best        Plan
+	analysis
+	schedule
 }
 
-// style is what tells one draft from another. A task goes where it has the lowest score:
+// weights are the parameters of one draft. A task goes where it has the lowest score:
 // its end, and the first three of these as weights on top.
-type style struct {
+type weights struct {
 	// traffic weighs the time of its copies.
 	traffic weight
-	// waste weighs what its time is worth there beyond its cheapest.
+	// waste weighs its priced time there, less that on its cheapest device.
 	waste weight
 	// urgency weighs how much it would put off the end of the whole.
 	urgency weight
 
-	// The rest shape the ranks. slack is how many copies are reckoned before each task.
+	// The rest shape the ranks. slack is how many copies are assumed before each task.
 	slack weight
-	// trust goes from each task's fastest time to that on its cheapest device.
-	trust weight
-	// lean goes from the order of the latest starts to that of the earliest.
-	lean weight
+	// cheapBias interpolates between a task's fastest time and that on its cheapest device.
+	cheapBias weight
+	// earlyBias interpolates between ordering by latest start and by earliest start.
+	earlyBias weight
 }
 
-// styles come in the order in which each added most to those before it, out of 400 that
+// presets come in the order in which each added most to those before it, out of 400 that
 // were tried on factorisations and random graphs. The first alone was within 2.2% of the
 // best of all on average, and the first five within 0.6%. The second suits a
 // congested bus.
-var styles = [...]style{
-	{traffic: 64, waste: 96, urgency: 512, slack: 32, trust: 2},
+var presets = [...]weights{
+	{traffic: 64, waste: 96, urgency: 512, slack: 32, cheapBias: 2},
 	{traffic: 256, waste: 96, urgency: 512, slack: 32},
 	{traffic: 32, waste: 16, urgency: 512},
-	{traffic: 32, waste: 96, urgency: 64, slack: 64, lean: 12},
+	{traffic: 32, waste: 96, urgency: 64, slack: 64, earlyBias: 12},
 	{traffic: 128, urgency: 64},
 	{traffic: 16, waste: 48, urgency: 512, slack: 32},
-	{traffic: 32, waste: 16, urgency: 64, slack: 32, trust: 2, lean: 6},
-	{traffic: 128, waste: 16, slack: 64, trust: 8},
+	{traffic: 32, waste: 16, urgency: 64, slack: 32, cheapBias: 2, earlyBias: 6},
+	{traffic: 128, waste: 16, slack: 64, cheapBias: 8},
 }
 
 // UsualDrafts is the number after which more seldom repay their time.
-const UsualDrafts = len(styles)
+const UsualDrafts = len(presets)
 
 // vary changes one of the weights.
-func (s style) vary(dice *rand.Rand) style {
-	switch free := [...]*weight{&s.traffic, &s.waste, &s.urgency, &s.slack}; dice.IntN(len(free) + 2) {
+func (s weights) vary(rng *rand.Rand) weights {
+	switch free := [...]*weight{&s.traffic, &s.waste, &s.urgency, &s.slack}; rng.IntN(len(free) + 2) {
 	case 0:
-		s.trust = weight(dice.IntN(one + 1))
+		s.cheapBias = weight(rng.IntN(one + 1))
 	case 1:
-		s.lean = weight(dice.IntN(one + 1))
+		s.earlyBias = weight(rng.IntN(one + 1))
 	default:
-		w := free[dice.IntN(len(free))]
-		*w = min(*w/2+weight(dice.Int64N(int64(3**w/2+one))), 64*one)
+		w := free[rng.IntN(len(free))]
+		*w = min(*w/2+weight(rng.Int64N(int64(3**w/2+one))), 64*one)
 	}
 	return s
 }
@@ -82,12 +82,12 @@ func New(m Machine) *Planner {
 
 // Draft returns a first plan for a graph. It is good until the next call.
 func (p *Planner) Draft(g *Graph) *Plan {
-	if p.examine(g); !p.proven {
-		if p.favourite = styles[0]; p.congested {
-			p.favourite = styles[1]
+	if p.analyze(g); !p.proven {
+		if p.bestWeights = presets[0]; p.congested {
+			p.bestWeights = presets[1]
 		}
 	}
-	p.draft(p.favourite)
+	p.draft(p.bestWeights)
 	p.best, p.plan = p.plan, p.best
 	return &p.best
 }
@@ -97,18 +97,18 @@ func (p *Planner) Draft(g *Graph) *Plan {
 func (p *Planner) Improve(drafts int) (_ *Plan, made int) {
 	// Within this part of the bound, there is less to gain than a draft may cost.
 	const closeEnough = 200
-	tried, dice := p.favourite, rand.New(rand.NewPCG(0, 0))
+	tried, rng := p.bestWeights, rand.New(rand.NewPCG(0, 0))
 	for i := 0; made < drafts && p.best.End > p.bound+p.bound/closeEnough; i++ {
-		s := p.favourite.vary(dice)
-		if i < len(styles) {
-			s = styles[i]
+		s := p.bestWeights.vary(rng)
+		if i < len(presets) {
+			s = presets[i]
 		}
 		if s == tried {
 			continue
 		}
 		made++
 		if p.draft(s); p.plan.End < p.best.End {
-			p.best, p.plan, p.favourite, p.proven = p.plan, p.best, s, true
+			p.best, p.plan, p.bestWeights, p.proven = p.plan, p.best, s, true
 		}
 	}
 	return &p.best, made

@@ -10,16 +10,18 @@ type timeline struct {
 	// gaps are in order, and lie before tail, from which on all is free.
 	gaps []Span
 	tail time.Duration
-	// least is the length below which a gap is of no use.
-	least time.Duration
+	// minGap is the length below which a gap is of no use.
+	minGap time.Duration
 }
 
-// mostGaps bounds a search, so that a pass stays linear.
-const mostGaps = 48
+// maxGaps bounds a search, so that a pass stays linear.
+const maxGaps = 48
 
-func (l *timeline) reset(least time.Duration) { *l = timeline{gaps: l.gaps[:0], least: max(1, least)} }
+func (l *timeline) reset(minGap time.Duration) {
+	*l = timeline{gaps: l.gaps[:0], minGap: max(1, minGap)}
+}
 
-// reaching returns the first gap that lasts until a time.
+// reaching returns the first gap that ends at or after a time.
 func (l *timeline) reaching(until time.Duration) int {
 	lo, hi := 0, len(l.gaps)
 	if hi == 0 || l.gaps[hi-1].End < until {
@@ -35,13 +37,13 @@ func (l *timeline) reaching(until time.Duration) int {
 	return lo
 }
 
-// earliest returns the first time, from a given one on, at which so long is free.
+// earliest returns the first time, from a given one on, at which a span of the length is free.
 func (l *timeline) earliest(from, length time.Duration) time.Duration {
 	if from >= l.tail {
 		return from
 	}
 	gaps := l.gaps[l.reaching(from+length):]
-	for _, g := range gaps[:min(len(gaps), mostGaps)] {
+	for _, g := range gaps[:min(len(gaps), maxGaps)] {
 		if g.End-g.Start >= length {
 			return max(from, g.Start)
 		}
@@ -49,10 +51,10 @@ func (l *timeline) earliest(from, length time.Duration) time.Duration {
 	return l.tail
 }
 
-// book takes a span that is free.
-func (l *timeline) book(s Span) {
+// reserve takes a span that is free.
+func (l *timeline) reserve(s Span) {
 	if s.Start >= l.tail {
-		if s.Start-l.tail >= l.least {
+		if s.Start-l.tail >= l.minGap {
 			l.gaps = append(l.gaps, Span{l.tail, s.Start})
 		}
 		l.tail = s.End
@@ -60,7 +62,7 @@ func (l *timeline) book(s Span) {
 	}
 	at := l.reaching(s.End)
 	g := &l.gaps[at]
-	switch before, after := s.Start-g.Start >= l.least, g.End-s.End >= l.least; {
+	switch before, after := s.Start-g.Start >= l.minGap, g.End-s.End >= l.minGap; {
 	case before && after:
 		rest := Span{s.End, g.End}
 		g.End = s.Start

@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// study is what holds for a graph in all its drafts.
-type study struct {
+// analysis is what all drafts of a graph share.
+type analysis struct {
 	graph *Graph
-	tasks []facts
+	tasks []taskInfo
 	// nextOutput links the values that one task makes.
 	nextOutput []int32
 	// prices says what each device's time is worth, and shortest is its shortest task.
@@ -22,7 +22,7 @@ type study struct {
 	congested bool
 }
 
-type facts struct {
+type taskInfo struct {
 	fastest time.Duration
 	// cheapest is the time on the device where it is worth least, and price that worth.
 	cheapest, price time.Duration
@@ -35,14 +35,14 @@ type facts struct {
 	firstOutput int32
 }
 
-func (p *Planner) examine(g *Graph) {
+func (p *Planner) analyze(g *Graph) {
 	p.graph, p.tasks = g, resize(p.tasks, len(g.Tasks))
 	for d := range p.shortest {
 		p.shortest[d] = Never
 	}
 	for i := range g.Tasks {
 		t, f := &g.Tasks[i], &p.tasks[i]
-		*f = facts{fastest: slices.Min(t.Costs), firstOutput: None}
+		*f = taskInfo{fastest: slices.Min(t.Costs), firstOutput: None}
 		for d := 0; d < len(t.Costs) && !t.Begun; d++ {
 			p.shortest[d] = min(p.shortest[d], t.Costs[d])
 		}
@@ -50,7 +50,7 @@ func (p *Planner) examine(g *Graph) {
 			f.head = max(f.head, p.tasks[before].head+p.tasks[before].fastest)
 		}
 	}
-	p.examineValues()
+	p.analyzeValues()
 	p.bound = p.setPrices()
 	var copying time.Duration
 	for i := len(g.Tasks) - 1; i >= 0; i-- {
@@ -68,11 +68,11 @@ func (p *Planner) examine(g *Graph) {
 	p.congested = copying > p.bound
 }
 
-func (p *Planner) examineValues() {
+func (p *Planner) analyzeValues() {
 	values := p.graph.Values
 	p.values, p.nextOutput = resize(p.values, len(values)), resize(p.nextOutput, len(values))
 	p.arrivals = resize(p.arrivals, len(values)*p.machine.Memories)
-	links := atlas{} // anew, as a live machine's predictions change
+	links := linkTable{} // anew, as a live machine's predictions change
 	for v, value := range values {
 		if v > 0 && value.Bytes == values[v-1].Bytes {
 			p.values[v].hops = p.values[v-1].hops
@@ -98,13 +98,13 @@ func (p *Planner) examineValues() {
 // task near its fastest. The mean over the devices, as in HEFT, would rank by the times of
 // devices that are never used. Tasks that have begun come first.
 func (p *Planner) rank() {
-	tasks, s := p.graph.Tasks, p.style
+	tasks, s := p.graph.Tasks, p.weights
 	p.ranks, p.order = resize(p.ranks, len(tasks)), resize(p.order, len(tasks))
 	clear(p.ranks)
 	var highest time.Duration
 	for i := len(tasks) - 1; i >= 0; i-- {
 		f := &p.tasks[i]
-		p.ranks[i] += f.fastest + s.trust.of(f.cheapest-f.fastest) + s.slack.of(f.copy)
+		p.ranks[i] += f.fastest + s.cheapBias.of(f.cheapest-f.fastest) + s.slack.of(f.copy)
 		highest = max(highest, p.ranks[i])
 		for _, before := range tasks[i].After {
 			p.ranks[before] = max(p.ranks[before], p.ranks[i])
@@ -113,8 +113,8 @@ func (p *Planner) rank() {
 	dropped := max(0, bits.Len64(uint64(highest))-keyBits)
 	for i := range tasks {
 		if p.order[i] = uint64(i); !tasks[i].Begun {
-			start := (one - s.lean).of(highest-p.ranks[i]) + s.lean.of(p.tasks[i].head)
-			p.order[i] += uint64(1+start>>dropped) * MostTasks
+			start := (one - s.earlyBias).of(highest-p.ranks[i]) + s.earlyBias.of(p.tasks[i].head)
+			p.order[i] += uint64(1+start>>dropped) * MaxTasks
 		}
 	}
 	p.sortOrder()
@@ -129,7 +129,7 @@ func (p *Planner) sortOrder() {
 	p.spare = resize(p.spare, len(p.order))
 	for shift := 0; shift <= keyBits; shift += digitBits {
 		var starts [1<<digitBits + 1]int32
-		digit := func(key uint64) uint64 { return key / MostTasks >> shift % (1 << digitBits) }
+		digit := func(key uint64) uint64 { return key / MaxTasks >> shift % (1 << digitBits) }
 		for _, key := range p.order {
 			starts[digit(key)+1]++
 		}

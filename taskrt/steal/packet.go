@@ -14,21 +14,21 @@ import (
 // This file packs a stolen job and its results. The thief works on arrays of its own, of
 // the shapes of the job's views. For a reduction it gets one that holds the identity.
 
-type parcel []byte
+type packet []byte
 
-func (p *parcel) put(numbers ...int) {
+func (p *packet) put(numbers ...int) {
 	for _, n := range numbers {
 		*p = binary.AppendVarint(*p, int64(n))
 	}
 }
 
-func (p *parcel) putBytes(b []byte) {
+func (p *packet) putBytes(b []byte) {
 	p.put(len(b))
 	*p = append(*p, b...)
 }
 
-// putElements returns what puts those of a view.
-func (p *parcel) putElements(v *data.View) data.Visitor {
+// putElements returns a visitor that appends the elements of a view.
+func (p *packet) putElements(v *data.View) data.Visitor {
 	return func(host []byte, l *data.Layout) error {
 		bytes := v.Len() * v.Datum.ElemBytes
 		p.put(bytes)
@@ -38,13 +38,13 @@ func (p *parcel) putElements(v *data.View) data.Visitor {
 	}
 }
 
-func (p *parcel) number() int {
+func (p *packet) number() int {
 	n, size := binary.Varint(*p)
 	*p = (*p)[size:]
 	return int(n)
 }
 
-func (p *parcel) bytes() (b []byte) {
+func (p *packet) bytes() (b []byte) {
 	n := p.number()
 	b, *p = (*p)[:n], (*p)[n:]
 	return b
@@ -62,10 +62,10 @@ func lentBytes(uses []data.Use) (bytes int, ok bool) {
 		}
 		bytes += u.View.Len() * u.View.Datum.ElemBytes
 	}
-	return bytes, bytes <= mostLentBytes
+	return bytes, bytes <= maxLentBytes
 }
 
-func (p *parcel) putUses(loan *taskrt.Loan) error {
+func (p *packet) putUses(loan *taskrt.Loan) error {
 	uses := loan.Own.Uses()
 	p.put(len(uses))
 	for _, u := range uses {
@@ -97,7 +97,7 @@ type packedUse struct {
 	elems []byte
 }
 
-func (p *parcel) uses() []packedUse {
+func (p *packet) uses() []packedUse {
 	uses := make([]packedUse, p.number())
 	for i := range uses {
 		u := &uses[i]
@@ -121,19 +121,19 @@ func (u packedUse) unpack(elem reflect.Type) data.Use {
 	return data.Use{View: &v, Mode: u.mode}
 }
 
-// receipt runs in the place of a job that was lent, and gives its arrays the results.
-type receipt struct {
+// resultJob runs in the place of a job that was lent, and gives its arrays the results.
+type resultJob struct {
 	own     taskrt.Job
 	results [][]byte
 	err     error
 }
 
-func (r *receipt) Name() string              { return r.own.Name() }
-func (r *receipt) Uses() []data.Use          { return r.own.Uses() }
-func (*receipt) CanRun(device int) bool      { return device == sched.CPU }
-func (*receipt) Cost(int) (sched.Cost, bool) { return sched.Cost{}, true }
+func (r *resultJob) Name() string              { return r.own.Name() }
+func (r *resultJob) Uses() []data.Use          { return r.own.Uses() }
+func (*resultJob) CanRun(device int) bool      { return device == sched.CPU }
+func (*resultJob) Cost(int) (sched.Cost, bool) { return sched.Cost{}, true }
 
-func (r *receipt) Run(a *taskrt.Activation) error {
+func (r *resultJob) Run(a *taskrt.Activation) error {
 	if r.err != nil {
 		return r.err
 	}
