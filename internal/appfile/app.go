@@ -46,6 +46,7 @@ type App struct {
 	scope      *expr.Scope // params and arrays
 	params     map[string]expr.Value
 	arrays     []*declaration
+	arrayIndex map[string]int // by name
 	matrices   []*matrix
 	kernels    map[string]kernel
 	relaxed    bool
@@ -59,7 +60,7 @@ type App struct {
 	placed []*node // the values of on
 
 	// live holds the names that the run has reached; see effect.dynamic.
-	live naming
+	live *naming
 }
 
 // Read returns the text of an app file.
@@ -79,12 +80,13 @@ func Load(ctx context.Context, path string, text []byte, options Options) (*App,
 		return nil, err
 	}
 	a := &App{
-		file:     path,
-		name:     strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
-		scope:    expr.NewScope(),
-		params:   map[string]expr.Value{},
-		kernels:  map[string]kernel{},
-		routines: map[string]Routine{},
+		file:       path,
+		name:       strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
+		scope:      expr.NewScope(),
+		params:     map[string]expr.Value{},
+		arrayIndex: map[string]int{},
+		kernels:    map[string]kernel{},
+		routines:   map[string]Routine{},
 	}
 	for _, r := range append(linalgRoutines(), options.Routines...) {
 		a.routines[r.Name] = r
@@ -166,8 +168,8 @@ func (a *App) Arrays() map[string]array.Any {
 // InitialRows computes again, one row at a time, what init gave a matrix. visit is
 // called from several goroutines at once, and must not keep the row.
 func (a *App) InitialRows(ctx context.Context, name string, visit func(i int, row []float64)) error {
-	i := slices.IndexFunc(a.arrays, func(d *declaration) bool { return d.name == name })
-	if i < 0 || a.arrays[i].init == nil || len(a.arrays[i].shape) != 2 {
+	i, ok := a.arrayIndex[name]
+	if !ok || a.arrays[i].init == nil || len(a.arrays[i].shape) != 2 {
 		return fmt.Errorf("%s has no matrix %s with an init", a.file, name)
 	}
 	return a.arrays[i].init.rows(ctx, visit)

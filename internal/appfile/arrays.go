@@ -63,8 +63,7 @@ func (a *App) declareArrays(ctx context.Context, section *node, seed uint64) err
 		if err := a.describe(ctx, d, fields, files); err != nil {
 			return err
 		}
-		a.scope = a.scope.Array(name, expr.Array{ID: len(a.arrays), Shape: d.shape, Tile: d.tile, Float: d.elem.float})
-		a.arrays = append(a.arrays, d)
+		a.addArray(d)
 		if owners := fields["owners"]; !owners.Empty() || d.tile != nil {
 			s, err := a.compileDistribute(a.scope, e.Key, owners)
 			if err != nil {
@@ -80,6 +79,11 @@ func (a *App) declareArrays(ctx context.Context, section *node, seed uint64) err
 		}
 	}
 	return nil
+}
+
+func (a *App) addArray(d *declaration) {
+	a.scope = a.scope.Array(d.name, expr.Array{ID: len(a.arrays), Shape: d.shape, Tile: d.tile, Float: d.elem.float})
+	a.arrayIndex[d.name], a.arrays = len(a.arrays), append(a.arrays, d)
 }
 
 func (a *App) describe(ctx context.Context, d *declaration, fields map[string]*node, files dataFiles) error {
@@ -188,14 +192,11 @@ func (a *App) arrayNamed(n *node) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	names := make([]string, len(a.arrays))
-	for i, d := range a.arrays {
-		if names[i] = d.name; name == d.name {
-			return i, nil
-		}
+	if i, ok := a.arrayIndex[name]; ok {
+		return i, nil
 	}
 	if strings.Contains(name, ",") {
 		return 0, n.Errorf("a list needs brackets: [%s]", name)
 	}
-	return 0, n.Wrap(suggest.Unknown("array", name, names))
+	return 0, n.Wrap(suggest.Unknown("array", name, slices.Collect(maps.Keys(a.arrayIndex))))
 }

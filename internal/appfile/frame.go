@@ -13,7 +13,7 @@ import (
 // that build the rounds of a loop from it are pure.
 type frame struct {
 	app       *App
-	names     naming
+	names     *naming
 	variables []int64
 	// guessed is set in a step that is only shown to the planner, and in which
 	// a guess stands for the elements that are not computed yet.
@@ -25,7 +25,7 @@ func (f frame) with(variable int) frame {
 	return f
 }
 
-func (f frame) after(moves naming) frame {
+func (f frame) after(moves *naming) frame {
 	f.names = f.names.then(moves)
 	return f
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/internal/expr"
@@ -118,8 +119,8 @@ func (l *loop) step(f frame) tandem.Step {
 	return f.now(l.build)
 }
 
-// longestPeriod bounds the rounds of a repeat that are built ahead and reused.
-const longestPeriod = 16
+// maxPeriod bounds the rounds of a repeat that are kept and reused.
+const maxPeriod = 16
 
 func (l *loop) build(f frame, env *expr.Env) (tandem.Step, error) {
 	r, err := l.rounds(env)
@@ -133,14 +134,15 @@ func (l *loop) build(f frame, env *expr.Env) (tandem.Step, error) {
 		return l.body.step(l.enter(f, r, round))
 	}
 	if period := l.period(); period > 0 {
-		built := make([]tandem.Step, min(period, r.count))
-		for round := range built {
-			built[round] = body(round)
-		}
 		if period == 1 && l.until == nil {
-			return tandem.Repeat(r.count, built[0]), nil
+			return tandem.Repeat(r.count, body(0)), nil
 		}
-		body = func(round int) tandem.Step { return built[round%len(built)] }
+		// Built ahead, the rounds of nested loops would multiply.
+		built, build := make([]func() tandem.Step, min(period, r.count)), body
+		for round := range built {
+			built[round] = sync.OnceValue(func() tandem.Step { return build(round) })
+		}
+		body = func(round int) tandem.Step { return built[round%len(built)]() }
 	}
 	if l.until == nil {
 		return tandem.For(0, r.count, body), nil
@@ -157,7 +159,7 @@ func (l *loop) build(f frame, env *expr.Env) (tandem.Step, error) {
 
 // period returns after how many rounds the steps repeat, or 0 if not soon.
 func (l *loop) period() int {
-	for period := 1; l.bounds == nil && period <= longestPeriod; period++ {
+	for period := 1; l.bounds == nil && period <= maxPeriod; period++ {
 		if l.body.effect().moves.times(period) == nil {
 			return period
 		}

@@ -94,7 +94,7 @@ func resumable(s statement) *loop {
 	return nil
 }
 
-func (a *App) named(names naming) []array.Any {
+func (a *App) named(names *naming) []array.Any {
 	arrays := make([]array.Any, len(a.arrays))
 	for name := range arrays {
 		arrays[name] = a.arrays[names.of(name)].buffer.array()

@@ -90,8 +90,7 @@ func (a *App) declareMatrix(ctx context.Context, e entry, fields map[string]*nod
 			if err := a.checkFree(e.Key, d.name); err != nil {
 				return err
 			}
-			a.scope = a.scope.Array(d.name, expr.Array{ID: len(a.arrays), Shape: d.shape, Float: d.elem.float})
-			a.arrays = append(a.arrays, d)
+			a.addArray(d)
 		}
 	}
 	a.matrices, a.scope = append(a.matrices, m), a.scope.Array(m.name, expr.Array{Shape: shape, Sparse: true})
@@ -99,7 +98,8 @@ func (a *App) declareMatrix(ctx context.Context, e entry, fields map[string]*nod
 }
 
 func (a *App) isDeclared(name string) bool {
-	return a.matrixNamed(name) != nil || slices.ContainsFunc(a.arrays, func(d *declaration) bool { return d.name == name })
+	_, isArray := a.arrayIndex[name]
+	return isArray || a.matrixNamed(name) != nil
 }
 
 func (a *App) checkFree(at *node, name string) error {

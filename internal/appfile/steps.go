@@ -22,7 +22,7 @@ type statement interface {
 
 // effect is what a statement does to the names of arrays.
 type effect struct {
-	moves naming
+	moves *naming
 	// dynamic is set if only the run can tell, as when until ends a loop with a
 	// swap in it. Such a statement, and all that are around it, pass the names
 	// along in App.live; moves is then a guess for the planner.
@@ -69,7 +69,7 @@ func (b *block) check(f frame, budget *int) error {
 	return nil
 }
 
-type swap struct{ moves naming }
+type swap struct{ moves *naming }
 
 func (swap) step(frame) tandem.Step  { return tandem.Seq() }
 func (swap) check(frame, *int) error { return nil }
@@ -187,19 +187,20 @@ func (a *App) compileSwap(n *node) (statement, error) {
 	if !slices.Equal(x.tile, y.tile) {
 		return nil, n.Errorf("swap needs one tile size, but %s has %v and %s has %v", x.name, x.tile, y.name, y.tile)
 	}
-	return swap{swapped(len(a.arrays), names[0], names[1])}, a.checkSwappable(n, x, y)
+	return swap{swapped(names[0], names[1])}, a.checkSwappable(n, x, y)
 }
 
 // compileSync reads a list of arrays' names, and drops any repetition.
 func (a *App) compileSync(n *node) (hostSync, error) {
 	var names hostSync
+	seen := map[int]bool{}
 	for _, item := range n.List() {
 		name, err := a.arrayNamed(item)
 		if err != nil {
 			return nil, err
 		}
-		if !slices.Contains(names, name) {
-			names = append(names, name)
+		if !seen[name] {
+			names, seen[name] = append(names, name), true
 		}
 	}
 	return names, nil

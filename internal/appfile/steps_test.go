@@ -149,3 +149,34 @@ run: ` + steps
 		}
 	})
 }
+
+func TestManyArraysAreFoundAndSwapped(t *testing.T) {
+	const n = 300
+	var arrays, run strings.Builder
+	for i := range n {
+		fmt.Fprintf(&arrays, "  a%d: {type: int32, shape: [1], init: %[1]d}\n", i)
+		if i > 0 {
+			fmt.Fprintf(&run, "  - swap: [a%d, a%d]\n", i-1, i)
+		}
+	}
+	a := mustLoad(t, "arrays:\n"+arrays.String()+"run:\n- repeat: 1007\n  do:\n"+run.String()+"- fill(a299, a0[0] + 1000*a200[0])\noutputs: [a299]", Options{})
+	if err := open(t).Run(t.Context(), a.Step()); err != nil {
+		t.Fatal(err)
+	}
+	if got := elements[int32](t, a.Outputs()[0].Array())[0]; got != 1007%n+1000*((200+1007)%n) {
+		t.Errorf("got %d", got)
+	}
+}
+
+// Were the rounds of each level built ahead, these would be 2^40.
+func TestNestedLoopsAreBuiltAsTheyRun(t *testing.T) {
+	const depth = 40
+	a := mustLoad(t, "arrays: {x: &one {type: int8, shape: [1], init: 1}, y: *one}\nrun: ["+
+		strings.Repeat(`{repeat: 3, until: "x[0] > 0", do: [swap: [x, y], `, depth)+`"fill(x, 7)"`+strings.Repeat("]}", depth)+"]\noutputs: [x]", Options{})
+	if err := open(t).Run(t.Context(), a.Step()); err != nil {
+		t.Fatal(err)
+	}
+	if got := elements[int8](t, a.Outputs()[0].Array())[0]; got != 7 {
+		t.Errorf("got %d", got)
+	}
+}

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/tandemrt/tandem/internal/suggest"
@@ -15,6 +16,28 @@ type Scope struct {
 	name   string
 	number *Number // nil for an array
 	array  Array
+
+	// depth counts the constants and arrays. As in a Fenwick tree, a scope whose depth is a
+	// multiple of a large power of two indexes so many declarations, and skip is the scope before them.
+	depth int
+	index map[string]*Scope
+	skip  *Scope
+}
+
+// minIndexed is the fewest declarations that repay a map.
+const minIndexed = 32
+
+func (s *Scope) declare(d *Scope) *Scope {
+	d.outer, d.variables, d.depth = s, s.variables, s.depth+1
+	if span := d.depth & -d.depth; span >= minIndexed {
+		d.index = make(map[string]*Scope, span)
+		for d.skip = d; d.skip.depth > d.depth-span; d.skip = d.skip.outer {
+			if d.index[d.skip.name] == nil {
+				d.index[d.skip.name] = d.skip
+			}
+		}
+	}
+	return d
 }
 
 // Array describes an array to the expressions that use it.
@@ -39,7 +62,7 @@ func NewScope() *Scope {
 
 // Constant declares a name for a value.
 func (s *Scope) Constant(name string, v Value) *Scope {
-	return &Scope{outer: s, variables: s.variables, name: name, number: constant(v)}
+	return s.declare(&Scope{name: name, number: constant(v)})
 }
 
 // Variable declares an integer variable. The n-th that is declared takes its
@@ -47,19 +70,21 @@ func (s *Scope) Constant(name string, v Value) *Scope {
 func (s *Scope) Variable(name string) *Scope {
 	slot := s.variables
 	n := &Number{needs: needsVariables, integer: func(e *Env) int64 { return e.Variables[slot] }}
-	return &Scope{outer: s, variables: slot + 1, name: name, number: n}
+	return &Scope{outer: s, variables: slot + 1, depth: s.depth, name: name, number: n}
 }
 
 // Array declares an array.
 func (s *Scope) Array(name string, a Array) *Scope {
-	return &Scope{outer: s, variables: s.variables, name: name, array: a}
+	return s.declare(&Scope{name: name, array: a})
 }
 
 // lookup finds the declaration of a name; what says what the caller hopes for.
 func (s *Scope) lookup(what, name string) (*Scope, error) {
-	for d := s; d.outer != nil; d = d.outer {
+	for d := s; d.outer != nil; d = cmp.Or(d.skip, d.outer) {
 		if d.name == name {
 			return d, nil
+		} else if found := d.index[name]; found != nil {
+			return found, nil
 		}
 	}
 	var valid []string
