@@ -76,45 +76,35 @@ func Scan(r io.Reader, options Options) (*Table, error) {
 
 var errChanged = errors.New("the file changed while it was read")
 
-// values yields the elements, converted by the rules of numeric.Convert, and leaves any error in failure.
-func values[T numeric.Number](t *Table, r io.Reader, failure *error) iter.Seq[T] {
-	return func(yield func(T) bool) {
-		left := t.Rows * t.Cols
-		_, *failure = t.eachCell(r, func(cell string, _ int) error {
-			text, ok := plain(cell, t.mark, t.delimiter)
-			if left--; !ok || left < 0 {
-				return errChanged
-			}
-			value, err := numeric.Parse[T](text)
-			if err == nil && !yield(value) {
-				return io.ErrClosedPipe
-			}
-			return err
-		})
-		if *failure == nil && left > 0 {
-			*failure = errChanged
-		}
-	}
-}
-
 // Read fills dst, which has Rows × Cols elements, from the file that t describes.
-func Read[T numeric.Number](t *Table, r io.Reader, dst []T) (err error) {
-	for value := range values[T](t, r, &err) {
-		dst[0], dst = value, dst[1:]
-	}
-	return err
+func Read[T numeric.Number](t *Table, r io.Reader, dst []T) error {
+	return Stream(t, r, func(next func([]T) error) error { return next(dst) })
 }
 
 // Stream is Read for elements that use takes in turn, by calling next until it has had all.
 func Stream[T numeric.Number](t *Table, r io.Reader, use func(next func(dst []T) error) error) (failure error) {
-	pull, stop := iter.Pull(values[T](t, r, &failure))
-	err := use(func(dst []T) error {
-		for i := 0; i < len(dst) && failure == nil; i++ {
-			dst[i], _ = pull()
+	var dst []T
+	fill, stop := iter.Pull(func(full func(bool) bool) {
+		_, failure = t.eachCell(r, func(cell string, _ int) (err error) {
+			text, ok := plain(cell, t.mark, t.delimiter)
+			for ok && len(dst) == 0 {
+				ok = full(true)
+			}
+			if !ok {
+				return errChanged
+			}
+			dst[0], err = numeric.Parse[T](text)
+			dst = dst[1:]
+			return err
+		})
+	})
+	err := use(func(run []T) error {
+		dst = run
+		if fill(); len(dst) > 0 {
+			return cmp.Or(failure, errChanged)
 		}
 		return failure
 	})
-	pull() // to the end of the file, which may have grown
 	stop()
 	return cmp.Or(err, failure)
 }
@@ -195,6 +185,9 @@ func (l *layout) remedy(err error, r row, column, index int) string {
 		return ""
 	case isMissing(r.cell(column)):
 		remedy = "; add missing: nan to read it as NaN, or missing: skip to leave out such rows"
+		if index == 0 && len(l.names) == 1 {
+			remedy += fmt.Sprintf("; if the line above is a title, add skip: %d", r.line)
+		}
 	case truth.MatchString(r.cell(column)):
 		remedy = "; write 1 for true and 0 for false" + otherColumns
 	case index == 0 && r.hasNumber():

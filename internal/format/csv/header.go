@@ -133,32 +133,48 @@ func mayNameRows(body []row, width int) bool {
 	for _, r := range body {
 		column = append(column, r.cells[0])
 	}
-	distinct := slices.Compact(slices.Sorted(slices.Values(wholes(column))))
-	return len(distinct) == len(body) && (width > 2 || isCount(distinct, 0) || isCount(distinct, 1))
+	labels := slices.Sorted(slices.Values(wholes(column)))
+	return distinct(labels) && (width > 2 || isCount(labels, 0) || isCount(labels, 1))
 }
 
-// mayNumberColumns reports whether the first row is a series, such as positions or years, that
-// the next does not go on with.
+// mayNumberColumns reports whether the first row is distinct integers that the rows below do
+// not resemble: a series that the next does not continue, years, or integers above fractions.
 func (l *layout) mayNumberColumns(body []row) bool {
-	if len(body) < 2 || len(body[0].cells) < l.right || len(body[1].cells) < l.right {
+	if len(body) < 2 || len(body[1].cells) < l.right {
 		return false
-	} else if l.right == 1 {
-		// pandas names a single column 0, and writes no float as bare digits.
-		return body[0].cells[0] == "0" && !slices.ContainsFunc(body[1:], func(r row) bool { return lacksFraction(r.cells[0]) })
 	}
 	from := l.left
-	if !body[0].isNumber(body[0].cells[from]) {
+	if !body[0].isNumber(body[0].cell(from)) {
 		from++ // the corner above the rows' labels
 	}
-	below := body[1].cells[from:l.right]
-	top, next := wholes(body[0].cells[from:l.right]), wholes(below)
-	switch step := stepOf(top); {
-	case step == 0, stepOf(next) == step && (top[0] == 1 || next[0] > top[0] && next[0] <= top[0]+step*len(top)):
-		return false
-	case top[0] >= 1900 && top[len(top)-1] <= 2100, step == 1 && (top[0] == 0 || top[0] == 1 && len(top) > 2):
-		return true
+	var cells []string
+	for _, r := range body {
+		for column := from; column < l.right; column++ {
+			cells = append(cells, r.cell(column))
+		}
 	}
-	return len(top) > 2 && !slices.ContainsFunc(below, lacksFraction)
+	width := l.right - from
+	top, next, below := wholes(cells[:width]), wholes(cells[width:2*width]), cells[width:]
+	fractions := !slices.ContainsFunc(below, lacksFraction)
+	switch step := stepOf(top); {
+	case !distinct(top), step > 0 && stepOf(next) == step && (top[0] == 1 || next[0] > top[0] && next[0] <= top[0]+step*width):
+		return false
+	case areYears(top):
+		return !areYears(next) && (width > 1 || !slices.ContainsFunc(below, func(cell string) bool { return len(cell) == len("2000") && lacksFraction(cell) }))
+	case width == 1: // pandas names a single column 0, and programs put the count first
+		return fractions && (top[0] == 0 || top[0] == len(below) && top[0] > 2)
+	default:
+		return step == 1 && (top[0] == 0 || top[0] == 1 && width > 2) || fractions && len(body) > 2 ||
+			step > 0 && width > 2 && !slices.ContainsFunc(below[:width], lacksFraction)
+	}
 }
 
-func lacksFraction(cell string) bool { return !strings.ContainsAny(cell, ".,ei") }
+func areYears(numbers []int) bool {
+	return numbers != nil && slices.Min(numbers) >= 1900 && slices.Max(numbers) <= 2100
+}
+
+func distinct(numbers []int) bool {
+	return numbers != nil && len(slices.Compact(slices.Sorted(slices.Values(numbers)))) == len(numbers)
+}
+
+func lacksFraction(cell string) bool { return !isMissing(cell) && !strings.ContainsAny(cell, ".,eEi") }

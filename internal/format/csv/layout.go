@@ -52,10 +52,12 @@ func (l *layout) find(head string) error {
 	return l.pick(body[0])
 }
 
+var commaNames = regexp.MustCompile(`^\pL[^ ,]*(,\pL[^ ,]*)+$`)
+
 // findDelimiter takes the one that leaves most digits in cells that are numbers.
 // It looks at the later rows, which are clear of any title.
 func findDelimiter(head string, options Options) rune {
-	candidates, best, most := []rune{'\t', ';', '|', ',', spaces}, ',', 0
+	candidates, best, maxDigits := []rune{'\t', ';', '|', ',', spaces}, ',', 0
 	if options.Decimal == Comma && !strings.Contains(head, `",`) && !strings.Contains(head, `,"`) {
 		candidates, best = []rune{'\t', ';', '|', spaces}, ';'
 	}
@@ -65,23 +67,21 @@ func findDelimiter(head string, options Options) rune {
 		}
 		rows, _ := parseSample(head, delimiter, options.Skip) // the rows before an error will do
 		rows = slices.DeleteFunc(rows, row.isComment)
-		characters := 0
+		// Under "k,v", the row "day 8,4" is a label and a number, though 8,4 has more digits.
+		if delimiter == spaces && best == ',' && len(rows) > 0 && commaNames.MatchString(strings.Join(rows[0].cells, " ")) {
+			break
+		}
+		digits := 0
 		for _, r := range rows[len(rows)/2:] {
 			for _, cell := range r.cells {
 				if len(r.cells) > 1 && r.isNumber(cell) {
-					characters += len(strings.Map(alphanumeric, cell))
+					digits += len(strings.Map(alphanumeric, cell))
 				}
 			}
 		}
-		if characters > most {
-			best, most = delimiter, characters
+		if digits > maxDigits {
+			best, maxDigits = delimiter, digits
 		}
-	}
-	// Under names with commas and no blanks, "day 8,4" is a label and a number, though 8,4 has more digits.
-	if rows, _ := parseSample(head, ',', options.Skip); best == spaces && slices.Contains(candidates, ',') && len(rows) > 0 &&
-		len(rows[0].cells) > 1 && rows[0].isText() && !strings.Contains(strings.Split(head, "\n")[rows[0].line-1], " ") &&
-		!slices.ContainsFunc(rows, func(r row) bool { return len(r.cells) != len(rows[0].cells) }) {
-		return ','
 	}
 	return best
 }

@@ -17,11 +17,7 @@ const (
 	Comma
 )
 
-// The character of each mark, and its name as an option.
-var (
-	markCharacters = [...]byte{Point: '.', Comma: ','}
-	markNames      = [...]string{Point: "point", Comma: "comma"}
-)
+var markNames = [...]string{Point: "point", Comma: "comma"}
 
 // grouped matches, for each decimal mark, numbers whose thousands are set apart.
 var grouped = map[Mark]*regexp.Regexp{
@@ -34,15 +30,15 @@ func plain(cell string, mark Mark, delimiter rune) (string, bool) {
 	if rest, ok := strings.CutPrefix(cell, "−"); ok {
 		cell = "-" + rest
 	}
-	if isSimple(cell, markCharacters[mark]) {
+	if isSimple(cell, mark) {
 		return strings.Replace(cell, ",", ".", 1), true
 	}
 	if i := strings.IndexAny(cell, "Dd"); i > 0 && strings.ContainsAny(cell[1:], ".,+-") { // Fortran's 1.0D+00, but no name such as 2D3
 		cell = cell[:i] + "e" + cell[i+1:]
-		return strings.Replace(cell, ",", ".", 1), isSimple(cell, markCharacters[mark])
+		return strings.Replace(cell, ",", ".", 1), isSimple(cell, mark)
 	} else if i := len(cell) - len("-102"); i > 1 && (cell[i] == '-' || cell[i] == '+') && strings.Contains(cell[:min(i, 3)], ".") { // its 0.1234-102
 		cell = cell[:i] + "e" + cell[i:]
-		return cell, isSimple(cell, markCharacters[mark])
+		return cell, isSimple(cell, mark)
 	}
 	switch word := strings.ToLower(cell); word {
 	case "nan", "-nan", "+nan":
@@ -73,32 +69,21 @@ func alphanumeric(r rune) rune {
 }
 
 // isSimple reports whether text is a sign, digits with at most one mark, and an exponent.
-func isSimple(text string, mark byte) bool {
-	rest, digits := skipDigits(skipSign(text))
-	if rest != "" && rest[0] == mark {
-		var more bool
-		rest, more = skipDigits(rest[1:])
-		digits = digits || more
+func isSimple(text string, mark Mark) bool {
+	digits, marked, exponent := false, false, 0
+	for i := range len(text) {
+		switch c := text[i]; {
+		case '0' <= c && c <= '9':
+			digits = true
+		case (c == '.' && mark == Point || c == ',' && mark == Comma) && !marked:
+			marked = true
+		case (c == 'e' || c == 'E') && digits && exponent == 0:
+			digits, marked, exponent = false, true, i+1
+		case c != '-' && c != '+' || i != exponent:
+			return false
+		}
 	}
-	if digits && rest != "" && (rest[0] == 'e' || rest[0] == 'E') {
-		rest, digits = skipDigits(skipSign(rest[1:]))
-	}
-	return digits && rest == ""
-}
-
-func skipSign(text string) string {
-	if text != "" && (text[0] == '-' || text[0] == '+') {
-		return text[1:]
-	}
-	return text
-}
-
-func skipDigits(text string) (rest string, skipped bool) {
-	n := 0
-	for n < len(text) && '0' <= text[n] && text[n] <= '9' {
-		n++
-	}
-	return text[n:], n > 0
+	return digits
 }
 
 // marksOf returns the marks with which a cell is a number.
@@ -118,9 +103,9 @@ type evidence struct {
 	possible Mark
 	// reason says why one mark alone is possible.
 	reason string
-	// twofold is the first cell that is a different number with each mark.
-	twofold     string
-	twofoldLine int
+	// ambiguous is the first cell that is a different number with each mark.
+	ambiguous     string
+	ambiguousLine int
 }
 
 func (e *evidence) add(cell string, line int, delimiter rune) error {
@@ -138,8 +123,8 @@ func (e *evidence) add(cell string, line int, delimiter rune) error {
 		return fmt.Errorf("%s needs a decimal %v, but %s that the mark is a %v", cell, markNames[marks], e.reason, markNames[e.possible])
 	case marks != e.possible:
 		e.possible, e.reason = marks, fmt.Sprintf("%s on line %d shows", cell, line)
-	case e.twofold == "" && strings.ContainsAny(cell, ".,"):
-		e.twofold, e.twofoldLine = cell, line
+	case e.ambiguous == "" && strings.ContainsAny(cell, ".,"):
+		e.ambiguous, e.ambiguousLine = cell, line
 	}
 	return nil
 }
@@ -147,17 +132,17 @@ func (e *evidence) add(cell string, line int, delimiter rune) error {
 // verdict lets the delimiter decide what no cell did, where custom is clear: 1,234
 // is a fraction between semicolons, and 1.234 is one anywhere else.
 func (e *evidence) verdict(delimiter rune) (Mark, error) {
-	hasComma := strings.Contains(e.twofold, ",")
+	hasComma := strings.Contains(e.ambiguous, ",")
 	switch {
 	case e.possible != Point|Comma:
 		return e.possible, nil
-	case e.twofold == "" || !hasComma && delimiter != ';':
+	case e.ambiguous == "" || !hasComma && delimiter != ';':
 		return Point, nil
 	case hasComma && delimiter == ';':
 		return Comma, nil
 	}
-	withPoint, _ := plain(e.twofold, Point, delimiter)
-	withComma, _ := plain(e.twofold, Comma, delimiter)
+	withPoint, _ := plain(e.ambiguous, Point, delimiter)
+	withComma, _ := plain(e.ambiguous, Comma, delimiter)
 	return 0, fmt.Errorf("line %d: %s is ambiguous; add decimal: point if it means %s, or decimal: comma if it means %s",
-		e.twofoldLine, e.twofold, withPoint, withComma)
+		e.ambiguousLine, e.ambiguous, withPoint, withComma)
 }
