@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 )
 
-// This file withdraws a step that is cancelled before any of it has run. Its tasks stay in
-// the order, but their failure spoils nothing once somebody has been given it. Until then,
-// a step that needs their results is withdrawn in turn, so it too changes nothing.
+// This file withdraws a step that is cancelled before any of it has run. Its tasks keep their
+// dependencies, but their failure stops spoiling their outputs once the caller has the error.
+// Until then, a step that needs those outputs is withdrawn too, and so changes nothing either.
 
 // attempt is what the tasks of one step share.
 type attempt struct {
@@ -50,9 +50,10 @@ func (t *Task) step() *attempt {
 }
 
 // withdraw tries to withdraw the step of t by f, and returns the failure that did so, or nil.
-// A task's children are part of something that has begun, and ranks could not agree on it.
+// A step that ranks share is never withdrawn: they would need a message per step to agree
+// that none has begun it.
 func (t *Task) withdraw(f *failure) *failure {
-	if t.scope.parent != nil || t.scope.engine.config.Ranks != nil {
+	if t.scope.parent == nil && t.scope.engine.config.Ranks != nil {
 		return nil
 	}
 	f.withdrawn = t.step()
@@ -83,60 +84,81 @@ func (f *failure) spoils() bool { return f != nil && (f.withdrawn == nil || !f.g
 // The bits of Task.marks.
 const (
 	overwrites  = 1 << iota // it does not need the old values of something that it writes
-	overSpoiled             // and those may be spoiled, which they must stay if it does not run
+	overSpoiled             // something that it writes may be spoiled, and must stay so if it does not run
 	borrows                 // it uses a borrowed slice
 )
 
 // inherit gives t what it must share of a predecessor's failure, which may be nil.
 func (t *Task) inherit(f *failure, carries bool) {
-	switch {
-	case f == nil:
-	case carries && (f.spoils() || t.kind == batchTask):
+	if f == nil {
+		return
+	}
+	if carries && (f.spoils() || t.kind == batchTask) {
 		t.fail(f)
-	case f.withdrawn == nil && t.marks.Load()&overwrites != 0:
+		if t.kind == signalTask {
+			f.spoil(t)
+		}
+	}
+	if f.withdrawn == nil && (carries || t.marks.Load()&overwrites != 0) && f.hasSpoiledOutputOf(t) {
 		t.marks.Or(overSpoiled)
 	}
 }
 
-// cancel fails t, which is not to run, without spoiling anything if that can be. cause, if
-// not nil, is the withdrawal that t gives way to.
+// cancel fails t, which is not to run, and spoils nothing if its step can still be withdrawn.
+// cause, if not nil, is the withdrawal of a step that t depends on.
 func (t *Task) cancel(err error, cause *failure) {
-	f := &failure{err: err}
+	own := &failure{err: err}
 	if cause != nil {
-		f.joined = map[*failure]struct{}{cause: {}}
+		own.joined = map[*failure]struct{}{cause: {}}
 	}
-	if f = t.withdraw(f); f != nil && t.marks.Load()&overSpoiled == 0 {
-		t.failure.Store(f)
-	} else if cause != nil {
-		t.failure.Store(&failure{err: err})
-	} else {
+	switch f := t.withdraw(own); {
+	case f != nil && t.marks.Load()&overSpoiled == 0:
+		if t.failure.Store(f); f == own && t.scope.parent != nil {
+			t.scope.report(f) // the parent fails unless it takes the error
+		}
+	case cause != nil:
+		t.failure.Store(newFailure(t, err))
+	default:
 		t.scope.blame(t, err)
 	}
 }
 
-// skipped reports whether the failure of a predecessor keeps a job from running.
+// skipped reports whether a predecessor's failure keeps a job from running.
 func (t *Task) skipped() bool {
-	if t.special {
-		for _, pred := range t.peek().required {
-			if pred == nil {
-				continue
-			}
-			if f := pred.failure.Load(); f != nil && f.withdrawn != nil {
-				t.fail(&failure{err: f.err})
-			}
-		}
-	}
 	f := t.failure.Load()
-	if f == nil || f.withdrawn == nil {
-		return f != nil
+	if _, folds := t.job.(*reduction); folds && f != nil && f.withdrawn != nil {
+		return false // it has the results of the tasks that did run, and only passes the withdrawal on
 	}
-	// A fold has the results of tasks that did run. It only passes the withdrawal on.
-	if _, folds := t.job.(*reduction); folds {
+	if cause := t.withdrawnPrerequisite(); cause != nil {
+		t.cancel(cause.err, cause)
+		return true
+	}
+	switch {
+	case f == nil:
 		return false
+	case f.withdrawn != nil:
+		t.cancel(f.err, f)
+	case t.ctx.Err() != nil:
+		t.cancel(t.notRun(), nil)
 	}
-	t.cancel(f.err, f)
+	t.failure.Load().spoil(t)
 	return true
 }
+
+// withdrawnPrerequisite returns the withdrawal of a step that t explicitly comes after, or nil.
+func (t *Task) withdrawnPrerequisite() *failure {
+	if !t.special {
+		return nil
+	}
+	for _, pred := range t.peek().required {
+		if pred != nil && pred.failure.Load() != nil && pred.step().withdrawal() != nil {
+			return pred.step().withdrawal()
+		}
+	}
+	return nil
+}
+
+func (t *Task) notRun() error { return fmt.Errorf("%s was not run: %w", t.job.Name(), t.ctx.Err()) }
 
 // cancelled reports whether a task that the runner has taken must not start.
 func (r *runner) cancelled(t *Task) bool {
@@ -158,8 +180,8 @@ func (r *runner) cancelled(t *Task) bool {
 }
 
 func (t *Task) cancelled() bool {
-	if err := t.ctx.Err(); err != nil {
-		t.cancel(fmt.Errorf("%s was not run: %w", t.job.Name(), err), nil)
+	if t.ctx.Err() != nil {
+		t.cancel(t.notRun(), nil)
 		return true
 	}
 	f := t.attempt.Load().begin()

@@ -107,6 +107,58 @@ func TestOldValuesDoNotPassForACancelledStepsResults(t *testing.T) {
 	}
 }
 
+func TestACancelledChainOfStepsLeavesSharedStateAlone(t *testing.T) {
+	for name, wrap := range map[string]func(...tandem.Step) tandem.Step{"tasks": func(s ...tandem.Step) tandem.Step { return s[0] }, "programs": tandem.Seq} {
+		t.Run(name, func(t *testing.T) {
+			// The first step never begins. The second comes after it, with a context that stays alive.
+			rt, release := occupied(t)
+			state, temp := array.Own([]int32{3, 4}), array.New[int32](2)
+			ctx, cancel := context.WithCancel(t.Context())
+			first := rt.Submit(ctx, wrap(increment(temp)))
+			second := rt.Submit(t.Context(), wrap(increment(state)).After(first))
+			cancel()
+			release()
+			wantCancelled(t, second.Wait(t.Context()))
+			WantElements(t, state, []int32{3, 4})
+
+			// The first is cancelled halfway, and spoils the input of the others, which never begin.
+			ctx, cancel = context.WithCancel(t.Context())
+			g := newGate()
+			first = rt.Submit(ctx, tandem.Seq(Do(g.body, tandem.Write(temp)), increment(temp)))
+			second = rt.Submit(ctx, wrap(Add.Call(AddArgs{Sum: tandem.Write(state), X: tandem.Read(temp)})))
+			third := rt.Submit(ctx, wrap(increment(state)).After(first))
+			fourth := rt.Submit(ctx, wrap(increment(temp)))
+			<-g.started
+			cancel()
+			close(g.open)
+			for _, task := range []*tandem.Task{first, second, third, fourth} {
+				wantCancelled(t, task.Wait(t.Context()))
+			}
+			WantElements(t, state, []int32{3, 4})
+			_, err := temp.Read(t.Context())
+			wantCancelled(t, err)
+		})
+	}
+}
+
+func TestAChildThatIsCancelledBeforeItRunsChangesNothing(t *testing.T) {
+	rt, a := Open(t, tandem.CPUs(1)), array.Own([]int32{3, 4})
+	parent := func(noticed bool) tandem.Step {
+		return Do(func(ctx context.Context) error {
+			short, cancel := context.WithCancel(ctx)
+			child := rt.Submit(short, increment(a)) // it waits for the only worker
+			if cancel(); !noticed {
+				return nil
+			}
+			wantCancelled(t, child.Wait(short))
+			return rt.Run(ctx, increment(a))
+		}, tandem.Write(a))
+	}
+	Must(t, rt.Run(t.Context(), parent(true)))
+	WantElements(t, a, []int32{4, 5})
+	wantCancelled(t, rt.Run(t.Context(), parent(false)))
+}
+
 func TestAStepThatIsCancelledHalfwaySpoils(t *testing.T) {
 	rt, a := Open(t), array.New[int32](2)
 	ctx, cancel := context.WithCancel(t.Context())

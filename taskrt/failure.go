@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/tandemrt/tandem/internal/data"
@@ -19,6 +20,46 @@ type failure struct {
 	joined map[*failure]struct{}
 	// withdrawn is the step that it kept from running at all, or nil: see cancel.go.
 	withdrawn *attempt
+	// spoiled has the serial numbers of the arrays that it has spoiled. If it is nil, any may be.
+	spoiled *sync.Map
+}
+
+// newFailure returns a failure that starts at t.
+func newFailure(t *Task, err error) *failure {
+	f := &failure{err: err}
+	if t.job != nil {
+		f.spoiled = new(sync.Map)
+		f.spoil(t)
+	}
+	return f
+}
+
+// spoil records that f spoils the outputs of t, which has not ended.
+func (f *failure) spoil(t *Task) {
+	if f.spoiled != nil {
+		for _, d := range t.outputs() {
+			f.spoiled.Store(d.Serial, nil)
+		}
+	}
+}
+
+func (f *failure) hasSpoiledOutputOf(t *Task) bool {
+	return f.spoiled == nil || t.kind == workerTask && slices.ContainsFunc(t.outputs(), func(d *data.Datum) bool {
+		_, found := f.spoiled.Load(d.Serial)
+		return found
+	})
+}
+
+// outputs returns the arrays that t may write.
+func (t *Task) outputs() (written []*data.Datum) {
+	if t.job != nil {
+		for _, v := range data.Written(t.job.Uses()) {
+			written = append(written, v.Datum)
+		}
+	} else if r := t.peek(); r != nil && r.datum != nil {
+		written = append(written, r.datum)
+	}
+	return written
 }
 
 func (f *failure) deliver() error {
@@ -41,7 +82,7 @@ func (t *Task) fail(f *failure) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if t.failure.Load() == nil {
-			t.failure.Store(&failure{err: f.err, joined: map[*failure]struct{}{}})
+			t.failure.Store(&failure{err: f.err, joined: map[*failure]struct{}{}, spoiled: new(sync.Map)})
 		}
 		t.failure.Load().joined[f] = struct{}{}
 	default:
@@ -61,10 +102,11 @@ func spoiler(err error) *Task {
 
 // blame makes err the failure of t, to be reported by the scope unless someone
 // gets it by waiting. A cancellation is no news to whoever cancelled.
-func (s *scope) blame(t *Task, err error) { s.blameWith(t, &failure{err: err}) }
+func (s *scope) blame(t *Task, err error) { s.blameWith(t, newFailure(t, err)) }
 
 func (s *scope) blameWith(t *Task, f *failure) {
 	t.fail(f)
+	t.failure.Load().spoil(t) // which may be an earlier failure
 	if cause := t.ctx.Err(); cause == nil || !errors.Is(f.err, cause) || s.parent != nil {
 		s.report(f)
 	}
@@ -143,7 +185,7 @@ func (s *scope) undelivered() error {
 	unshown := 0
 	for _, f := range s.failures {
 		switch {
-		case f.delivered.Swap(true):
+		case f.given() || f.delivered.Swap(true):
 		case len(errs) == mostShown:
 			unshown++
 		case !slices.ContainsFunc(errs, func(err error) bool { return err.Error() == f.err.Error() }):

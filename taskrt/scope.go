@@ -292,7 +292,7 @@ func (s *scope) end() error {
 	for d, m := range s.inherited {
 		s.isolate(m, d.Box(), data.Write) // closes the commuting groups
 		for _, w := range lastWrites(m, d.Box()) {
-			if f := w.writer.failure.Load(); f != nil && err == nil {
+			if f := w.writer.failure.Load(); f.spoils() && err == nil {
 				err = f.err
 			}
 		}
