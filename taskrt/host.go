@@ -121,10 +121,11 @@ func (e *Engine) Fetch(ctx context.Context, device int, use data.Use, batch *Bat
 			return e.carryOut(e.directory.Evacuate(use))
 		}
 		blocks, err := e.acquire(d, uses)
-		if err == nil {
-			e.releaseBlocks(d, blocks)
+		if err != nil {
+			return fmt.Errorf("bringing %v to %s: %w", use.View, d.id, err)
 		}
-		return err
+		e.releaseBlocks(d, blocks)
+		return nil
 	})
 }
 

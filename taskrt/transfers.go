@@ -128,7 +128,7 @@ func (e *Engine) sweep() {
 // carryOut returns when the transfers of a fetch have ended.
 func (e *Engine) carryOut(f data.Fetch) error {
 	start := e.traffic.Add(nil, f, data.Needed)
-	for len(start) > 0 && slices.Contains(f.Start, start[0]) {
+	for len(start) > 0 && f.Starts(start[0]) {
 		// Making its own copies saves the caller two hand-overs for each.
 		e.launch(start[1:])
 		start = e.move(start[0])

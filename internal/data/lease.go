@@ -34,11 +34,6 @@ const (
 	leasedDirty // the host's copy may be out of date when the step's tasks have ended
 )
 
-func newMapOf[T comparable](d *Datum) *region.Map[T] {
-	var zero T
-	return region.NewMap(d.Box(), zero, func(x T) T { return x }, func(a, b *T) bool { return *a == *b })
-}
-
 // NewLease returns an empty lease, which Leases lists until it is closed.
 func (dir *Directory) NewLease(step any) *Lease {
 	l := &Lease{Step: step, dir: dir, index: map[*Binding]*Leased{}}
@@ -68,7 +63,7 @@ func (l *Lease) Add(v *View, box region.Box, dirty bool) (stale region.Set) {
 	b := v.Datum.Binding()
 	a := l.index[b]
 	if a == nil {
-		a = &Leased{Binding: b, view: v, state: newMapOf[leaseState](v.Datum)}
+		a = &Leased{Binding: b, view: v, state: region.NewValueMap[leaseState](v.Datum.Box())}
 		l.arrays, l.index[b] = append(l.arrays, a), a
 	}
 	state, known := leasedClean, true
@@ -97,7 +92,7 @@ func (l *Lease) Add(v *View, box region.Box, dirty bool) (stale region.Set) {
 
 func (b *Binding) countLease(box region.Box, change int) {
 	if b.leases == nil {
-		b.leases = newMapOf[int](b.Datum)
+		b.leases = region.NewValueMap[int](b.Datum.Box())
 	}
 	for _, p := range b.leases.Isolate(nil, box) {
 		p.Value += change

@@ -238,7 +238,7 @@ func (b *Block) unsaved() (set region.Set) {
 	b.of.pieces.Visit(b.Box, func(p *region.Piece[holders]) {
 		h := &p.Value
 		if slices.Contains(h.valid, b) && !slices.ContainsFunc(h.valid, func(other *Block) bool { return other != b && other.offDevice() }) {
-			set = set.Add(p.Box)
+			set = set.AddDisjoint(p.Box)
 		}
 	})
 	return set
@@ -284,7 +284,7 @@ func (dir *Directory) Evacuate(u Use) (f Fetch) {
 			if t := p.Value.leavingDevices(); t != nil {
 				f.Await = append(f.Await, t)
 			} else {
-				away = away.Add(p.Box.Intersect(r.Box))
+				away = away.AddDisjoint(p.Box.Intersect(r.Box))
 			}
 		})
 		for _, box := range away {

@@ -150,7 +150,7 @@ func (s *store) read(dst packed, box region.Box) (err error) {
 		if parts[p.Value] == nil {
 			order = append(order, p.Value)
 		}
-		parts[p.Value] = parts[p.Value].Add(p.Box.Intersect(box))
+		parts[p.Value] = parts[p.Value].AddDisjoint(p.Box.Intersect(box))
 	})
 	for _, e := range order {
 		for _, part := range parts[e] {

@@ -19,6 +19,7 @@ type Transfer struct {
 	Carrier any
 
 	ticket ticket
+	index  int // in the Start of its Fetch
 	// piece is a hint.
 	piece *region.Piece[holders]
 	ended sync.WaitGroup
@@ -81,6 +82,9 @@ type Fetch struct {
 	Await []*Transfer
 }
 
+// Starts reports whether t is in f.Start.
+func (f *Fetch) Starts(t *Transfer) bool { return t.index < len(f.Start) && f.Start[t.index] == t }
+
 // Fetch plans the transfers after which the blocks hold all that the uses read.
 func (dir *Directory) Fetch(uses []Use, blocks []*Block) Fetch {
 	return dir.FetchFrom(Nearest, uses, blocks)
@@ -130,7 +134,7 @@ func (dir *Directory) bring(f *Fetch, dst *Block, box region.Box, from int) {
 			return
 		}
 		if t := h.arrivingAt(dst); t != nil {
-			if !slices.Contains(f.Start, t) && !slices.Contains(f.Await, t) {
+			if !f.Starts(t) && !isRecent(f.Await, t) {
 				f.Await = append(f.Await, t)
 			}
 			return
@@ -139,7 +143,7 @@ func (dir *Directory) bring(f *Fetch, dst *Block, box region.Box, from int) {
 		r := route{src: h.in(source)}
 		if !linked {
 			if r.after = h.leavingDevices(); r.after == nil {
-				stranded = stranded.Add(part)
+				stranded = stranded.AddDisjoint(part)
 				return
 			}
 			r.src = r.after.Dst
@@ -148,7 +152,7 @@ func (dir *Directory) bring(f *Fetch, dst *Block, box region.Box, from int) {
 		if i < 0 {
 			i, routes = len(routes), append(routes, r)
 		}
-		routes[i].boxes = routes[i].boxes.Add(part)
+		routes[i].boxes = routes[i].boxes.AddDisjoint(part)
 	})
 	for _, r := range routes {
 		for _, b := range r.boxes {
@@ -159,6 +163,12 @@ func (dir *Directory) bring(f *Fetch, dst *Block, box region.Box, from int) {
 		dir.bring(f, dir.shelter(c, b), b, from)
 		dir.bring(f, dst, b, from)
 	}
+}
+
+// isRecent looks for t near the end of a list. That bounds the search, and to await a transfer twice is harmless.
+func isRecent(list []*Transfer, t *Transfer) bool {
+	const window = 64
+	return slices.Contains(list[max(0, len(list)-window):], t)
 }
 
 func (h *holders) leavingDevices() *Transfer {
@@ -182,7 +192,7 @@ func (f *Fetch) start(t *Transfer) {
 	for _, p := range pieces {
 		p.Value.setArriving(with(p.Value.arriving, t))
 	}
-	f.Start = append(f.Start, t)
+	t.index, f.Start = len(f.Start), append(f.Start, t)
 }
 
 // End records that a transfer is over. Its destination is valid from now on,

@@ -3,10 +3,9 @@ package data
 // PageTwin subjects a newly bound twin to the directory's limit, as Bind does for a real array.
 // The twin starts in the host's memory if all arrays so far fit there, and otherwise on the disk.
 func (dir *Directory) PageTwin(real, twin *Datum) {
-	if dir.host.Limit == 0 {
+	if dir.host.Limit == 0 || real.Borrowed {
 		return
 	}
-	twin.Borrowed = real.Borrowed
 	b := twin.Binding()
 	dir.admit(b)
 	c := b.copies.Load()

@@ -59,11 +59,13 @@ func (t *Twins) datum(d *Datum) *Datum {
 // Assume records, with no transfer, that a memory holds some of a new datum, and
 // with sole set that the host does not. What does not fit stays on the host.
 func (dir *Directory) Assume(d *Datum, at int, valid region.Set, sole bool) {
+	hull := valid.Hull()
+	dense := hull.Size() <= 2*valid.Size()
 	for _, box := range valid {
 		use := d.Whole(Read)
-		use.Part = &Part{Regions: []Region{{box, Read}}, Room: valid.Hull()}
-		if use.Part.Room.Size() > 2*valid.Size() {
-			use.Part.Room = box
+		use.Part = &Part{Regions: []Region{{box, Read}}, Room: box}
+		if dense {
+			use.Part.Room = hull
 		}
 		uses := []Use{use}
 		blocks, err := dir.Reserve(at, uses)

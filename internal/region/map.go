@@ -13,7 +13,8 @@ type Piece[T any] struct {
 //
 // Each dimension is a sorted list of spans with no gap or overlap, and each
 // span holds the list of the next dimension. A lookup is thus three binary
-// searches, and the tiles of a regular grid are one piece each.
+// searches, and the tiles of a regular grid are one piece each. A long list is
+// divided into groups, so that a cut moves only the spans of one group.
 type Map[T any] struct {
 	root   []span[T]
 	pieces int
@@ -26,16 +27,36 @@ type span[T any] struct {
 	lo, hi int
 	inner  []span[T] // in all dimensions but the last
 	piece  *Piece[T] // in the last
+	group  bool      // inner holds spans of the same dimension. A list has only groups, or none
 }
 
-// leastLimit keeps small maps from ever paying for a merge.
-const leastLimit = 64
+// next returns the dimension of the inner spans, given that of s.
+func (s *span[T]) next(d int) int {
+	if s.group {
+		return d
+	}
+	return d + 1
+}
+
+// maxSpans bounds a list that is cut. Moving that many takes about as long as a lookup.
+const maxSpans = 128
+
+// grouped divides spans into groups that have room to grow.
+func grouped[T any](spans []span[T]) (groups []span[T]) {
+	for part := range slices.Chunk(spans, maxSpans/2) {
+		groups = append(groups, span[T]{lo: part[0].lo, hi: part[len(part)-1].hi, inner: part, group: true})
+	}
+	return groups
+}
+
+// minLimit keeps small maps from ever paying for a merge.
+const minLimit = 64
 
 // NewMap returns a map in which all of whole has one value. clone copies a
 // value when its piece is cut. alike tells whether two neighbours may become
 // one piece, and may first drop from them what no longer matters.
 func NewMap[T any](whole Box, value T, clone func(T) T, alike func(a, b *T) bool) *Map[T] {
-	m := &Map[T]{limit: leastLimit, clone: clone, alike: alike}
+	m := &Map[T]{limit: minLimit, clone: clone, alike: alike}
 	if whole.Empty() {
 		return m
 	}
@@ -45,6 +66,12 @@ func NewMap[T any](whole Box, value T, clone func(T) T, alike func(a, b *T) bool
 	}
 	m.pieces = 1
 	return m
+}
+
+// NewValueMap returns a map of plain values, which start at zero.
+func NewValueMap[T comparable](whole Box) *Map[T] {
+	var zero T
+	return NewMap(whole, zero, func(x T) T { return x }, func(a, b *T) bool { return *a == *b })
 }
 
 // Len returns the number of pieces.
@@ -60,6 +87,18 @@ func (m *Map[T]) Isolate(dst []*Piece[T], b Box) []*Piece[T] {
 }
 
 func (m *Map[T]) isolate(dst []*Piece[T], spans *[]span[T], d int, b *Box) []*Piece[T] {
+	if len(*spans) > maxSpans && !(*spans)[0].group {
+		*spans = grouped(*spans)
+	}
+	if (*spans)[0].group {
+		for i := firstEndingAfter(*spans, b.Lo[d]); i < len(*spans) && (*spans)[i].lo < b.Hi[d]; i++ {
+			if inner := (*spans)[i].inner; len(inner) > maxSpans {
+				*spans = slices.Replace(*spans, i, i+1, grouped(inner)...)
+			}
+			dst = m.isolate(dst, &(*spans)[i].inner, d, b)
+		}
+		return dst
+	}
 	from, to := m.cut(spans, d, b.Lo[d]), m.cut(spans, d, b.Hi[d])
 	for i := from; i < to; i++ {
 		if s := &(*spans)[i]; s.piece != nil {
@@ -87,7 +126,7 @@ func (m *Map[T]) cut(spans *[]span[T], d, at int) int {
 // splitOff shrinks the pieces under s to their part below at in dimension d,
 // and returns a copy of s that holds the rest.
 func (m *Map[T]) splitOff(s *span[T], d, at int) span[T] {
-	upper := span[T]{lo: s.lo, hi: s.hi}
+	upper := span[T]{lo: s.lo, hi: s.hi, group: s.group}
 	if p := s.piece; p != nil {
 		upper.piece = &Piece[T]{p.Box, m.clone(p.Value)}
 		p.Box.Hi[d], upper.piece.Box.Lo[d] = at, at
@@ -116,13 +155,12 @@ func firstEndingAfter[T any](spans []span[T], at int) int {
 
 // At returns the piece that holds a point of the map.
 func (m *Map[T]) At(point [MaxRank]int) *Piece[T] {
-	spans := m.root
-	for d := 0; ; d++ {
+	for spans, d := m.root, 0; ; {
 		s := &spans[firstEndingAfter(spans, point[d])]
 		if s.piece != nil {
 			return s.piece
 		}
-		spans = s.inner
+		spans, d = s.inner, s.next(d)
 	}
 }
 
@@ -138,7 +176,7 @@ func visit[T any](spans []span[T], d int, b *Box, f func(*Piece[T])) {
 		if s := &spans[i]; s.piece != nil {
 			f(s.piece)
 		} else {
-			visit(s.inner, d+1, b, f)
+			visit(s.inner, s.next(d), b, f)
 		}
 	}
 }
@@ -154,7 +192,7 @@ func (m *Map[T]) Tidy() {
 // Merge merges neighbours that are alike.
 func (m *Map[T]) Merge() {
 	m.root = m.merge(m.root, 0)
-	m.limit = max(leastLimit, 2*m.pieces)
+	m.limit = max(minLimit, 2*m.pieces)
 }
 
 // Regret tells the map that a piece which it merged away was wanted again, so
@@ -163,6 +201,13 @@ func (m *Map[T]) Merge() {
 func (m *Map[T]) Regret() { m.limit += 2 }
 
 func (m *Map[T]) merge(spans []span[T], d int) []span[T] {
+	if len(spans) > 0 && spans[0].group {
+		var all []span[T]
+		for _, g := range spans {
+			all = append(all, g.inner...)
+		}
+		spans = all
+	}
 	kept := spans[:0]
 	for _, s := range spans {
 		if s.piece == nil {

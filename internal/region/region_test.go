@@ -121,12 +121,41 @@ func TestMapAgreesWithPoints(t *testing.T) {
 	}
 }
 
+func TestLongListsAndLargeSetsAgreeWithPoints(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for _, shape := range [][]int{{20_000}, {700, 30}, {3, 7000}} {
+		whole := Whole(Pad(shape))
+		m, marked, boxes := newIntMap(whole), map[[MaxRank]int]bool{}, Set(nil)
+		for range 3000 {
+			at := [MaxRank]int{r.IntN(whole.Hi[0]), r.IntN(whole.Hi[1])}
+			box := Box{at, [MaxRank]int{at[0] + 1, at[1] + 1, 1}}
+			if pieces := m.Isolate(nil, box); len(pieces) != 1 || pieces[0].Box != box || m.At(at) != pieces[0] || (pieces[0].Value == 1) != marked[at] {
+				t.Fatalf("shape %v: isolating %v gave %v", shape, box, pieces)
+			} else if !marked[at] {
+				pieces[0].Value, marked[at], boxes = 1, true, boxes.AddDisjoint(box)
+			}
+			m.Tidy()
+		}
+		rest := SetOf(whole).Minus(boxes)
+		if boxes.Size() != len(marked) || rest.Size() != whole.Size()-len(marked) {
+			t.Fatalf("shape %v: %d marked and %d other points, want %d marked", shape, boxes.Size(), rest.Size(), len(marked))
+		}
+		for _, box := range rest {
+			m.Visit(box, func(p *Piece[int]) {
+				if p.Value != 0 {
+					t.Fatalf("shape %v: %v overlaps the marked %v", shape, box, p.Box)
+				}
+			})
+		}
+	}
+}
+
 func TestMapStaysSmallUnderASlidingWindow(t *testing.T) {
 	line := Whole(Pad([]int{1 << 20}))
 	m := newIntMap(line)
 	for i := range 100_000 {
 		m.Isolate(nil, line.With(0, i, i+3))
-		if m.Tidy(); m.Len() > 2*leastLimit {
+		if m.Tidy(); m.Len() > 2*minLimit {
 			t.Fatalf("%d pieces after %d windows", m.Len(), i)
 		}
 	}

@@ -34,6 +34,17 @@ func (s Set) Add(b Box) Set {
 	return kept
 }
 
+// AddDisjoint is Add for a box that overlaps nothing in s, and may reuse the storage of s. It
+// takes constant time, since it tries to join b only with the boxes that were added last.
+func (s Set) AddDisjoint(b Box) Set {
+	const window = 32
+	if b.Empty() {
+		return s
+	}
+	older := max(0, len(s)-window)
+	return append(s[:older], s[older:].join(b)...)
+}
+
 // join adds b, which overlaps nothing in s, and reuses the storage of s.
 func (s Set) join(b Box) Set {
 	for i, c := range s {
@@ -54,6 +65,10 @@ func (s Set) Union(t Set) Set {
 
 // Minus returns the points in s but not in t.
 func (s Set) Minus(t Set) Set {
+	const maxPairwise = 256 // comparing each box with each other takes quadratic time
+	if len(t) > maxPairwise {
+		return s.minusByMap(t)
+	}
 	for _, c := range t {
 		var rest Set
 		for _, b := range s {
@@ -62,6 +77,24 @@ func (s Set) Minus(t Set) Set {
 		s = rest
 	}
 	return s
+}
+
+func (s Set) minusByMap(t Set) (rest Set) {
+	hull := s.Hull()
+	removed := NewValueMap[bool](hull)
+	for _, c := range t {
+		for _, p := range removed.Isolate(nil, c.Intersect(hull)) {
+			p.Value = true
+		}
+	}
+	for _, b := range s {
+		removed.Visit(b, func(p *Piece[bool]) {
+			if !p.Value {
+				rest = rest.AddDisjoint(p.Box.Intersect(b))
+			}
+		})
+	}
+	return rest
 }
 
 // Overlaps reports whether s and t share a point.
