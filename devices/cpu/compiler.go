@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,7 +31,7 @@ type compiler struct {
 func findCompiler(chosen string) (*compiler, error) {
 	switch chosen = cmp.Or(chosen, os.Getenv("TANDEM_CC")); chosen {
 	case "none":
-		return nil, errors.New(`the C compiler is set to "none"`)
+		return nil, errors.New(`the C compiler is set to "none", by --cc, tandem.Compiler or TANDEM_CC`)
 	case "":
 	default:
 		return locate(chosen)
@@ -40,7 +41,7 @@ func findCompiler(chosen string) (*compiler, error) {
 			return cc, nil
 		}
 	}
-	return nil, errors.New("no C compiler was found (looked for $CC, cc, gcc and clang)")
+	return nil, fmt.Errorf("no C compiler was found (looked for $CC, cc, gcc and clang); %s", compilerRemedy())
 }
 
 // changesResults matches the flags in CC that would change a kernel's results. A later flag
@@ -58,8 +59,10 @@ func locate(command string) (*compiler, error) {
 	if err == nil {
 		words[0], err = filepath.Abs(path)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the C compiler %q was not found", command)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("the C compiler %q may not be run: it is not executable, or its folder is mounted noexec", command)
+	} else if err != nil {
+		return nil, fmt.Errorf("the C compiler %q was not found; %s", command, compilerRemedy())
 	}
 	words = slices.DeleteFunc(words, changesResults.MatchString)
 	cc := &compiler{command: words, identity: fmt.Sprintf("%q", words)}
@@ -140,14 +143,14 @@ const inputFile, outputFile = "kernel.c", "kernel.out"
 
 // newBuild makes the folder, which the caller removes.
 func (t *toolchain) newBuild(cc *compiler, source string) (*build, error) {
-	dir, err := os.MkdirTemp("", "tandem-build-")
+	dir, err := t.cache.MkdirTemp("tandem-build-", false)
 	if err != nil {
 		return nil, err
 	}
 	b := &build{t.ctx, cc, dir}
 	if err := os.WriteFile(filepath.Join(dir, inputFile), []byte(source), 0o600); err != nil {
 		b.remove()
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", kernelcache.ErrNoFolder, err)
 	}
 	return b, nil
 }

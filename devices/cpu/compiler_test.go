@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/tandemrt/tandem/devices/cpu"
@@ -152,8 +153,31 @@ func TestUnusableCompilerIsOneNote(t *testing.T) {
 			t.Fatalf("%s was tried again, or made the notes %q", compiler, *notes)
 		}
 		_, err := d.Compiler()
-		mentions(t, (*notes)[0], "Go loops", want, "install")
-		mentions(t, fmt.Sprint(err), want, "install")
+		mentions(t, (*notes)[0], "Go loops", want, "TANDEM_CC")
+		if mentions(t, fmt.Sprint(err), want); strings.Contains(fmt.Sprint(err), "install") != (compiler == "absent-cc") {
+			t.Errorf("%s: the remedy does not fit: %v", compiler, err)
+		}
+	}
+}
+
+func TestAnUnusableTMPDIRCostsNoSpeed(t *testing.T) {
+	testenv.Compiler(t)
+	t.Setenv("TMPDIR", os.DevNull)
+	if got, notes := answer(t, cpu.Config{}, "out[0] = 1;"); got != 1 || notes != nil {
+		t.Errorf("got %d, with the notes %q", got, notes)
+	}
+}
+
+func TestStoppingTheCompilersEndsABuild(t *testing.T) {
+	started := filepath.Join(t.TempDir(), "started")
+	must(t, syscall.Mkfifo(started, 0o600))
+	d, notes := open(t, cpu.Config{Compiler: newScript(t, "(echo >'"+started+"'; sleep 1000)").path})
+	go func() {
+		_, _ = os.ReadFile(started) // which returns once the compiler's child runs
+		d.StopCompilers()
+	}()
+	if _, err := d.Build(withLoop(program(""))); err == nil || *notes != nil {
+		t.Errorf("got %v, with the notes %q", err, *notes)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/tandemrt/tandem/devices"
+	"github.com/tandemrt/tandem/devices/internal/kernelcache"
 )
 
 // Config sets up the device. Its zero value works, and keeps nothing on disk.
@@ -86,7 +87,7 @@ func (d *Device) describe() devices.Info {
 // none that works, the error says why, and how to get one.
 func (d *Device) Compiler() (string, error) {
 	if err := d.toolchain.check(); err != nil {
-		return "", fmt.Errorf("%w; %s", err, compilerRemedy())
+		return "", err
 	}
 	cc, err := d.toolchain.compiler()
 	if err != nil {
@@ -133,18 +134,21 @@ func (d *Device) Build(p *devices.Program) (devices.Kernel, error) {
 	}
 	if p.Loop != nil {
 		d.loopNote.Do(func() {
-			d.config.Note(fmt.Sprintf("CPU kernels run as Go loops, several times slower than compiled ones: %v; %s", missing, compilerRemedy()))
+			d.config.Note(fmt.Sprintf("CPU kernels run as Go loops, several times slower than compiled ones: %v", missing))
 		})
 		return loopKernel{p}, nil
 	}
+	if errors.Is(missing, kernelcache.ErrNoFolder) { // which an OpenCL driver for the CPU needs too
+		return nil, unsupported{missing}
+	}
 	kernel, err := d.buildOnFallback(p)
 	if errors.Is(err, devices.ErrUnsupported) {
-		return nil, fmt.Errorf("kernel %s needs a C compiler or an OpenCL driver, and neither can be used\n  C: %w; %s\n  OpenCL: %w",
-			p.Name, missing, compilerRemedy(), err)
+		return nil, fmt.Errorf("kernel %s needs a C compiler or an OpenCL driver, and neither can be used\n  C: %w\n  OpenCL: %w",
+			p.Name, missing, err)
 	}
 	if err == nil {
 		d.fallbackNote.Do(func() {
-			d.config.Note(fmt.Sprintf("CPU kernels run on %s, which is often slower than compiled C: %v; %s", d.fallback.Info().Driver, missing, compilerRemedy()))
+			d.config.Note(fmt.Sprintf("CPU kernels run on %s, which is often slower than compiled C: %v", d.fallback.Info().Driver, missing))
 		})
 	}
 	return kernel, err

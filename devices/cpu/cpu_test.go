@@ -203,7 +203,7 @@ func TestNoWayToRun(t *testing.T) {
 		if !errors.Is(err, devices.ErrUnsupported) {
 			t.Errorf("got %v, want ErrUnsupported", err)
 		}
-		mentions(t, fmt.Sprint(err), "kernel example needs a C compiler or an OpenCL driver", "install", want)
+		mentions(t, fmt.Sprint(err), "kernel example needs a C compiler or an OpenCL driver", "TANDEM_CC", want)
 	}
 }
 

@@ -24,10 +24,8 @@ type toolchain struct {
 	ctx  context.Context
 	stop func()
 
-	note        func(string)
-	privateNote sync.Once
-	cache       *kernelcache.Cache
-	loaded      kernelcache.Memo[module]
+	cache  *kernelcache.Cache
+	loaded kernelcache.Memo[module]
 
 	mu     sync.Mutex
 	broken error // what check found, so that later builds fail at once
@@ -46,7 +44,6 @@ func newToolchain(config Config) *toolchain {
 	}
 	t := &toolchain{
 		compiler: sync.OnceValues(func() (*compiler, error) { return findCompiler(config.Compiler) }),
-		note:     config.Note,
 		cache:    kernelcache.New(config.CacheDir, suffix, config.Note),
 	}
 	t.ctx, t.stop = context.WithCancel(context.Background())
@@ -71,7 +68,9 @@ func (t *toolchain) buildTrivial() error {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.broken = fmt.Errorf("the C compiler cannot build even a trivial kernel: %w", err)
+	if t.broken = err; !errors.Is(err, kernelcache.ErrNoFolder) {
+		t.broken = fmt.Errorf("the C compiler cannot build even a trivial kernel: %w; repair it, or name another in TANDEM_CC", err)
+	}
 	return t.broken
 }
 
@@ -97,9 +96,9 @@ func (t *toolchain) load(source string) (*loader.Library, error) {
 		return nil, err
 	}
 	key := cc.key(source)
-	if path, _, ok := t.cache.Get(key); ok {
+	if path, binary, ok := t.cache.Get(key); ok {
 		// This fails where a library that the kernel was linked with has gone.
-		if library, err := loader.Open(path); err == nil {
+		if library, err := t.open(path, binary); err == nil {
 			return library, nil
 		}
 	}
@@ -122,21 +121,19 @@ func (t *toolchain) install(key string, binary []byte) (*loader.Library, error) 
 	if err != nil {
 		return nil, err
 	}
-	library, refusal := loader.Open(path)
-	if refusal == nil {
+	return t.open(path, binary)
+}
+
+// open loads a file, or else a temporary copy of it, since home folders on clusters are often mounted noexec.
+func (t *toolchain) open(path string, binary []byte) (*loader.Library, error) {
+	if library, err := loader.Open(path); err == nil {
 		return library, nil
 	}
-	// Home folders on clusters are often mounted noexec.
-	if path, err = t.cache.PutPrivate(binary); err != nil {
-		return nil, errors.Join(refusal, err)
+	path, err := t.cache.PutPrivate(binary)
+	if err != nil {
+		return nil, err
 	}
-	if library, err = loader.Open(path); err != nil {
-		return nil, refusal
-	}
-	t.privateNote.Do(func() {
-		t.note(fmt.Sprintf("kernels are compiled on every run: %v; set TANDEM_HOME to a folder from which programs may run", refusal))
-	})
-	return library, nil
+	return loader.Open(path)
 }
 
 func (t *toolchain) close() error {

@@ -138,17 +138,21 @@ func (c *Cache) Put(key string, content []byte) (string, error) {
 
 // PutPrivate returns a temporary file that holds a binary until Close.
 func (c *Cache) PutPrivate(content []byte) (string, error) {
+	c.trusted() // which may take the lock
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.private == "" {
-		dir, err := os.MkdirTemp("", "tandem-kernels-")
+		dir, err := c.MkdirTemp("tandem-kernels-", c.suffix == ".so")
 		if err != nil {
-			return "", fmt.Errorf("no folder for compiled kernels: %w; set TMPDIR to one that can be written", err)
+			return "", err
 		}
 		c.private = dir
 	}
 	path := filepath.Join(c.private, checksum(content)+c.suffix)
-	return path, safefile.WriteBytes(path, 0o600, content)
+	if err := safefile.WriteBytes(path, 0o600, content); err != nil {
+		return "", fmt.Errorf("%w: %w", ErrNoFolder, err)
+	}
+	return path, nil
 }
 
 // report says, once, why binaries are not kept.

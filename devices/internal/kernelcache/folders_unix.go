@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // checkOwnership refuses a folder in which another user could plant code.
@@ -34,3 +36,8 @@ func checkOwnership(dir string) error {
 	}
 	return nil
 }
+
+var systemTempRoots = []string{"/tmp", "/var/tmp", "/dev/shm"}
+
+// mayExecute is false on a file system that is mounted noexec, even for root.
+func mayExecute(file string) bool { return unix.Access(file, unix.X_OK) == nil }
