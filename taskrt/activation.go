@@ -2,11 +2,11 @@ package taskrt
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tandemrt/tandem/devices"
@@ -246,7 +246,7 @@ func (r *runner) conclude(t *Task, err error) (moved Job) {
 		t.mu.Unlock()
 		if failed := extra.children.end(); failed != nil && err == nil {
 			// A recursion is named once, however deep it was.
-			if err = failed; !slices.Contains(strings.Split(failed.Error(), ": "), t.job.Name()) {
+			if err = failed; !errors.Is(failed, taskName(t.job.Name())) {
 				err = fmt.Errorf("%s: %w", t.job.Name(), failed)
 			}
 		}
@@ -274,11 +274,28 @@ func (r *runner) conclude(t *Task, err error) (moved Job) {
 	}
 	r.task = nil
 	r.mu.Unlock()
+	if err != nil && t.scope.parent != nil {
+		err = &childError{err, taskName(t.job.Name())}
+	}
 	if err != nil {
 		t.scope.blame(t, err)
 	}
 	return moved
 }
+
+// childError records which child task an error came from, and already names.
+type childError struct {
+	error
+	name taskName
+}
+
+func (e *childError) Unwrap() error        { return e.error }
+func (e *childError) Is(target error) bool { return target == e.name }
+
+// taskName is the target by which errors.Is finds a childError.
+type taskName string
+
+func (n taskName) Error() string { return string(n) }
 
 // PanicError is the error of a task that panicked.
 type PanicError struct {

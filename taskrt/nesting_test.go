@@ -202,3 +202,12 @@ func TestWorkersStandAsideForATasksOwnThreads(t *testing.T) {
 	close(g.open)
 	Must(t, task.Wait(ctx))
 }
+
+func TestAParentIsNamedWhateverTheTextOfItsChildsError(t *testing.T) {
+	leaf := tandem.NewCodelet("leaf", func(context.Context, int) error { return errors.New("root: not found") })
+	root := tandem.NewCodelet("root", func(ctx context.Context, _ int) error {
+		tandem.RuntimeOf(ctx).Submit(ctx, leaf.Call(0))
+		return nil
+	})
+	WantError(t, Open(t).Run(t.Context(), root.Call(0)), "root: leaf: root: not found")
+}

@@ -35,6 +35,7 @@ func NewStepper(config Config, driver Driver, found func(real, twin *data.Datum)
 		tr := &track{histories: newHistories(twin)}
 		tr.home.Store(&e.root)
 		twin.BindPrivately((*owner)(e), tr)
+		twin.SetName(real.Name())
 		e.directory.PageTwin(real, twin)
 		if found != nil {
 			found(real, twin)

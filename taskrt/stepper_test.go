@@ -1,7 +1,6 @@
 package taskrt_test
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -30,7 +29,6 @@ type harness struct {
 	slots   []harnessSlot
 	// peers links the accelerators to each other.
 	peers bool
-	names map[*data.Datum]string
 	// copies has one entry for each transfer, as in "host>gpu1 x[0:4]".
 	copies []string
 	// allocate, if not nil, answers the Allocate steps of tasks.
@@ -45,7 +43,7 @@ type harnessSlot struct {
 
 // newHarness has eight CPU workers, and two accelerators that hold so many bytes, or with 0 any.
 func newHarness(t *testing.T, deviceBytes int64, changes ...func(*harness, *taskrt.Config)) *harness {
-	h := &harness{t: t, names: map[*data.Datum]string{}}
+	h := &harness{t: t}
 	config := taskrt.Config{Cores: make([]taskrt.Core, 8), Links: h}
 	for i := range config.Policies {
 		config.Policies[i] = func(m sched.Machine) sched.Policy { return &fifo{machine: m} }
@@ -56,7 +54,7 @@ func newHarness(t *testing.T, deviceBytes int64, changes ...func(*harness, *task
 	for _, change := range changes {
 		change(h, &config)
 	}
-	h.stepper = taskrt.NewStepper(config, h, func(original, twin *data.Datum) { h.names[twin] = original.Name() })
+	h.stepper = taskrt.NewStepper(config, h, nil)
 	h.slots = make([]harnessSlot, len(h.stepper.Seats()))
 	return h
 }
@@ -86,7 +84,7 @@ func (h *harness) advance(s *taskrt.Staging, allocate func() error) taskrt.Step 
 		case taskrt.Copy, taskrt.StartCopy:
 			for started := h.stepper.Request(nil, step.Fetch, step.Rank); len(started) > 0; {
 				c := started[0]
-				h.copies = append(h.copies, fmt.Sprintf("%s>%s %s[%d:%d]", memoryName(c.Src), memoryName(c.Dst), cmp.Or(h.names[c.Src.Datum], c.Src.Datum.Name()), c.Box.Lo[0], c.Box.Hi[0]))
+				h.copies = append(h.copies, fmt.Sprintf("%s>%s %s[%d:%d]", memoryName(c.Src), memoryName(c.Dst), c.Src.Datum.Name(), c.Box.Lo[0], c.Box.Hi[0]))
 				started = h.stepper.Arrive(started[1:], c)
 			}
 		default:

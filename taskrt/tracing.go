@@ -131,6 +131,7 @@ func (rec *recorder) addTask(t *Task) {
 	rec.mu.Lock()
 	if rec.tasks.count == trace.MostTasks {
 		rec.full.Store(true)
+		defer rec.engine.note(trace.TruncationNote)
 	} else if !rec.full.Load() {
 		t.id = rec.firstID + uint32(rec.tasks.count)
 		rec.tasks.add(task)

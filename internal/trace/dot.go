@@ -16,6 +16,9 @@ func (t *Trace) WriteDot(to io.Writer) error {
 	line := func(format string, args ...any) { _, _ = fmt.Fprintf(w, format+"\n", args...) }
 	line("digraph tasks {")
 	line(`  node [shape=box style="rounded,filled" fontname="sans-serif" fontsize=10]`)
+	if t.Truncated {
+		line("  label=%q", TruncationNote)
+	}
 	lanes := make([]string, len(t.Lanes))
 	for i := range lanes {
 		lanes[i] = dotText(t.LaneName(i))

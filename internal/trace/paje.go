@@ -46,6 +46,9 @@ func (t *Trace) WritePaje(to io.Writer) error {
 	w := bufio.NewWriter(to)
 	// A bufio.Writer keeps its first error for Flush.
 	line := func(format string, args ...any) { _, _ = fmt.Fprintf(w, format+"\n", args...) }
+	if t.Truncated {
+		line("# %s", TruncationNote)
+	}
 	for number, event := range pajeEvents {
 		line("%%EventDef %s %d", event[0], number)
 		for _, field := range event[1:] {

@@ -33,6 +33,9 @@ type Trace struct {
 // MostTasks bounds the trace of a rank, at about a hundred bytes each.
 const MostTasks = 1 << 22
 
+// TruncationNote tells the user that a trace is Truncated.
+var TruncationNote = fmt.Sprintf("the trace holds only the first %d tasks of the run", MostTasks)
+
 // Lane is a worker, or a link.
 type Lane struct {
 	Rank int

@@ -183,3 +183,15 @@ func TestPerfettoKeepsNames(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryFormatSaysThatATraceIsTruncated(t *testing.T) {
+	cut := sample()
+	for mark, write := range map[string]func(io.Writer) error{`"truncated":true`: cut.WritePerfetto, "# " + trace.TruncationNote: cut.WritePaje, `label="` + trace.TruncationNote: cut.WriteDot} {
+		for _, cut.Truncated = range []bool{false, true} {
+			var text strings.Builder
+			if must(t, write(&text)); strings.Contains(text.String(), mark) != cut.Truncated {
+				t.Errorf("with Truncated %v, the presence of %q is wrong", cut.Truncated, mark)
+			}
+		}
+	}
+}

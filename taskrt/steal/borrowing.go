@@ -2,7 +2,6 @@ package steal
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -160,10 +159,6 @@ func (e *stolenBatch) putResults(ctx context.Context, task *taskrt.Task, uses []
 }
 
 func (e *stolenBatch) putFailure(err error) {
-	outcome := failed
-	if errors.Is(err, invalid.Err) {
-		outcome = wasInvalid
-	}
-	e.results.put(outcome, 1)
-	e.results.putBytes(fmt.Appendf(nil, "stolen by rank %d: %v", e.stealer.rank, err))
+	e.results.put(failed, 1)
+	e.results.putBytes(packError(fmt.Errorf("stolen by rank %d: %w", e.stealer.rank, err)))
 }

@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/taskrt"
 )
 
@@ -62,7 +61,6 @@ const (
 const (
 	succeeded = iota
 	failed
-	wasInvalid
 	refused
 )
 
@@ -321,9 +319,7 @@ func (t *Thieves) takeResults(b *batch, p packet) {
 		case succeeded:
 			instead = &resultJob{own: o.Own, results: body}
 		case failed:
-			instead = &resultJob{own: o.Own, err: &stolenError{string(body[0]), nil}}
-		case wasInvalid:
-			instead = &resultJob{own: o.Own, err: &stolenError{string(body[0]), invalid.Err}}
+			instead = &resultJob{own: o.Own, err: unpackError(body[0])}
 		case refused:
 			if instead = o.Own; !slices.Contains(t.lifelines.requests[b.to].refused, o.readyJob.kind) {
 				t.lifelines.requests[b.to].refused = append(t.lifelines.requests[b.to].refused, o.readyJob.kind)
@@ -332,15 +328,6 @@ func (t *Thieves) takeResults(b *batch, p packet) {
 		t.deferred = append(t.deferred, func() { o.Settle(instead) })
 	}
 }
-
-// stolenError is that of a job on another rank, which its text names.
-type stolenError struct {
-	text string
-	kind error
-}
-
-func (e *stolenError) Error() string { return e.text }
-func (e *stolenError) Unwrap() error { return e.kind }
 
 // Stop gives up on the other ranks: what they have borrowed fails with the cause, and what
 // was borrowed from them is cancelled.

@@ -19,27 +19,27 @@ import (
 	. "github.com/tandemrt/tandem/internal/testkernels/tandemtest"
 )
 
-// muster holds the leaves of a recursion until so many ranks have one, so that it ends only by stealing.
-type muster struct {
+// rendezvous holds the leaves of a recursion until so many ranks have one, so that it ends only by stealing.
+type rendezvous struct {
 	missing atomic.Int32
 	seen    [8]atomic.Bool
 	open    chan struct{}
 }
 
-func newMuster(ranks int) *muster {
-	g := &muster{open: make(chan struct{})}
+func newRendezvous(ranks int) *rendezvous {
+	g := &rendezvous{open: make(chan struct{})}
 	g.missing.Store(int32(ranks))
 	return g
 }
 
-func (g *muster) pass(ctx context.Context) error {
+func (g *rendezvous) pass(ctx context.Context) error {
 	if !g.seen[tandem.RuntimeOf(ctx).Rank()].Swap(true) && g.missing.Add(-1) == 0 {
 		close(g.open)
 	}
 	return g.await()
 }
 
-func (g *muster) await() error {
+func (g *rendezvous) await() error {
 	select {
 	case <-g.open:
 		time.Sleep(200 * time.Microsecond) // so that there is time for more thefts
@@ -64,7 +64,7 @@ func TestStolenTasksGiveTheSerialResult(t *testing.T) {
 	const rows, cols = 64, 3
 	sum := tandem.NewOperator("product", 1, func(a, b int64) int64 { return a * b % 1_000_003 })
 	for _, ranks := range []int{1, 2, 5} {
-		g := newMuster(ranks)
+		g := newRendezvous(ranks)
 		var halve *tandem.Codelet[rowsArgs]
 		call := func(first int, twice, a, b *array.Array[int32], sums *array.Array[float64], total *array.Array[int64], visits *array.Array[int32]) tandem.Step {
 			return halve.Call(rowsArgs{
@@ -133,7 +133,7 @@ func fan(n int, uses *array.Array[float32], leaf func(part *array.Array[float32]
 // Rank 1 can run the leaves only on its accelerator, and rank 2 not at all.
 func TestAThiefUsesItsOwnDevices(t *testing.T) {
 	t.Parallel()
-	g := newMuster(2)
+	g := newRendezvous(2)
 	EachRank(t, 3, func(t *testing.T, rank int, join tandem.Option) {
 		options := []tandem.Option{join, tandem.CPUs(1)}
 		if rank == 1 {
@@ -161,7 +161,7 @@ func TestAThiefUsesItsOwnDevices(t *testing.T) {
 
 func TestAStolenTasksErrorNamesItsThief(t *testing.T) {
 	t.Parallel()
-	g := newMuster(2)
+	g := newRendezvous(2)
 	EachRank(t, 2, func(t *testing.T, rank int, join tandem.Option) {
 		rt, err := tandem.Open(join, tandem.CPUs(1), tandem.Devices("none"), tandem.Home(""))
 		Must(t, err)
@@ -174,6 +174,9 @@ func TestAStolenTasksErrorNamesItsThief(t *testing.T) {
 		_, err = rt.Measure(t.Context(), tandem.Seq(leaf.Stealable(), fan(8, array.New[float32](8), func(part *array.Array[float32]) tandem.Step { return leaf.Call(tandem.Write(part)) })))
 		if want := "stolen by rank 1: leaf panicked: out of tea"; !strings.Contains(fmt.Sprint(err), want) || rt.Close() == nil {
 			t.Errorf("got %v, want %q", err, want)
+		}
+		if p, ok := errors.AsType[*tandem.PanicError](err); rank == 0 && (!ok || p.Name != "leaf" || !strings.Contains(string(p.Stack), "stealable_test.go")) {
+			t.Errorf("the thief's stack did not come back: %+v", p)
 		}
 	})
 }
@@ -195,7 +198,7 @@ func TestARecursionIsNamedOnceInItsError(t *testing.T) {
 
 func TestCancellingATaskReachesItsThief(t *testing.T) {
 	t.Parallel()
-	g, cancelled := newMuster(2), make(chan struct{})
+	g, cancelled := newRendezvous(2), make(chan struct{})
 	OnRanks(t, 2, func(t *testing.T, rt *tandem.Runtime) {
 		leaf := tandem.NewCodelet("leaf", func(ctx context.Context, _ int) error {
 			if Must(t, g.pass(ctx)); rt.Rank() == 1 {
@@ -218,10 +221,10 @@ func TestCancellingATaskReachesItsThief(t *testing.T) {
 	})
 }
 
-// Rank 1 asks for work and then gets some of its own, so its wish is out of date.
+// Rank 1 asks for work and then gets some of its own, so its request is out of date.
 func TestABusyThiefHandsAJobBack(t *testing.T) {
 	t.Parallel()
-	g, busy := newMuster(2), make(chan struct{})
+	g, busy := newRendezvous(2), make(chan struct{})
 	OnRanks(t, 3, func(t *testing.T, rt *tandem.Runtime) {
 		leaf := tandem.NewCodelet("leaf", func(ctx context.Context, x tandem.InOut[float32]) error {
 			x.Elements()[0]++
@@ -242,13 +245,13 @@ func TestABusyThiefHandsAJobBack(t *testing.T) {
 	})
 }
 
-// slowCargo holds large messages back, and calls a function meanwhile.
-type slowCargo struct {
+// slowPayload holds large messages back, and calls a function meanwhile.
+type slowPayload struct {
 	*testenv.Loopback
 	meanwhile func()
 }
 
-func (s slowCargo) Send(to int, message []byte, sent func()) {
+func (s slowPayload) Send(to int, message []byte, sent func()) {
 	if len(message) > 4096 {
 		s.meanwhile()
 		time.Sleep(20 * time.Millisecond)
@@ -280,7 +283,7 @@ func TestCancellingATaskOnItsWayReachesItsThief(t *testing.T) {
 	for rank, transport := range testenv.Loopbacks(t, 2) {
 		ranks.Go(func() {
 			t.Run(fmt.Sprint("rank", rank), func(t *testing.T) {
-				rt := Open(t, Transport(slowCargo{transport, ship}), tandem.CPUs(1))
+				rt := Open(t, Transport(slowPayload{transport, ship}), tandem.CPUs(1))
 				Must(t, rt.Run(t.Context(), tandem.Seq(leaf.Stealable(), search.Call(0))))
 			})
 		})

@@ -74,6 +74,9 @@ func (v *view) judge() verdict {
 	default:
 		found = v.placement(busiest)
 	}
+	if v.Trace.Truncated {
+		found.Evidence += " This covers only the start, since " + trace.TruncationNote + "."
+	}
 	found.Advice = slices.Concat(v.betterWay(), found.Advice, v.remedies())
 	return found
 }
