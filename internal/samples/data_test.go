@@ -14,6 +14,20 @@ import (
 	"github.com/tandemrt/tandem/linalg"
 )
 
+func TestOwnSlices(t *testing.T) {
+	ctx, rt := open(t)
+	xs, ys := []float32{1, 2}, []float32{10, 20}
+
+	err := rt.Run(ctx, Saxpy(array.From(ys), array.From(xs), 2))
+	xs[0] = 5
+
+	must(t, err)
+	must(t, rt.Run(ctx, Saxpy(array.From(ys), array.From(xs), 1)))
+	if !slices.Equal(ys, []float32{17, 26}) {
+		t.Errorf("got %v", ys)
+	}
+}
+
 func TestSparseMatrices(t *testing.T) {
 	ctx, rt := open(t)
 	const rows, cols = 2, 4
