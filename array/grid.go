@@ -57,11 +57,6 @@ type Cube[T any] struct {
 	planeStride, rowStride int
 }
 
-// NewCube returns a cube over packed elements, for a test to call a kernel with.
-func NewCube[T any](elems []T, planes, rows, cols int) Cube[T] {
-	return Cube[T]{elems, planes, rows, cols, rows * cols, cols}
-}
-
 // Planes returns the length of the first dimension.
 func (c Cube[T]) Planes() int { return c.planes }
 

@@ -8,18 +8,18 @@ import (
 	"github.com/tandemrt/tandem/internal/invalid"
 )
 
-// Layout says how the elements of an array lie on accelerators that have their own memory.
-// They are converted as they move, and on the host the array is like any other.
+// Layout says how an array's elements are stored on accelerators that have their own memory.
+// They are converted as they are copied; on the host the array is like any other.
 // The zero Layout is the host's.
 type Layout[T any] struct {
 	format data.Format
 	err    error
 }
 
-// Converted returns the layout in which devices hold a D for each T. Each function sets all
-// of dst from src, which is as long. They may be called on any part of an array, from
-// several goroutines at once. Only the implementations of a codelet that ask for such
-// an array's columns get it on a device: all other work on it goes to the CPU.
+// Converted returns the layout in which devices hold a D for each T. Each function fills dst
+// from src, which has the same length. They may be called concurrently, on any part of an
+// array. On a device, only codelet implementations that ask for its columns can use such an
+// array; all other work on it runs on the CPU.
 func Converted[T, D any](toDevice func(dst []D, src []T), toHost func(dst []T, src []D)) Layout[T] {
 	if toDevice == nil || toHost == nil {
 		return Layout[T]{err: invalid.Errorf("a layout needs a conversion each way")}

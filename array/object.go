@@ -7,18 +7,18 @@ import (
 	"github.com/tandemrt/tandem/internal/invalid"
 )
 
-// Type lets values that are no arrays, such as trees or maps, be the data of tasks.
-// Goroutines share it.
+// Type lets tasks work on values other than arrays, such as trees or maps.
+// It must be safe for concurrent use.
 type Type[T any] interface {
 	// Size returns how many bytes Pack needs for v.
 	Size(v T) int
 	// Pack writes v to dst, which is zero and as long as Size says.
 	Pack(dst []byte, v T)
-	// Unpack is the inverse of Pack. src may go on after the value, so the packed form
-	// must say where it ends. The result may refer to src.
+	// Unpack is the inverse of Pack. src may extend past the value, so the packed form
+	// must encode its own length. The result may refer to src.
 	Unpack(src []byte) (T, error)
-	// Footprint is equal for values on which a task takes about equally long.
-	// Timings are kept by it.
+	// Footprint is the key of the performance model: it is equal for values on which
+	// a task takes about equally long.
 	Footprint(v T) uint64
 }
 
@@ -26,8 +26,8 @@ type Type[T any] interface {
 // sent and saved as an array is.
 type Object[T any] struct{ bytes *Array[byte] }
 
-// NewObject returns an object that holds v, with room for values of up to so many bytes,
-// or for v if that is larger. All of the room moves with it.
+// NewObject returns an object that holds v. Its capacity is room bytes, or the size of v
+// if that is larger. A copy to or from a device always moves the full capacity.
 func NewObject[T any](t Type[T], v T, room int) *Object[T] {
 	if t == nil {
 		return &Object[T]{failed[byte](invalid.Errorf("an object needs a Type"))}

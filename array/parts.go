@@ -82,12 +82,12 @@ func (a *Array[T]) Halo(part *Array[T], width ...int) (grown *Array[T], origin [
 	return grown, origin
 }
 
-// Cycle is the blocks of an array that one of several owners gets when they are
-// dealt out in turn. A task that takes them all depends on those elements alone.
+// Cycle is the blocks of an array that one owner gets in a block-cyclic distribution.
+// A task that takes them all depends on those elements alone.
 type Cycle[T any] []*Array[T]
 
-// Cyclic cuts a dimension into blocks of the given length, and deals them out to
-// n owners. If that cannot be done, there is one block, and it has the error.
+// Cyclic cuts a dimension into blocks of the given length, and assigns them round-robin to
+// n owners. If the arguments are invalid, it returns one block that has the error.
 func (a *Array[T]) Cyclic(dim, length, n int) []Cycle[T] { return Cycle[T]{a}.Cyclic(dim, length, n) }
 
 // Cyclic divides each block as Array.Cyclic does, and gathers each owner's. Along

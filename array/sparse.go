@@ -16,8 +16,8 @@ type rowsHandle = data.RowsHandle
 // them (BCSR). Row i, of elements or of blocks, has the entries from rowptr[i] to
 // rowptr[i+1]; col gives their columns, in the same unit, and val their values.
 //
-// col and val may change. The matrix has its own copy of rowptr, which steps cannot change.
-// If rowptr borrows a slice, each step uses what the caller has written to that.
+// col and val may change. The matrix has its own copy of rowptr, made by NewSparse.
+// If rowptr borrows a slice, the copy is brought up to date as each step is submitted.
 type Sparse[T any] struct {
 	rowsHandle
 	rows, cols  int
@@ -63,12 +63,12 @@ func NewSparse[T any](ctx context.Context, rows, cols int, rowptr, col *Array[in
 // Shape returns the numbers of rows and of columns, in elements.
 func (m *Sparse[T]) Shape() (rows, cols int) { return m.rows, m.cols }
 
-// Arrays returns those that the matrix was made of, for a kernel to take.
+// Arrays returns the arrays that the matrix was made of, to pass to a kernel.
 func (m *Sparse[T]) Arrays() (rowptr, col *Array[int32], val *Array[T]) {
 	return m.rowptr, m.col, m.val
 }
 
-// Detach is that of an Array, for all of the matrix.
+// Detach is Array.Detach for all of the matrix's arrays.
 func (m *Sparse[T]) Detach(ctx context.Context) error {
 	return errors.Join(m.rowptr.Detach(ctx), m.col.Detach(ctx), m.val.Detach(ctx), data.RowsOf(m).Current().Fixed.Datum.Detach(ctx))
 }

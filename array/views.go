@@ -24,8 +24,7 @@ func Span(from, to int) Range { return Range{data.Cut{From: from, To: to}, true}
 func Index(i int) Range { return Range{data.Cut{From: i, To: i + 1, Drop: true}, true} }
 
 // Slice returns a view of a part of a, indexed from 0. Dimensions for which no
-// range is given stay whole. Views may overlap, and may be used beside the
-// array that they are of.
+// range is given stay whole. Views may overlap, and may be used together with a.
 func (a *Array[T]) Slice(ranges ...Range) *Array[T] {
 	v := a.window()
 	if v.Err != nil {
@@ -62,7 +61,7 @@ type tiling[T any] struct {
 	views       []atomic.Pointer[Array[T]] // nil if there are too many tiles to keep
 }
 
-const mostTilesKept = 1 << 22
+const maxCachedTiles = 1 << 22
 
 // Tiled returns a view of all of a that Tile divides into tiles of the given
 // size. The tiles at the far edges may be short.
@@ -84,7 +83,7 @@ func (a *Array[T]) Tiled(size ...int) *Array[T] {
 			t.count[d]++
 		}
 	}
-	if n := region.Whole(t.count).Size(); n <= mostTilesKept {
+	if n := region.Whole(t.count).Size(); n <= maxCachedTiles {
 		t.views = make([]atomic.Pointer[Array[T]], n)
 	}
 	tiled := wrap[T](v.Clone())

@@ -23,10 +23,10 @@ import (
 // Number is the types that a .npy file can hold.
 type Number = numeric.Number
 
-// File is an array and the file behind it. The array is used as any other. Commit keeps
-// its changes, and Free, which may be deferred, drops them. There is no Close: an array
-// cannot tell a program that has ended from one that gave up halfway. Until either,
-// the file is locked: to open or create it again, in any process, is an error.
+// File is an array that is backed by a file. Commit keeps its changes, and Free, which may be
+// deferred, drops them. There is no Close, because it could not tell a finished program from
+// one that gave up halfway. Until Commit or Free the file is locked: opening or creating it
+// again, in any process, is an error.
 type File[T Number] struct {
 	*array.Array[T]
 	path    string

@@ -1,6 +1,6 @@
-// Package checkpoint saves a set of arrays now and then, so that a loop that was
-// killed can go on from there. What a position means is left to the caller; as a
-// rule, it is the number of rounds that are done.
+// Package checkpoint saves a set of arrays periodically, so that a killed loop can
+// resume. The meaning of a position is up to the caller; usually it is the number
+// of completed rounds.
 package checkpoint
 
 import (
@@ -22,17 +22,17 @@ import (
 // not be copied once it is in use.
 type File struct {
 	Path string
-	// Job tells this job from others, as a list of its parameters would. Restore
-	// refuses a checkpoint that was saved with another.
+	// Job identifies the job, for example by its parameters. Restore refuses a
+	// checkpoint that was saved with a different Job.
 	Job string
-	// Inputs has, by name, a text that changes with each thing that the job reads, such as
-	// the Digest of a file. Restore refuses a checkpoint that was saved with others.
+	// Inputs maps the name of each input to a fingerprint, such as the Digest of a file.
+	// Restore refuses a checkpoint that was saved with different Inputs.
 	Inputs map[string]string
-	// Every is the least time between the saves of Step. At 0, each saves.
+	// Every is the minimum time between the saves of Step. If it is 0, every Step saves.
 	Every time.Duration
 
 	saved, looked time.Time
-	// Step waits for the arrays only at every stride-th turn.
+	// Step waits for the arrays only on every stride-th call.
 	turns, stride int
 }
 
@@ -98,12 +98,12 @@ func (f *File) Step(position int, arrays ...array.Any) tandem.Step {
 }
 
 const (
-	looksPerSave  = 8
-	longestStride = 64
+	checksPerSave = 8
+	maxStride     = 64
 )
 
-// due must wait for the work to learn the time, since steps are submitted far ahead
-// of it. That drains the pipeline, so short rounds are looked at less often.
+// due waits for the work before it reads the clock, since steps are submitted far ahead.
+// That drains the pipeline, so it checks less often when rounds are short.
 func (f *File) due(ctx context.Context, arrays []array.Any) (bool, error) {
 	if f.saved.IsZero() {
 		f.saved = time.Now()
@@ -120,10 +120,10 @@ func (f *File) due(ctx context.Context, arrays []array.Any) (bool, error) {
 	type look struct{ Soon, Due bool }
 	now := time.Now()
 	seen, err := cluster.OnFirst(ctx, nodeOf(ctx, arrays), "timing a checkpoint", nil, func(context.Context) (look, error) {
-		return look{now.Sub(f.looked) < f.Every/looksPerSave, now.Sub(f.saved) >= f.Every}, nil
+		return look{now.Sub(f.looked) < f.Every/checksPerSave, now.Sub(f.saved) >= f.Every}, nil
 	})
 	if seen.Soon {
-		f.stride = min(2*f.stride, longestStride)
+		f.stride = min(2*f.stride, maxStride)
 	} else {
 		f.stride = 1
 	}

@@ -73,16 +73,16 @@ func wait(ctx context.Context, a array.Any) error {
 	return v.Await(ctx)
 }
 
-// eachPiece lends a's storage to move, in pieces between which ctx may end it.
+// eachPiece passes a's storage to move in pieces, and checks ctx between them.
 func eachPiece(ctx context.Context, a array.Any, mode data.Mode, move func([]byte) (int, error)) error {
-	const longestPiece = 16 << 20
+	const maxPieceBytes = 16 << 20
 	v := data.ViewOf(a)
 	return v.Stream(ctx, mode, true, func(host []byte, l *data.Layout) (failure error) {
 		l.Runs(func(at, n int) {
 			for rest := host[at*v.Datum.ElemBytes : (at+n)*v.Datum.ElemBytes]; len(rest) > 0 && failure == nil; {
 				var moved int
 				if failure = ctx.Err(); failure == nil {
-					moved, failure = move(rest[:min(len(rest), longestPiece)])
+					moved, failure = move(rest[:min(len(rest), maxPieceBytes)])
 				}
 				rest = rest[moved:]
 			}
@@ -226,7 +226,7 @@ func (m manifest) match(want manifest) error {
 	return nil
 }
 
-// fromDifference starts two quoted lists at the first item in which they differ.
+// fromDifference drops the leading items that two quoted lists have in common.
 func fromDifference(a, b string) (string, string) {
 	same := 0
 	for same < min(len(a), len(b)) && a[same] == b[same] {

@@ -229,8 +229,10 @@ func TestAMatrixFollowsItsBorrowedRowPointers(t *testing.T) {
 	wantSlice(t, y, 3, 8)
 	rowptr[1] = 4
 	WantError(t, rt.Run(ctx, step), "never fall")
-	rowptr[1] = 2
+	pointers, _, _ := a.Arrays()
+	Must(t, rt.Run(ctx, tandem.Fill(pointers.Slice(array.Span(1, 2)), 0).On(gpu)))
 	Must(t, rt.Run(ctx, step))
+	wantSlice(t, y, 0, 11)
 }
 
 func TestRanksReturnWholeSlices(t *testing.T) {

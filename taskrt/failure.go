@@ -180,13 +180,13 @@ func (s *scope) report(f *failure) {
 func (s *scope) undelivered() error {
 	s.failuresMu.Lock()
 	defer s.failuresMu.Unlock()
-	const mostShown = 8
+	const maxShown = 8
 	var errs []error
 	unshown := 0
 	for _, f := range s.failures {
 		switch {
 		case f.given() || f.delivered.Swap(true):
-		case len(errs) == mostShown:
+		case len(errs) == maxShown:
 			unshown++
 		case !slices.ContainsFunc(errs, func(err error) bool { return err.Error() == f.err.Error() }):
 			errs = append(errs, f.err)

@@ -10,18 +10,18 @@ import (
 	"github.com/tandemrt/tandem/internal/region"
 )
 
-// Visitor gets memory of the host, and the layout of some elements in it.
+// Visitor receives host memory, and the layout of some elements in it.
 type Visitor func(host []byte, l *Layout) error
 
-// HostAccess is a use of elements by the program itself.
+// HostAccess is an access by the calling goroutine, outside any task.
 type HostAccess struct {
 	Use
-	// Foreign is set if Visit runs code of the user's, which may wait in its turn.
+	// Foreign is set if Visit runs user code, which may itself wait for tasks.
 	Foreign bool
-	// Streamed is set if Visit takes the elements a stretch at a time.
+	// Streamed is set if Visit may be called once for each chunk of the elements.
 	Streamed bool
 	Visit    Visitor
-	// Passing is set for a stretch that will not be used again soon.
+	// Passing is set if the elements will not be used again soon.
 	Passing bool
 }
 
@@ -32,7 +32,7 @@ func (v *View) Lend(ctx context.Context, mode Mode, foreign bool, visit Visitor)
 }
 
 // Stream is Lend for elements that need not fit in memory. It may call visit several
-// times, with stretches that follow one another in row-major order.
+// times, with consecutive chunks in row-major order.
 func (v *View) Stream(ctx context.Context, mode Mode, foreign bool, visit Visitor) error {
 	return v.access(ctx, HostAccess{Use: Use{View: v, Mode: mode}, Foreign: foreign, Streamed: true, Visit: visit})
 }
@@ -79,28 +79,28 @@ func (v *View) access(ctx context.Context, a HostAccess) error {
 	}
 }
 
-func stretchBytes(limit int64) int64 {
-	const longest = 4 << 20
+func chunkBytes(limit int64) int64 {
+	const maxChunkBytes = 4 << 20
 	if limit > 0 {
-		return min(longest, limit/8)
+		return min(maxChunkBytes, limit/8)
 	}
-	return longest
+	return maxChunkBytes
 }
 
-// Stretches cuts a box of the datum as Parts cuts a view.
+// Stretches cuts a box of the datum into chunks that suit a host limit, as Parts cuts a view.
 func (d *Datum) Stretches(box region.Box, limit int64) iter.Seq[region.Box] {
-	return stretches(box, int(stretchBytes(limit))/d.ElemBytes)
+	return chunks(box, int(chunkBytes(limit))/d.ElemBytes)
 }
 
-// Parts returns the uses that are to be on the host in turn, under a limit or with 0 none.
+// Parts returns the chunks in which to make the access, given the host's limit (0 for none).
 func (a *HostAccess) Parts(limit int64) iter.Seq[Use] {
-	v, bytes := a.View, stretchBytes(limit)
+	v, bytes := a.View, chunkBytes(limit)
 	return func(yield func(Use) bool) {
 		if !a.Streamed || !v.Datum.Paged() || int64(v.Len()*v.Datum.ElemBytes) <= bytes {
 			yield(a.Use)
 			return
 		}
-		for part := range stretches(region.Whole(v.Shape), int(bytes)/v.Datum.ElemBytes) {
+		for part := range chunks(region.Whole(v.Shape), int(bytes)/v.Datum.ElemBytes) {
 			if !yield(Use{View: new(v.Slice(cutsOf(part)[:v.Rank])), Mode: a.Mode}) {
 				return
 			}
@@ -149,14 +149,14 @@ func (d *Datum) accessUnbound(ctx context.Context, a HostAccess) error {
 	}
 	var buffer []byte
 	for use := range a.Parts(0) {
-		room := use.Room()
-		bytes := room.Size() * d.ElemBytes
+		bounds := use.Room()
+		bytes := bounds.Size() * d.ElemBytes
 		if err := d.checkBytes(int64(bytes)); err != nil {
 			return err
 		} else if bytes > len(buffer) {
 			buffer = allocate(bytes)
 		}
-		if err := s.lend(packed{room, buffer[:bytes], d.ElemBytes}, use, a.Visit); err != nil {
+		if err := s.lend(packed{bounds, buffer[:bytes], d.ElemBytes}, use, a.Visit); err != nil {
 			return err
 		}
 	}
@@ -184,7 +184,7 @@ func (s *store) lend(buffer packed, use Use, visit Visitor) error {
 	return failure
 }
 
-// lend refuses to read what is spoiled, and mends what is overwritten.
+// lend refuses to read spoiled elements, and clears the error of those that are overwritten.
 func (d *Datum) lend(use Use) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -78,8 +78,8 @@ func (u *Use) MarkUsed() {
 		d.used.Store(true)
 	}
 	var scratch [1]Region
-	if !d.computed.Load() && slices.ContainsFunc(u.Regions(scratch[:]), func(r Region) bool { return r.Mode.Writes() }) {
-		d.computed.Store(true)
+	if !d.written.Load() && slices.ContainsFunc(u.Regions(scratch[:]), func(r Region) bool { return r.Mode.Writes() }) {
+		d.written.Store(true)
 	}
 }
 

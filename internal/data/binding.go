@@ -51,8 +51,8 @@ type Binding struct {
 	leased int
 }
 
-// anchor is reachable from every view of a datum, and from nothing that a
-// runtime keeps for good. Its collection shows that the user dropped the array.
+// anchor is reachable from every view of a datum, but not from a runtime's
+// long-lived state. When it is collected, the user has dropped the array.
 type anchor struct{ _ *byte }
 
 // Binding returns the current binding, or nil.
@@ -86,7 +86,7 @@ func (v *View) Bind(owner Owner, order any) (*Binding, []Spoiled, error) {
 	return b, spoiled, nil
 }
 
-// BindPrivately is Bind for a new datum whose life the owner sees to by itself.
+// BindPrivately is Bind for a new datum that the owner frees itself.
 func (d *Datum) BindPrivately(owner Owner, order any) {
 	d.binding.Store(&Binding{Datum: d, Owner: owner, Order: order})
 }

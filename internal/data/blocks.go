@@ -26,14 +26,14 @@ type Block struct {
 	superseded bool // a larger block of the same memory contains it
 	passing    bool // it goes as soon as it holds no sole copy
 
-	// A block of a paged datum on the host takes its pages when they are first needed.
+	// A host block of a paged datum allocates its pages on first use.
 	pool     *pagePool
 	pages    pages
 	allocate sync.Once
 	adopted  bool // they are not the pool's to use again
 
-	// rooms is a hint for its piece of copies.blocks.
-	rooms *region.Piece[[]*Block]
+	// blockList is a hint for its piece of copies.blocks.
+	blockList *region.Piece[[]*Block]
 	// older and newer link the blocks of a memory. They are nil for a home.
 	older, newer *Block
 }
@@ -58,26 +58,24 @@ type Limits struct{ Total, Buffer int64 }
 
 type memory struct {
 	Limits
-	// sources lists itself and those with a link to it, the quickest first.
+	// sources lists this memory and those linked to it, the fastest first.
 	sources []int
 	used    int64
 	count   int
-	// rings head the lists of its blocks, each from the least recently used: of those that
-	// no queued task wants, and of the others.
+	// rings are two LRU lists of its blocks: those that no queued task needs, and the others.
 	rings [2]Block
 }
 
-// mostBlocks bounds the driver's handles, however small the buffers are.
-const mostBlocks = 1 << 16
+// maxBlocks bounds the driver's handles, however small the buffers are.
+const maxBlocks = 1 << 16
 
 // ErrFull reports that a memory has no room now, but may have after Evict or
 // after other tasks release their blocks.
 var ErrFull = errors.New("the memory is full")
 
-// Reserve returns, for each use, the block of the memory in which the task will
-// find it, and keeps those blocks until Release. It takes all or none. A use
-// that touches nothing gets nil, as does on the host a datum that never left it.
-// Paged data need ReserveOnHost there.
+// Reserve returns the block in which a task will find each use, and pins the blocks
+// until Release. It reserves all or none. An empty use gets nil, as does, on the
+// host, a datum that has never left it. Paged data on the host need ReserveOnHost.
 func (dir *Directory) Reserve(at int, uses []Use) ([]*Block, error) {
 	dir.mu.Lock()
 	defer dir.mu.Unlock()
@@ -105,8 +103,8 @@ func (dir *Directory) Reserve(at int, uses []Use) ([]*Block, error) {
 	return blocks, nil
 }
 
-// choose fills blocks for a device's memory, and returns those that do not exist yet. It
-// does so with ErrFull too.
+// choose fills blocks for a device's memory, and returns those that must be allocated.
+// It does both even if it returns ErrFull.
 func (dir *Directory) choose(at int, uses []Use, blocks []*Block) (fresh []*Block, err error) {
 	m := dir.memories[at]
 	if fresh, simple := simpleBlocks(at, uses, blocks); simple {
@@ -118,16 +116,16 @@ func (dir *Directory) choose(at int, uses []Use, blocks []*Block) (fresh []*Bloc
 		}
 	}
 	// From the most convenient choice of blocks to the smallest.
-	for _, how := range [...]fit{roomy, reusing, exact} {
+	for _, how := range [...]fit{preallocating, reusing, exact} {
 		fresh = chooseBlocks(at, uses, how, blocks)
-		if err = m.admits(blocks, fresh); err == nil || errors.Is(err, ErrFull) && how != roomy {
+		if err = m.admits(blocks, fresh); err == nil || errors.Is(err, ErrFull) && how != preallocating {
 			break
 		}
 	}
 	return fresh, err
 }
 
-// take adds the fresh blocks to a memory, and a user to each of blocks.
+// take adds the fresh blocks to a memory, and pins all of blocks.
 func (dir *Directory) take(at int, blocks, fresh []*Block) {
 	m := dir.memories[at]
 	for _, b := range fresh {
@@ -150,8 +148,8 @@ func (dir *Directory) take(at int, blocks, fresh []*Block) {
 	}
 }
 
-// simpleBlocks is chooseBlocks for uses that are one piece each, as tiles are. Those are
-// the same or apart, and so need no block in common.
+// simpleBlocks is the fast path of chooseBlocks for uses that are one piece each, as tiles
+// are. Such uses are equal or disjoint, so they need no common block.
 func simpleBlocks(at int, uses []Use, blocks []*Block) (fresh []*Block, simple bool) {
 	for i := range uses {
 		v, p := uses[i].View, uses[i].piece()
@@ -165,13 +163,13 @@ func simpleBlocks(at int, uses []Use, blocks []*Block) (fresh []*Block, simple b
 			}
 		}
 		if b == nil || b.superseded {
-			if hint := &v.found; hint.rooms == nil || hint.rooms.Box != v.Box {
-				hint.rooms = hint.of.blocks.At(v.Box.Lo)
+			if hint := &v.found; hint.blockList == nil || hint.blockList.Box != v.Box {
+				hint.blockList = hint.of.blocks.At(v.Box.Lo)
 			}
-			b = largest(v.found.rooms.Value, at, v.Box, false)
+			b = largest(v.found.blockList.Value, at, v.Box, false)
 		}
 		if b == nil {
-			b = &Block{Datum: v.Datum, Memory: at, Box: v.Box, of: v.found.of, rooms: v.found.rooms}
+			b = &Block{Datum: v.Datum, Memory: at, Box: v.Box, of: v.found.of, blockList: v.found.blockList}
 			fresh = append(fresh, b)
 		}
 		blocks[i] = b
@@ -182,15 +180,15 @@ func simpleBlocks(at int, uses []Use, blocks []*Block) (fresh []*Block, simple b
 type fit int
 
 const (
-	whole   fit = iota // a block for all of the datum
-	roomy              // any block that is large enough, or a new one with the room asked for
-	reusing            // any block that is large enough, or a new one that just fits
-	exact              // blocks that just fit
+	whole         fit = iota // a block for all of the datum
+	preallocating            // any block that is large enough, or a new one with the room asked for
+	reusing                  // any block that is large enough, or a new one that just fits
+	exact                    // blocks that just fit
 )
 
 // chooseBlocks fills blocks and returns those that do not exist yet.
 func chooseBlocks(at int, uses []Use, how fit, blocks []*Block) (fresh []*Block) {
-	for i, need := range sharedRooms(uses) {
+	for i, need := range sharedExtents(uses) {
 		blocks[i] = nil
 		if need.Empty() {
 			continue
@@ -214,7 +212,7 @@ func chooseBlocks(at int, uses []Use, how fit, blocks []*Block) (fresh []*Block)
 		} else if placed != nil {
 			blocks[i] = placed
 		} else if blocks[i] = c.find(at, need, how == exact); blocks[i] == nil {
-			if how == roomy && u.Part != nil {
+			if how == preallocating && u.Part != nil {
 				need = need.Hull(u.Part.Room)
 			}
 			if blocks[i] = c.find(at, need, true); blocks[i] == nil {
@@ -226,25 +224,25 @@ func chooseBlocks(at int, uses []Use, how fit, blocks []*Block) (fresh []*Block)
 	return fresh
 }
 
-// sharedRooms returns the box that each use needs, grown so that uses which
-// overlap need the same one: a kernel must see its own writes through both.
-func sharedRooms(uses []Use) []region.Box {
-	rooms := make([]region.Box, len(uses))
+// sharedExtents returns the box that each use needs. Overlapping uses get the same box,
+// because a kernel must see its own writes through both.
+func sharedExtents(uses []Use) []region.Box {
+	extents := make([]region.Box, len(uses))
 	for i, u := range uses {
-		rooms[i] = u.Room()
+		extents[i] = u.Room()
 	}
 	for grew := true; grew; {
 		grew = false
 		for i := range uses {
 			for j := range i {
-				if uses[i].View.Datum == uses[j].View.Datum && rooms[i] != rooms[j] && rooms[i].Overlaps(rooms[j]) {
-					rooms[i] = rooms[i].Hull(rooms[j])
-					rooms[j], grew = rooms[i], true
+				if uses[i].View.Datum == uses[j].View.Datum && extents[i] != extents[j] && extents[i].Overlaps(extents[j]) {
+					extents[i] = extents[i].Hull(extents[j])
+					extents[j], grew = extents[i], true
 				}
 			}
 		}
 	}
-	return rooms
+	return extents
 }
 
 // find returns the largest block of a memory that contains need, or nil.
@@ -276,8 +274,8 @@ func (c *copies) overlapping(box region.Box) (blocks []*Block) {
 
 // index adds a block to the lists of its pieces, or removes it.
 func (c *copies) index(b *Block, change func([]*Block, *Block) []*Block) {
-	pieces := []*region.Piece[[]*Block]{b.rooms}
-	if b.rooms == nil || b.rooms.Box != b.Box {
+	pieces := []*region.Piece[[]*Block]{b.blockList}
+	if b.blockList == nil || b.blockList.Box != b.Box {
 		pieces = c.blocks.Isolate(pieces[:0], b.Box)
 	}
 	for _, p := range pieces {
@@ -305,7 +303,7 @@ func (m *memory) admits(blocks, fresh []*Block) error {
 	switch {
 	case m.Total > 0 && all > m.Total:
 		return fmt.Errorf("%w: the task needs %d bytes, and the device holds %d", devices.ErrOutOfMemory, all, m.Total)
-	case m.Total > 0 && m.used+extra > m.Total, m.count+len(fresh) > mostBlocks:
+	case m.Total > 0 && m.used+extra > m.Total, m.count+len(fresh) > maxBlocks:
 		return ErrFull
 	}
 	return nil
@@ -336,21 +334,21 @@ func (b *Block) sole() (sole region.Set) {
 	return sole
 }
 
-// collect turns a block into garbage if nothing would be lost with it.
+// collect discards an idle block that is invalid, or is no longer needed and has no sole copy.
 func (dir *Directory) collect(b *Block) {
 	switch {
 	case b.newer == nil || b.users > 0 || b.wanted > 0 && b.Memory == HostMemory:
 	case b.valid == 0:
 		dir.discard(b)
-	case (b.superseded || b.passing) && b.spare():
+	case (b.superseded || b.passing) && b.redundant():
 		dir.drop(b)
 	}
 }
 
-// spare reports whether others hold all that b does. A device does not stand in for the host.
-func (b *Block) spare() bool {
+// redundant reports whether other blocks hold all that b does. For a host block, copies on devices do not count.
+func (b *Block) redundant() bool {
 	if b.Memory == HostMemory {
-		return len(b.unsaved()) == 0
+		return len(b.dirty()) == 0
 	}
 	return len(b.sole()) == 0
 }
@@ -386,7 +384,7 @@ func (dir *Directory) Garbage() []*Block {
 	return garbage
 }
 
-// with and without leave the storage of list as it is.
+// with and without do not modify list.
 func with[T comparable](list []T, x T) []T { return append(slices.Clip(list), x) }
 
 func without[T comparable](list []T, x T) []T {

@@ -6,19 +6,19 @@ import (
 	"github.com/tandemrt/tandem/internal/region"
 )
 
-// Checksum sums up elements, so that ranks can compare them. That of any number of zeros is 0.
+// Checksum is a CRC by which ranks compare elements. It is 0 for any number of zeros.
 type Checksum uint32
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func (c *Checksum) add(bytes []byte) { *c = Checksum(^crc32.Update(^uint32(*c), castagnoli, bytes)) }
 
-// Add takes the elements of a datum that a Visitor is given.
+// Add adds the elements that a Visitor is given.
 func (c *Checksum) Add(host []byte, l *Layout, d *Datum) {
 	l.Runs(func(at, n int) { c.add(host[at*d.ElemBytes : (at+n)*d.ElemBytes]) })
 }
 
-// Checksum returns that of an unbound datum. First values that are yet to come from a source count as zeros.
+// Checksum returns the checksum of an unbound datum. Initial values not yet read from a Source count as zeros.
 func (d *Datum) Checksum() (c Checksum, err error) {
 	if host := d.host.Load(); host != nil {
 		c.add(*host)

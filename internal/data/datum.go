@@ -1,6 +1,6 @@
-// Package data holds the elements of arrays and knows where their valid copies
-// are. It decides which copies to make and leaves the making to package taskrt,
-// through which host accesses also wait for their turn.
+// Package data stores the elements of arrays and tracks which memories hold valid
+// copies. It plans transfers; package taskrt performs them, and orders host
+// accesses with respect to tasks.
 package data
 
 import (
@@ -22,7 +22,7 @@ import (
 
 // Datum is the storage behind an array and all its views. Goroutines may share it.
 type Datum struct {
-	// Serial tells it from all others, for those who must not keep it alive.
+	// Serial identifies the datum without keeping it alive.
 	Serial    uint64
 	Elem      reflect.Type
 	ElemBytes int
@@ -34,12 +34,12 @@ type Datum struct {
 	Format *Format
 	Object *Object
 
-	host           atomic.Pointer[[]byte]
-	store          atomic.Pointer[store] // of a paged datum, which has no host
-	binding        atomic.Pointer[Binding]
-	freed          atomic.Bool
-	used, computed atomic.Bool // see MarkUsed
-	name           atomic.Pointer[string]
+	host          atomic.Pointer[[]byte]
+	store         atomic.Pointer[store] // of a paged datum, which has no host
+	binding       atomic.Pointer[Binding]
+	freed         atomic.Bool
+	used, written atomic.Bool // see MarkUsed
+	name          atomic.Pointer[string]
 
 	mu      sync.Mutex
 	lent    int       // callbacks that are writing the unbound storage
@@ -109,8 +109,8 @@ func newDatum(elem reflect.Type, shape []int) (*Datum, error) {
 
 var serials atomic.Uint64
 
-// mostBytes is what the Go heap can address on 64-bit systems.
-const mostBytes = min(1<<47, math.MaxInt)
+// maxBytes is what the Go heap can address on 64-bit systems.
+const maxBytes = min(1<<47, math.MaxInt)
 
 func countElements(shape []int, elemBytes int) (int, error) {
 	if len(shape) > region.MaxRank {
@@ -121,7 +121,7 @@ func countElements(shape []int, elemBytes int) (int, error) {
 		if n < 0 {
 			return 0, invalid.Errorf("shape %v has a negative length", shape)
 		}
-		if n > mostBytes/bytes {
+		if n > maxBytes/bytes {
 			return 0, invalid.Errorf("shape %v is too large to address", shape)
 		}
 		count, bytes = count*n, bytes*max(n, 1)
@@ -168,18 +168,18 @@ func (d *Datum) Host() []byte {
 	return *d.host.Load()
 }
 
-// CheckSize returns an error if the host could not hold the datum. Such a one may
-// be planned with, but allocating it would end the process.
+// CheckSize returns an error if the datum is too large for the host. Such a datum
+// can be planned with, but allocating it would kill the process.
 func (d *Datum) CheckSize() error { return d.checkBytes(d.bytes()) }
 
-// CheckSize is that of a Datum, for a copy of the view's elements.
+// CheckSize is Datum.CheckSize for a packed copy of the view.
 func (v *View) CheckSize() error {
 	return v.Datum.checkBytes(int64(v.Len()) * int64(v.Datum.ElemBytes))
 }
 
 func (d *Datum) checkBytes(bytes int64) error {
-	const surelyFits = 64 << 20
-	if bytes <= surelyFits || d.host.Load() != nil {
+	const uncheckedBytes = 64 << 20
+	if bytes <= uncheckedBytes || d.host.Load() != nil {
 		return nil
 	}
 	if memory := host.Memory(); memory > 0 && bytes > memory {
@@ -191,7 +191,7 @@ func (d *Datum) checkBytes(bytes int64) error {
 // allocate takes whole words, so that any element is aligned.
 func allocate(bytes int) []byte {
 	memory := Bytes(make([]uint64, (bytes+7)/8))[:bytes]
-	// The rows of a tile of a large matrix lie on as many small pages.
+	// With small pages, each row of a tile of a large matrix costs a TLB entry.
 	if bytes >= 4<<20 {
 		host.PreferHugePages(memory)
 	}
@@ -247,8 +247,8 @@ func (d *Datum) dropStorage() {
 // Freed reports whether Free was called.
 func (d *Datum) Freed() bool { return d.freed.Load() }
 
-// Detach waits for pending uses, makes the host's copy whole and unbinds the
-// datum. It returns the errors of whatever is left spoiled.
+// Detach waits for pending uses, makes the host's copy valid and unbinds the
+// datum. It returns the errors of the regions that are spoiled.
 func (d *Datum) Detach(ctx context.Context) error {
 	if b := d.Binding(); b != nil {
 		if err := b.Owner.Detach(ctx, b); err != nil {

@@ -16,8 +16,8 @@ const HostMemory = 0
 // region, and plans the transfers that a task needs. It calls no device and
 // reads no clock. Goroutines may share it.
 //
-// A task goes through Reserve, Fetch, Claim and Release. The caller sees to it
-// that tasks with conflicting uses are never between those calls at once.
+// A task calls Reserve, Fetch, Claim and Release in that order. The caller must
+// ensure that tasks with conflicting uses never do so at the same time.
 type Directory struct {
 	host   HostOptions
 	paging atomic.Bool
@@ -40,10 +40,10 @@ type copies struct {
 	// Every piece has at least one holder, so a read always has a source. A
 	// piece with one holder is modified there, and with several it is shared.
 	pieces *region.Map[holders]
-	// home has room for all of the datum: the host's slice, or else the store.
+	// home can hold the whole datum. It is the host's slice or, for a paged datum, the store.
 	home *Block
-	// blocks lists, for each piece, the blocks of the other memories that have
-	// room for it, valid or not, the oldest first.
+	// blocks lists, for each piece, the other blocks that cover it, valid or not,
+	// the oldest first.
 	blocks *region.Map[[]*Block]
 }
 
@@ -51,8 +51,7 @@ type copies struct {
 // will make it valid in more. Both slices are replaced, never changed, so that
 // pieces can share them.
 type holders struct {
-	// here and coming have a bit for the memory of each of those, so that most questions
-	// need look at neither.
+	// here and coming are bit sets of the memories of valid and arriving, for quick queries.
 	here, coming uint64
 	valid        []*Block // in the order of their memories
 	arriving     []*Transfer
@@ -72,12 +71,11 @@ func (h *holders) setArriving(arriving []*Transfer) {
 	}
 }
 
-// NewDirectory returns a directory of the host's memory and, numbered from 1,
-// memories that hold at most the given bytes. sources lists the memories that can
-// copy straight into one, the quickest first: all for the host, and at least the
-// host for the others.
+// NewDirectory returns a directory of the host's memory and of device memories with the
+// given limits, numbered from 1. sources lists the memories that can copy directly into
+// one, the fastest first. The host is linked to every other memory.
 func NewDirectory(host HostOptions, limits []Limits, sources func(memory int) []int) *Directory {
-	dir := &Directory{host: host, pool: pagePool{limit: host.room()}, leases: map[*Lease]struct{}{}}
+	dir := &Directory{host: host, pool: pagePool{limit: host.capacity()}, leases: map[*Lease]struct{}{}}
 	for at, l := range slices.Concat([]Limits{{}}, limits) {
 		dir.memories[at] = &memory{Limits: l, sources: slices.Concat([]int{at}, sources(at), []int{Backing})}
 	}
@@ -85,8 +83,8 @@ func NewDirectory(host HostOptions, limits []Limits, sources func(memory int) []
 	return dir
 }
 
-// nearest returns the memory from which m best gets a piece. If that has no link to m,
-// the piece must come by way of the host.
+// nearest returns the best source from which m can get a piece. If linked is false,
+// the piece must be staged through the host.
 func (m *memory) nearest(h *holders) (source int, linked bool) {
 	for _, source := range m.sources {
 		if h.here>>source&1 != 0 {
@@ -96,16 +94,16 @@ func (m *memory) nearest(h *holders) (source int, linked bool) {
 	return bits.TrailingZeros64(h.here), false
 }
 
-// pieceHint lets a view that is one piece, as a tile soon is, find it at once.
+// pieceHint caches the lookup for a view that is exactly one piece, such as a tile.
 type pieceHint struct {
 	of    *copies
 	piece *region.Piece[holders]
 	bytes int
-	// rooms is the same for copies.blocks. It may be nil.
-	rooms *region.Piece[[]*Block]
+	// blockList is the hint for copies.blocks. It may be nil.
+	blockList *region.Piece[[]*Block]
 }
 
-// piece is pieceOf for a use whose copies are not at hand. It may return nil.
+// piece is pieceOf, given only the use. It may return nil.
 func (u *Use) piece() *region.Piece[holders] {
 	if u.Mode.Private() {
 		return nil
@@ -171,7 +169,7 @@ func (h *holders) in(memory int) *Block {
 	return h.valid[at]
 }
 
-// before counts the memories below one that hold the piece.
+// before counts the lower-numbered memories that hold the piece.
 func (h *holders) before(memory int) int { return bits.OnesCount64(h.here & (1<<memory - 1)) }
 
 func (h *holders) add(b *Block) {
@@ -229,7 +227,7 @@ func (dir *Directory) makeSole(b *Block, box region.Box) {
 	b.of.pieces.Tidy()
 }
 
-// eachWritten passes over the uses whose block is plainly the only holder already.
+// eachWritten calls f for each written box, skipping uses whose block is already the only holder.
 func eachWritten(uses []Use, blocks []*Block, f func(*Block, region.Box)) {
 	var scratch [1]Region
 	for i, b := range blocks {
@@ -310,8 +308,8 @@ func (dir *Directory) Missing(at int, uses []Use, f func(bytes, source int, arri
 	}
 }
 
-// Forget turns all blocks of a datum into garbage. If transfers are still
-// moving its elements, it changes nothing and returns them, as Claim does.
+// Forget discards all blocks of a datum. If transfers are still moving its
+// elements, it changes nothing and returns them, as Claim does.
 func (dir *Directory) Forget(b *Binding) (busy []*Transfer) {
 	dir.count(b, false)
 	c := b.copies.Load()

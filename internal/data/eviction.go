@@ -23,8 +23,8 @@ func (m *memory) touch(b *Block) {
 	b.older.newer, ring.older = b, b
 }
 
-// victims yields the blocks from the least recently used: first those that no queued task
-// wants and then, if asked to, the others. The block that it yields may be dropped.
+// victims yields blocks in LRU order: first those that no queued task needs and then,
+// with wantedToo, the others. The yielded block may be dropped.
 func (m *memory) victims(wantedToo bool) iter.Seq[*Block] {
 	return func(yield func(*Block) bool) {
 		for i := 0; i == 0 || i == 1 && wantedToo; i++ {
@@ -39,8 +39,8 @@ func (m *memory) victims(wantedToo bool) iter.Seq[*Block] {
 	}
 }
 
-// Want counts one more, or with -1 one fewer, queued task that is about to use blocks of
-// the host. Nothing evicts those while there is another, and a prefetch never does.
+// Want adds change to the number of queued tasks that need the host's blocks. Such
+// blocks are evicted last, and never by a prefetch.
 func (dir *Directory) Want(blocks []*Block, change int) {
 	dir.mu.Lock()
 	defer dir.mu.Unlock()
@@ -56,8 +56,8 @@ func (dir *Directory) want(blocks []*Block, change int) {
 	}
 }
 
-// Settled reports whether a prefetch of the uses to a memory would plainly find nothing to
-// do. If so, it has done what ReserveAhead would.
+// Settled reports whether the uses are already valid in a memory, so that a prefetch
+// has nothing to do. If so, it marks their blocks as ReserveAhead would.
 func (dir *Directory) Settled(at int, uses []Use) bool {
 	dir.mu.Lock()
 	defer dir.mu.Unlock()
@@ -76,9 +76,9 @@ func (dir *Directory) Settled(at int, uses []Use) bool {
 	return true
 }
 
-// ReserveAhead is Reserve for a task that is queued on a device. Its blocks count as wanted
-// until a task reserves them. Room is made at the cost of no other queued task, and only by
-// blocks that can go at once. The Fetch saves those that will go next, even with ErrFull.
+// ReserveAhead is Reserve for a prefetch. The blocks count as needed by a queued task until
+// that task reserves them. It evicts only blocks that are clean, idle and not so needed. The
+// Fetch writes back the next victims, and must be carried out even with ErrFull.
 func (dir *Directory) ReserveAhead(at int, uses []Use) (_ []*Block, f Fetch, err error) {
 	if at == HostMemory {
 		g, err := dir.ReserveOnHost(Request{Uses: uses, Early: true})
@@ -99,7 +99,7 @@ func (dir *Directory) ReserveAhead(at int, uses []Use) (_ []*Block, f Fetch, err
 	}
 	dir.want(blocks, 1)
 	if err != nil {
-		const mostPassed = 8
+		const maxSkipped = 8
 		passed := 0
 		for b := range m.victims(false) {
 			if b.users == 0 && dir.evict(&f, b) {
@@ -107,7 +107,7 @@ func (dir *Directory) ReserveAhead(at int, uses []Use) (_ []*Block, f Fetch, err
 			} else {
 				passed++
 			}
-			if err == nil || passed == mostPassed {
+			if err == nil || passed == maxSkipped {
 				break
 			}
 		}
@@ -124,7 +124,7 @@ func (dir *Directory) ReserveAhead(at int, uses []Use) (_ []*Block, f Fetch, err
 
 // Eviction is one step towards making room in a memory.
 type Eviction struct {
-	// Fetch saves the sole copies of the next victim.
+	// Fetch writes back the sole copies of the next victim.
 	Fetch
 	// Busy is set if nothing can go until a task or a transfer releases a block.
 	Busy bool
@@ -132,9 +132,9 @@ type Eviction struct {
 	Empty bool
 }
 
-// Evict works on the least recently used idle block of a memory. It spares those that
-// queued tasks want, and above all those that uses need, for as long as there is another.
-// The block becomes garbage, or if it holds sole copies, they must first be fetched to the host.
+// Evict picks the least recently used idle block of a memory, avoiding those that queued
+// tasks need and, above all, those that uses need. It drops the block or, if that holds
+// sole copies, plans their write-back.
 func (dir *Directory) Evict(at int, uses []Use) (step Eviction) {
 	dir.mu.Lock()
 	defer dir.mu.Unlock()
@@ -157,14 +157,14 @@ func (dir *Directory) Evict(at int, uses []Use) (step Eviction) {
 	return step
 }
 
-// evict drops an idle block of a device, or else plans the saving of its sole copies.
+// evict drops an idle block of a device, or else plans the write-back of its sole copies.
 func (dir *Directory) evict(f *Fetch, b *Block) (dropped bool) {
 	sole := b.sole()
 	if len(sole) == 0 {
 		dir.drop(b)
 	}
 	for _, box := range sole {
-		dir.bring(f, dir.shelter(b.of, box), box, Nearest)
+		dir.bring(f, dir.writeBackTarget(b.of, box), box, Nearest)
 	}
 	return len(sole) == 0
 }

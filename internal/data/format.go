@@ -11,11 +11,11 @@ import (
 	"github.com/tandemrt/tandem/internal/suggest"
 )
 
-// Format is how a datum lies in the memory of a device, where that is not as on the host.
+// Format is the layout of a datum in device memory, where that differs from the host's.
 // It is immutable.
 //
-// A block of n records has them in columns: the one that starts at byte o of a record
-// takes the bytes from n*o of the block. A record is an element or, where the fields are
+// A block of n records is stored in columns: the field at byte offset o of a record has
+// its column at byte n*o of the block. A record is an element or, if the fields are
 // the last dimension, a row of the block.
 type Format struct {
 	// Elem is the type of the elements on a device. If that is not the host's, ToDevice and
@@ -37,8 +37,8 @@ type Column struct {
 	Offset int
 }
 
-// mostColumns bounds the copies that one transfer takes.
-const mostColumns = 256
+// maxColumns bounds the copies that one transfer takes.
+const maxColumns = 256
 
 // WithFormat gives the new datum of a view a format.
 func WithFormat(v *View, f Format) error {
@@ -59,8 +59,8 @@ func WithFormat(v *View, f Format) error {
 		}
 	}
 	switch {
-	case count > mostColumns:
-		return invalid.Errorf("the %v would have over %d columns", d, mostColumns)
+	case count > maxColumns:
+		return invalid.Errorf("the %v would have over %d columns", d, maxColumns)
 	case d.Rank == region.MaxRank && !f.lastDim:
 		return invalid.Errorf("the %v has three dimensions, and a layout for its elements allows two", d)
 	case slices.ContainsFunc(f.columns, func(c Column) bool { return c.Offset%int(c.Type.Size()) != 0 }):
@@ -71,7 +71,7 @@ func WithFormat(v *View, f Format) error {
 	return nil
 }
 
-// fieldsOf appends the numbers of a value, or at least one too many.
+// fieldsOf appends the scalar fields of a value. It stops once there are more than maxColumns.
 func fieldsOf(all []Column, c Column) []Column {
 	switch t := c.Type; t.Kind() {
 	case reflect.Struct:
@@ -83,7 +83,7 @@ func fieldsOf(all []Column, c Column) []Column {
 			all = fieldsOf(all, Column{name, f.Type, c.Offset + int(f.Offset)})
 		}
 	case reflect.Array:
-		for i := 0; i < t.Len() && len(all) <= mostColumns && t.Size() > 0; i++ {
+		for i := 0; i < t.Len() && len(all) <= maxColumns && t.Size() > 0; i++ {
 			all = fieldsOf(all, Column{fmt.Sprintf("%s[%d]", c.Name, i), t.Elem(), c.Offset + i*int(t.Elem().Size())})
 		}
 	default:
@@ -95,7 +95,7 @@ func fieldsOf(all []Column, c Column) []Column {
 // OfNumbers reports whether the columns are those of the datum's last dimension.
 func (f *Format) OfNumbers() bool { return f != nil && f.lastDim }
 
-// Strideable reports whether a view's elements are to be found in the columns by strides.
+// Strideable reports whether strides can address the view's elements in the columns.
 func (v *View) Strideable() bool { return !v.reshaped || !v.Datum.Format.OfNumbers() }
 
 // elemBytes returns the size of an element in a memory.
@@ -121,7 +121,7 @@ func (b *Block) Arg(v *View) devices.Arg {
 	return devices.Arg{Memory: b.Storage(), Offset: l.Offset, Shape: l.Shape, Stride: l.Stride, Records: records.Size()}
 }
 
-// records returns those of a box of the block's datum.
+// records returns the records that a box of the datum touches.
 func (b *Block) records(box region.Box) region.Box {
 	if b.Datum.Format.lastDim {
 		return box.With(b.Datum.Rank-1, 0, 1)
@@ -129,7 +129,7 @@ func (b *Block) records(box region.Box) region.Box {
 	return box
 }
 
-// Column narrows where a view's elements are, on the host or on a device, to one of their fields.
+// Column narrows an argument for v, on the host or on a device, to one field of its elements.
 func (v *View) Column(at devices.Arg, name string) (devices.Arg, reflect.Type, error) {
 	d := v.Datum
 	elem, columns := d.Elem, fieldsOf(nil, Column{Type: d.Elem})
@@ -158,7 +158,7 @@ func (v *View) Column(at devices.Arg, name string) (devices.Arg, reflect.Type, e
 	return at, nil, invalid.Errorf("the %v: %w", d, suggest.Unknown("column", name, names))
 }
 
-// strip is a column of some records.
+// strip is one column of a range of records.
 type strip struct {
 	size int
 	// inRecord is where it starts in a record of the transfer's box, in bytes. inBlock tells
@@ -186,8 +186,8 @@ func (s strip) in(b *Block) side {
 	return side{b.Storage(), s.inBlock(b) * records.Size(), records}
 }
 
-// Make has do make the copies of a transfer to or from a device, and converts the
-// elements on the way if the datum has a format.
+// Make calls do for each device copy that the transfer takes, and converts the
+// elements if the datum has a format.
 func (t *Transfer) Make(do func(devices.Copy) error) (err error) {
 	d := t.Src.Datum
 	if d.Format == nil {
@@ -206,15 +206,14 @@ func (t *Transfer) Make(do func(devices.Copy) error) (err error) {
 			err = fmt.Errorf("its conversion panicked: %v", cause)
 		}
 	}()
-	// A buffer has room for the elements as the host has them, as the device has them, and
-	// for a column, each aligned.
+	// The buffer has three aligned parts: the host's layout, the device's, and one column.
 	const align = 16
 	elem := max(d.ElemBytes, int(d.Format.Elem.Size()))
-	most := max(1, stagingBytes/4/elem)
-	room := (min(most, t.Box.Size())*elem + align - 1) / align * align
-	buffer := allocate(3 * room)
-	for box := range stretches(t.Box, most) {
-		if err := t.convert(box, [3][]byte{buffer[:room], buffer[room : 2*room], buffer[2*room:]}, do); err != nil {
+	maxElems := max(1, stagingBytes/4/elem)
+	partBytes := (min(maxElems, t.Box.Size())*elem + align - 1) / align * align
+	buffer := allocate(3 * partBytes)
+	for box := range chunks(t.Box, maxElems) {
+		if err := t.convert(box, [3][]byte{buffer[:partBytes], buffer[partBytes : 2*partBytes], buffer[2*partBytes:]}, do); err != nil {
 			return err
 		}
 	}
@@ -227,7 +226,7 @@ func (t *Transfer) convert(box region.Box, buffers [3][]byte, do func(devices.Co
 	if toHost {
 		host, device = device, host
 	}
-	f, records, elems := d.Format, device.records(box), host.packed().adjacent(box)
+	f, records, elems := d.Format, device.records(box), host.packed().contiguous(box)
 	apart := elems == nil
 	gathered := packed{box, buffers[0][:box.Size()*d.ElemBytes], d.ElemBytes}
 	if apart {
@@ -264,7 +263,7 @@ func (t *Transfer) convert(box region.Box, buffers [3][]byte, do func(devices.Co
 	return nil
 }
 
-// moveStrided copies n values of a size, which lie so many bytes apart on each side.
+// moveStrided copies n values of size bytes. The pitches are in bytes.
 func moveStrided(dst []byte, dstPitch int, src []byte, srcPitch, size, n int) {
 	switch {
 	case dstPitch == srcPitch && srcPitch == size:

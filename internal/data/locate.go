@@ -7,10 +7,10 @@ import (
 	"github.com/tandemrt/tandem/internal/region"
 )
 
-// Nearest stands for whichever memory is the quickest source.
+// Nearest selects the fastest source.
 const Nearest = -1
 
-// source is nearest, unless the memory that is preferred has the piece and a link to m.
+// source returns the preferred memory if it has the piece and a link to m, and otherwise the nearest.
 func (m *memory) source(h *holders, preferred int) (source int, linked bool) {
 	source, linked = m.nearest(h)
 	if preferred != Nearest && source != m.sources[0] && h.here>>preferred&1 != 0 && slices.Contains(m.sources, preferred) {
@@ -19,8 +19,8 @@ func (m *memory) source(h *holders, preferred int) (source int, linked bool) {
 	return source, linked
 }
 
-// Locate returns a bit for each memory that holds all of a box, or if none does, some of it,
-// and a bit for each to which some is on its way. Anyone may ask at any time.
+// Locate returns a bit set of the memories that hold all of a box (or part of it, if none
+// holds all), and of those to which a part is being copied. It may be called at any time.
 func (dir *Directory) Locate(d *Datum, box region.Box) (valid, arriving uint64) {
 	var c *copies
 	if b := d.Binding(); b != nil {

@@ -6,13 +6,13 @@ import (
 	"github.com/tandemrt/tandem/internal/region"
 )
 
-// This file keeps track of what survives a failed launch, and a lost memory.
+// This file tracks which data survives a failed launch or a lost device.
 
-// Stakes returns views of the elements that the uses change and whose old values they
-// need. A task can run again only while those are to be had.
-func Stakes(uses []Use) (stakes []*View) {
-	eachStake(uses, func(use int, box region.Box) { stakes = append(stakes, uses[use].View.Datum.part(box)) })
-	return stakes
+// Stakes returns views of the elements that the uses update in place. A failed task
+// can be rerun only if their old values still exist.
+func Stakes(uses []Use) (updated []*View) {
+	eachUpdated(uses, func(use int, box region.Box) { updated = append(updated, uses[use].View.Datum.part(box)) })
+	return updated
 }
 
 func (d *Datum) part(box region.Box) *View {
@@ -20,7 +20,7 @@ func (d *Datum) part(box region.Box) *View {
 	return new(whole.Slice(cutsOf(box)))
 }
 
-func eachStake(uses []Use, f func(use int, box region.Box)) {
+func eachUpdated(uses []Use, f func(use int, box region.Box)) {
 	var scratch [1]Region
 	for i, u := range uses {
 		for _, r := range u.Regions(scratch[:]) {
@@ -31,49 +31,49 @@ func eachStake(uses []Use, f func(use int, box region.Box)) {
 	}
 }
 
-// Former is a block that held a part of a task's stakes when the task began elsewhere.
-// It has their old values until the task ends, although the task has claimed them.
+// Former is a block in another memory that was valid when a task began to update
+// elements in place. It keeps their old values until the task ends.
 type Former struct {
 	*Block
 	Part region.Box
 }
 
-// Use returns the use by which to claim the part back.
+// Use returns the use with which to make the block the valid copy again.
 func (f Former) Use() Use { return Use{View: f.Datum.part(f.Part), Mode: Overwrite} }
 
-// Formers is for a task that has fetched its blocks and not yet claimed them. It keeps
-// other holders of its stakes until Unpin, or returns nil if some stake has none.
-func (dir *Directory) Formers(uses []Use, blocks []*Block) (formers []Former) {
+// Formers must be called between a task's Fetch and Claim. It pins other replicas of all that
+// the task updates in place until Unpin, or returns nil if some element has none.
+func (dir *Directory) Formers(uses []Use, blocks []*Block) (replicas []Former) {
 	dir.mu.Lock()
 	defer dir.mu.Unlock()
 	all := true
-	eachStake(uses, func(use int, box region.Box) {
+	eachUpdated(uses, func(use int, box region.Box) {
 		b := blocks[use]
 		if all = all && b != nil; !all {
 			return
 		}
 		b.of.pieces.Visit(box, func(p *region.Piece[holders]) {
-			// A host that is short of room must stay free to evict.
+			// Under memory pressure the host must remain free to evict.
 			at := slices.IndexFunc(p.Value.valid, func(other *Block) bool { return other != b && (!other.paged() || dir.Spacious()) })
 			if all = all && at >= 0; all {
-				formers = append(formers, Former{p.Value.valid[at], p.Box.Intersect(box)})
+				replicas = append(replicas, Former{p.Value.valid[at], p.Box.Intersect(box)})
 			}
 		})
 	})
 	if !all {
 		return nil
 	}
-	for _, f := range formers {
+	for _, f := range replicas {
 		f.users++
 	}
-	return formers
+	return replicas
 }
 
-// Unpin lets go of what Formers returned.
-func (dir *Directory) Unpin(formers []Former) {
+// Unpin releases the result of Formers.
+func (dir *Directory) Unpin(replicas []Former) {
 	dir.mu.Lock()
 	defer dir.mu.Unlock()
-	for _, f := range formers {
+	for _, f := range replicas {
 		f.users--
 		dir.collect(f.Block)
 	}
@@ -89,8 +89,8 @@ func readElsewhere(uses []Use, i int) bool {
 	return false
 }
 
-// Disown stops taking elements from a lost memory. It remains the holder of those
-// that no other has, which thus fail to come rather than come out of date.
+// Disown stops using a lost memory as a source. It remains the holder of its sole
+// copies, so that reading those fails instead of giving stale values.
 func (dir *Directory) Disown(at int) {
 	dir.mu.Lock()
 	defer dir.mu.Unlock()

@@ -7,7 +7,7 @@ import (
 	"github.com/tandemrt/tandem/internal/invalid"
 )
 
-// Object is what a datum of bytes knows of the value that they are the packed form of.
+// Object describes a datum of bytes that holds a packed value of a user's type.
 type Object struct {
 	// Type is the user's array.Type.
 	Type any
@@ -22,8 +22,8 @@ type valueType[T any] interface {
 	Footprint(T) uint64
 }
 
-// Pack returns all the bytes of an object's datum for a value. They are new, since
-// the value may refer to the old ones.
+// Pack returns the contents of an object's datum for a value. It allocates them, since
+// the value may refer to the old contents.
 func Pack[T any](d *Datum, v T) ([]byte, error) {
 	t := d.Object.Type.(valueType[T])
 	size := t.Size(v)

@@ -13,17 +13,17 @@ type packed struct {
 	elem  int
 }
 
-// Within returns the layout of a box in a memory that holds room, packed.
-func Within(room, box region.Box) Layout {
-	l := Layout{Shape: box.Shape(), Stride: region.Strides(room.Shape())}
+// Within returns the layout of a box in a memory that holds bounds, packed.
+func Within(bounds, box region.Box) Layout {
+	l := Layout{Shape: box.Shape(), Stride: region.Strides(bounds.Shape())}
 	for d := range l.Stride {
-		l.Offset += (box.Lo[d] - room.Lo[d]) * l.Stride[d]
+		l.Offset += (box.Lo[d] - bounds.Lo[d]) * l.Stride[d]
 	}
 	return l
 }
 
-// adjacent returns the memory of a box, or nil if that is not one stretch.
-func (p packed) adjacent(box region.Box) []byte {
+// contiguous returns the memory of a box, or nil if the box is not contiguous.
+func (p packed) contiguous(box region.Box) []byte {
 	if l := Within(p.box, box); l.Contiguous() {
 		return p.bytes[l.Offset*p.elem:][:l.Len()*p.elem]
 	}
@@ -38,19 +38,18 @@ func (p packed) copyFrom(src packed, box region.Box) {
 	}
 }
 
-// stretches cuts a box into parts of at most so many elements that follow one another
-// in row-major order.
-func stretches(box region.Box, most int) iter.Seq[region.Box] {
-	return func(yield func(region.Box) bool) { eachStretch(box, 0, max(1, most), yield) }
+// chunks cuts a box into parts of at most maxElems elements, consecutive in row-major order.
+func chunks(box region.Box, maxElems int) iter.Seq[region.Box] {
+	return func(yield func(region.Box) bool) { eachChunk(box, 0, max(1, maxElems), yield) }
 }
 
-func eachStretch(box region.Box, d, most int, yield func(region.Box) bool) bool {
-	if box.Size() <= most {
+func eachChunk(box region.Box, d, maxElems int, yield func(region.Box) bool) bool {
+	if box.Size() <= maxElems {
 		return yield(box)
 	}
-	step := max(1, most/(box.Size()/box.Shape()[d]))
+	step := max(1, maxElems/(box.Size()/box.Shape()[d]))
 	for from := box.Lo[d]; from < box.Hi[d]; from += step {
-		if !eachStretch(box.With(d, from, min(from+step, box.Hi[d])), d+1, most, yield) {
+		if !eachChunk(box.With(d, from, min(from+step, box.Hi[d])), d+1, maxElems, yield) {
 			return false
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/tandemrt/tandem/internal/host"
 )
 
-// pagePool gives the host's blocks their memory. That of large ones is outside the Go
-// heap, whose garbage would double what the process holds. Goroutines may share it.
+// pagePool allocates the host's blocks. Large ones are mapped outside the Go heap, where
+// garbage would double the resident size. Goroutines may share it.
 type pagePool struct {
 	limit int64 // of held and idle together, or 0
 
@@ -23,9 +23,9 @@ type pages struct {
 }
 
 const (
-	leastMapped = 32 << 10
-	// mostIdle is for a pool with no limit.
-	mostIdle = 32 << 20
+	minMappedBytes = 32 << 10
+	// maxIdleBytes is for a pool with no limit.
+	maxIdleBytes = 32 << 20
 )
 
 func (p pages) free() {
@@ -34,8 +34,8 @@ func (p pages) free() {
 	}
 }
 
-// take returns memory with any content. Using it again spares the page faults, which
-// cost more than reading it from a disk does.
+// take returns uninitialized memory. Reusing it avoids page faults, which cost more
+// than reading the block from a disk.
 func (pool *pagePool) take(bytes int) pages {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
@@ -43,7 +43,7 @@ func (pool *pagePool) take(bytes int) pages {
 	if len(pool.bySize[bytes]) > 0 {
 		return pool.pop(bytes)
 	}
-	if bytes >= leastMapped {
+	if bytes >= minMappedBytes {
 		if memory, err := host.Map(bytes); err == nil {
 			host.PreferHugePages(memory)
 			return pages{memory, true}
@@ -74,7 +74,7 @@ func (pool *pagePool) give(p pages) {
 	pool.count(-bytes)
 }
 
-// charge counts memory that was made elsewhere, or with a negative size stops counting it.
+// charge accounts for memory that was allocated elsewhere. A negative size releases it.
 func (pool *pagePool) charge(bytes int) {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
@@ -87,12 +87,12 @@ func (pool *pagePool) count(bytes int) {
 	if pool.limit > 0 {
 		pool.trim(max(0, pool.limit-pool.held))
 	} else {
-		pool.trim(mostIdle)
+		pool.trim(maxIdleBytes)
 	}
 }
 
-func (pool *pagePool) trim(most int64) {
-	for pool.idle > most {
+func (pool *pagePool) trim(maxBytes int64) {
+	for pool.idle > maxBytes {
 		for bytes := range pool.bySize {
 			pool.pop(bytes).free()
 			break

@@ -9,14 +9,13 @@ import (
 	"github.com/tandemrt/tandem/internal/spill"
 )
 
-// The host holds an ordinary datum as one slice, which is its home: the place that always
-// has room for it. The home of a paged datum is its store, a memory of its own, and the
-// host holds blocks of it as a device does.
+// The host holds an ordinary datum as one slice, which is its home. The home of a paged
+// datum is its store, and the host caches blocks of it as a device does.
 
-// Backing is the number of the memory that the stores make up.
+// Backing is the memory number of the stores.
 const Backing = 63
 
-// HostOptions say which data a directory pages. With the zero value, those that have a source.
+// HostOptions say which data a directory pages. By default, only data with a Source.
 type HostOptions struct {
 	// Limit, if not 0, bounds the bytes of the host's blocks. The rest goes to Disk.
 	Limit int64
@@ -28,9 +27,9 @@ type HostOptions struct {
 // PagesAll reports whether arrays without a source are paged too.
 func (o HostOptions) PagesAll() bool { return o.Limit > 0 || o.Partial }
 
-// room is what blocks take of the limit once they must take turns. The rest is for what
-// comes with them: staging buffers, samples, and the work space of libraries.
-func (o HostOptions) room() int64 { return o.Limit - min(o.Limit/16, 64<<20) }
+// capacity is the part of the limit that blocks may use once not all data fits. The rest
+// is for staging buffers, profiling samples and the work space of libraries.
+func (o HostOptions) capacity() int64 { return o.Limit - min(o.Limit/16, 64<<20) }
 
 // Paging reports whether any datum was ever paged here.
 func (dir *Directory) Paging() bool { return dir.paging.Load() }
@@ -49,8 +48,7 @@ func (dir *Directory) Close() {
 	dir.pool.trim(0)
 }
 
-// Charge counts against the host's limit an array that is not paged, until it is
-// called with the opposite size.
+// Charge counts an unpaged array against the host's limit. A negative size releases it.
 func (dir *Directory) Charge(bytes int) {
 	dir.mu.Lock()
 	defer dir.mu.Unlock()
@@ -72,7 +70,7 @@ func (dir *Directory) count(b *Binding, on bool) {
 	dir.Charge(int(bytes))
 }
 
-// admit pages a datum that is being bound, if it is to be. The caller holds its lock.
+// admit makes a datum that is being bound a paged one, if the options call for that. The caller holds its lock.
 func (dir *Directory) admit(b *Binding) {
 	d := b.Datum
 	dir.count(b, true)
@@ -118,15 +116,15 @@ type Request struct {
 	// Early is set for a prefetch, which leaves alone what other tasks are about to use.
 	Early bool
 	// Parked counts the holders of paged blocks that may be waiting for this request. If
-	// all are, the request exceeds the limit, as waiting for them might be for ever.
+	// all holders are, the request exceeds the limit rather than deadlock.
 	Parked int
 }
 
-// Grant answers a Request. Without Blocks, ask again once the transfers of the Fetch
-// have ended or, if there are none, once blocks have been released.
+// Grant answers a Request. If Blocks is nil, ask again after the transfers of the Fetch
+// have ended or, if there are none, after blocks have been released.
 type Grant struct {
 	Blocks []*Block
-	// Fetch writes back blocks that are in the way or, along with Blocks, soon will be.
+	// Fetch writes back blocks that must be evicted now or, if Blocks is set, soon.
 	Fetch
 	Exceeds bool
 }
@@ -140,11 +138,11 @@ func (dir *Directory) ReserveOnHost(r Request) (g Grant, err error) {
 	if err != nil {
 		return g, err
 	}
-	m, room := dir.memories[HostMemory], limit
+	m, capacity := dir.memories[HostMemory], limit
 	if !dir.Spacious() {
-		room = dir.host.room()
+		capacity = dir.host.capacity()
 	}
-	short := m.used - room
+	short := m.used - capacity
 	for _, b := range fresh {
 		b.pool, b.passing, short = &dir.pool, r.Passing && how != whole, short+int64(b.Bytes())
 	}
@@ -165,18 +163,18 @@ func (dir *Directory) ReserveOnHost(r Request) (g Grant, err error) {
 	return g, nil
 }
 
-// chooseOnHost prefers large blocks, between which nothing need be copied, as long as
-// they leave room for other tasks.
+// chooseOnHost prefers large blocks, which avoid copies between blocks, as long as
+// they leave space for other tasks.
 func (dir *Directory) chooseOnHost(uses []Use, blocks []*Block) (fresh []*Block, how fit, err error) {
 	if dir.Spacious() {
 		if how = whole; dir.host.Partial {
-			how = roomy
+			how = preallocating
 		}
 		return chooseBlocks(HostMemory, uses, how, blocks), how, nil
 	}
 	var all int64
 	var largest *Block
-	for _, how = range [...]fit{roomy, reusing, exact} {
+	for _, how = range [...]fit{preallocating, reusing, exact} {
 		fresh, all, largest = chooseBlocks(HostMemory, uses, how, blocks), 0, nil
 		for i, b := range blocks {
 			if b.paged() && b != uses[i].View.block && !slices.Contains(blocks[:i], b) {
@@ -196,8 +194,8 @@ func (dir *Directory) chooseOnHost(uses []Use, blocks []*Block) (fresh []*Block,
 	return fresh, how, err
 }
 
-// evictFromHost drops idle blocks, the least recently used first, or plans their writing
-// back. It returns what is still short, and whether transfers will let more blocks go.
+// evictFromHost drops idle blocks in LRU order, or plans their write-back. It returns
+// the bytes that are still missing, and whether pending transfers will free more.
 func (dir *Directory) evictFromHost(f *Fetch, short int64, spared []*Block, early bool) (_ int64, moving bool) {
 	var leaving int64
 	for b := range dir.memories[HostMemory].victims(!early) {
@@ -217,13 +215,13 @@ func (dir *Directory) evictFromHost(f *Fetch, short int64, spared []*Block, earl
 	return short, moving
 }
 
-// writeBehind saves the next blocks to go, so that nobody need wait for that.
+// writeBehind writes back the next victims in advance, so that evicting them takes no wait.
 func (dir *Directory) writeBehind(f *Fetch) {
-	const mostBlocks = 8
+	const maxBlocks = 8
 	m, looked := dir.memories[HostMemory], 0
-	ready := dir.host.room() - m.used
+	ready := dir.host.capacity() - m.used
 	for b := range m.victims(false) {
-		if looked++; looked > mostBlocks || ready >= dir.host.Limit/8 {
+		if looked++; looked > maxBlocks || ready >= dir.host.Limit/8 {
 			return
 		}
 		if b.users == b.moving {
@@ -233,8 +231,8 @@ func (dir *Directory) writeBehind(f *Fetch) {
 	}
 }
 
-// unsaved returns the elements of b that neither the store nor another block of the host has.
-func (b *Block) unsaved() (set region.Set) {
+// dirty returns the elements of b that neither the store nor another block of the host has.
+func (b *Block) dirty() (set region.Set) {
 	b.of.pieces.Visit(b.Box, func(p *region.Piece[holders]) {
 		h := &p.Value
 		if slices.Contains(h.valid, b) && !slices.ContainsFunc(h.valid, func(other *Block) bool { return other != b && other.offDevice() }) {
@@ -247,14 +245,14 @@ func (b *Block) unsaved() (set region.Set) {
 func (b *Block) offDevice() bool { return b.Memory == HostMemory || b.Memory == Backing }
 
 func (dir *Directory) writeBack(f *Fetch, b *Block) {
-	for _, box := range b.unsaved() {
+	for _, box := range b.dirty() {
 		dir.bring(f, b.of.home, box, Nearest)
 	}
 }
 
-// shelter returns the block to which a box goes that leaves the devices: one on the host
-// if that takes no eviction.
-func (dir *Directory) shelter(c *copies, box region.Box) *Block {
+// writeBackTarget returns the block to which a device writes a box back. For a paged datum
+// that is a host block if one fits without eviction, and otherwise the store.
+func (dir *Directory) writeBackTarget(c *copies, box region.Box) *Block {
 	if !c.paged() {
 		return c.home
 	}
@@ -262,7 +260,7 @@ func (dir *Directory) shelter(c *copies, box region.Box) *Block {
 		return b
 	}
 	b := &Block{Datum: c.home.Datum, Box: box, of: c, pool: &dir.pool}
-	if limit := dir.host.room(); limit > 0 && dir.memories[HostMemory].used+int64(b.Bytes()) > limit {
+	if limit := dir.host.capacity(); limit > 0 && dir.memories[HostMemory].used+int64(b.Bytes()) > limit {
 		return c.home
 	}
 	dir.take(HostMemory, nil, []*Block{b})
@@ -281,14 +279,14 @@ func (dir *Directory) Evacuate(u Use) (f Fetch) {
 			if onHost(p.Value.here)>>HostMemory&1 != 0 {
 				return
 			}
-			if t := p.Value.leavingDevices(); t != nil {
+			if t := p.Value.pendingWriteBack(); t != nil {
 				f.Await = append(f.Await, t)
 			} else {
 				away = away.AddDisjoint(p.Box.Intersect(r.Box))
 			}
 		})
 		for _, box := range away {
-			dir.bring(&f, dir.shelter(c, box), box, Nearest)
+			dir.bring(&f, dir.writeBackTarget(c, box), box, Nearest)
 		}
 	}
 	return f
@@ -322,7 +320,7 @@ func (dir *Directory) Save(b *Binding, inMemory bool) (f Fetch) {
 	return f
 }
 
-// Discard gives a box of a paged datum its first values again, and frees the blocks that
+// Discard resets a box of a paged datum to its initial values, and frees the blocks that
 // held nothing else. It returns busy transfers as Claim does.
 func (dir *Directory) Discard(b *Binding, box region.Box) (busy []*Transfer) {
 	dir.mu.Lock()
@@ -338,8 +336,8 @@ func (dir *Directory) Discard(b *Binding, box region.Box) (busy []*Transfer) {
 	return busy
 }
 
-// Place returns the uses with those of paged data tied to the host's blocks that Reserve
-// gave them, for OnHost to find. If there are none, it returns nil.
+// Place returns a copy of uses in which views of paged data refer to their reserved host
+// blocks, as OnHost requires. It returns nil if no use is paged.
 func Place(uses []Use, blocks []*Block) (placed []Use) {
 	for i, b := range blocks {
 		if b.paged() {
@@ -353,14 +351,14 @@ func Place(uses []Use, blocks []*Block) (placed []Use) {
 	return placed
 }
 
-// PlaceWithin ties uses to the blocks of placed ones that they overlap,
-// where those have room for them. Reserve then gives them no other.
+// PlaceWithin makes uses refer to the blocks of overlapping placed uses, where those
+// cover them. Reserve then returns the same blocks.
 func PlaceWithin(uses, placed []Use) []Use {
 	var blocks []*Block
-	for i, room := range sharedRooms(uses) {
+	for i, bounds := range sharedExtents(uses) {
 		for _, outer := range placed {
 			v, b := uses[i].View, outer.View.block
-			if b != nil && b.Datum == v.Datum && outer.Room().Overlaps(room) && b.Box.Contains(room) {
+			if b != nil && b.Datum == v.Datum && outer.Room().Overlaps(bounds) && b.Box.Contains(bounds) {
 				if blocks == nil {
 					blocks = make([]*Block, len(uses))
 				}
@@ -374,7 +372,7 @@ func PlaceWithin(uses, placed []Use) []Use {
 	return Place(uses, blocks)
 }
 
-// Carry makes a transfer, and leaves to onDevice each copy to or from a device's buffer.
+// Carry performs a transfer. It calls onDevice for each copy to or from a device's buffer.
 func (t *Transfer) Carry(onDevice func(*Transfer) error) error {
 	d := t.Src.Datum
 	s := d.store.Load()

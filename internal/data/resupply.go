@@ -2,8 +2,8 @@ package data
 
 import "github.com/tandemrt/tandem/internal/region"
 
-// Resupply overwrites an array that nothing has used with elements that come from source when
-// they are needed. If v is not all that there is of such an array, it does nothing and says so.
+// Resupply overwrites an unused array lazily: its elements are read from source on demand.
+// It returns false, and does nothing, unless v is the whole of such an array.
 func (v *View) Resupply(source Source) (done bool) {
 	d := v.Datum
 	s := d.store.Load()

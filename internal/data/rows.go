@@ -2,6 +2,7 @@ package data
 
 import (
 	"bytes"
+	"context"
 	"reflect"
 	"slices"
 	"sync"
@@ -14,14 +15,14 @@ import (
 // Rows is the structure of a sparse matrix: which of its entries belong to which rows.
 // An entry is an element, or a block of them. It is immutable.
 type Rows struct {
-	// Count is the number of rows, of which Height in a row share their entries.
+	// Count is the number of rows. Each Height consecutive rows share their entries.
 	Count, Height int
 	// MinEntries is the length of the shortest row.
 	MinEntries int
 	// RowPtr, Col and Val are the arrays as the user has them.
 	RowPtr, Col, Val *View
-	// Fixed is what RowPtr held when the structure was made. Nobody can write it, so
-	// what kernels read there agrees with the entries that they are given.
+	// Fixed is a private copy of RowPtr. Nothing can write it, so the row pointers that a
+	// kernel reads agree with the entries that its device is given.
 	Fixed   *View
 	starts  []int32
 	invalid bool
@@ -47,9 +48,9 @@ func NewEpoch() {
 	}
 }
 
-// Current returns r, or a new structure if the caller has changed the slice that RowPtr borrows.
-// If the slice is invalid, the result's Fixed is spoiled. Once a task has written RowPtr, which
-// may still be pending, the structure no longer changes.
+// Current returns r, or a new structure if the slice that RowPtr borrows has changed since the
+// last epoch. It first waits for the tasks that write the slice, if there have been any. If the
+// slice is invalid, the result's Fixed is spoiled.
 func (r *Rows) Current() *Rows {
 	l := r.latest
 	if l == nil {
@@ -59,33 +60,42 @@ func (r *Rows) Current() *Rows {
 	defer l.mu.Unlock()
 	v := r.RowPtr
 	host, now := v.Datum.host.Load(), epoch.Load()
-	if l.epoch == now || host == nil || v.Datum.computed.Load() {
+	if l.epoch == now || host == nil {
 		return l.rows
 	}
 	l.epoch = now
+	var err error
+	if v.Datum.written.Swap(false) {
+		if err = v.Lend(context.Background(), Await, true, nil); err != nil {
+			v.Datum.written.Store(true)
+		}
+	}
 	starts := Elements[int32](*host)[v.Offset:]
 	if !v.Contiguous() {
 		starts = make([]int32, v.Len())
 		v.Gather(Bytes(starts), *host, v.Datum.ElemBytes)
 	}
-	if starts = starts[:v.Len()]; l.rows.invalid || !bytes.Equal(Bytes(starts), Bytes(l.rows.starts)) {
-		changed := *l.rows
-		if err := changed.setStarts(slices.Clone(starts)); err != nil {
-			changed.Fixed, changed.invalid = new(New(v.Datum.Elem, []int{v.Len()})), true
-			changed.Fixed.Datum.spoiled = []Spoiled{{region.Set{changed.Fixed.Box}, err}}
-		}
-		l.rows = &changed
+	if starts = starts[:v.Len()]; err == nil && !l.rows.invalid && bytes.Equal(Bytes(starts), Bytes(l.rows.starts)) {
+		return l.rows
 	}
+	changed := *l.rows
+	if err == nil {
+		err = changed.setStarts(slices.Clone(starts))
+	}
+	if err != nil {
+		changed.Fixed, changed.invalid = new(New(v.Datum.Elem, []int{v.Len()})), true
+		changed.Fixed.Datum.spoiled = []Spoiled{{region.Set{changed.Fixed.Box}, err}}
+	}
+	l.rows = &changed
 	return l.rows
 }
 
-// NewRows checks the elements of RowPtr, which become the matrix's own.
+// NewRows validates starts, the elements of RowPtr, and takes the slice over.
 func NewRows(r Rows, starts []int32) (RowsHandle, error) {
 	if err := r.setStarts(starts); err != nil {
 		return RowsHandle{}, err
 	}
-	if d := r.RowPtr.Datum; d.Borrowed {
-		d.computed.Store(false)
+	if r.RowPtr.Datum.Borrowed {
 		epoch.Add(1)
 		r.latest = &latestRows{rows: &r}
 	}
@@ -113,9 +123,8 @@ func (r *Rows) setStarts(starts []int32) error {
 	return nil
 }
 
-// Share lets a RowPtr that no runtime has, and that is as it was, give up its memory and
-// take its elements from the matrix's own when they are needed. Those then count against
-// the limit of the runtime that gets it.
+// Share frees the memory of an unbound, unchanged RowPtr, which is then paged in from the
+// matrix's own copy. That copy counts against the host limit of the runtime that binds it.
 func (r *Rows) Share() {
 	d, starts := r.RowPtr.Datum, r.starts
 	if d.Borrowed || d.Paged() || d.Binding() != nil || d.Rank != 1 || r.RowPtr.Box != d.Box() {
@@ -129,8 +138,8 @@ func (r *Rows) Share() {
 	})
 }
 
-// Entries returns those of [from, to), which are rows if height is Height, and rows of
-// blocks if it is 1. What lies past the matrix has none.
+// Entries returns the range of entries for [from, to), which are rows if height is Height
+// and block rows if it is 1. Rows past the end of the matrix are empty.
 func (r *Rows) Entries(from, to, height int) (first, end int) {
 	last := len(r.starts) - 1
 	return int(r.starts[min(from/height, last)]), int(r.starts[min((to+height-1)/height, last)])

@@ -30,15 +30,15 @@ type Private struct {
 // Footprint returns the bytes that a device or a snapshot needs for the uses, in all
 // and in its largest buffer.
 func Footprint(uses []Use) (all, largest int64) {
-	rooms := sharedRooms(uses)
+	extents := sharedExtents(uses)
 next:
-	for i, room := range rooms {
+	for i, bounds := range extents {
 		for j := range i {
-			if rooms[j] == room && uses[j].View.Datum == uses[i].View.Datum {
+			if extents[j] == bounds && uses[j].View.Datum == uses[i].View.Datum {
 				continue next
 			}
 		}
-		bytes := int64(room.Size()) * int64(uses[i].View.Datum.ElemBytes)
+		bytes := int64(bounds.Size()) * int64(uses[i].View.Datum.ElemBytes)
 		all, largest = all+bytes, max(largest, bytes)
 	}
 	return all, largest
@@ -46,18 +46,18 @@ next:
 
 func layOut(uses []Use) *Snapshot {
 	s := &Snapshot{Of: make([]*Private, len(uses)), uses: uses}
-	for i, room := range sharedRooms(uses) {
-		if room.Empty() {
+	for i, bounds := range sharedExtents(uses) {
+		if bounds.Empty() {
 			continue
 		}
 		d := uses[i].View.Datum
 		for _, p := range s.Copies {
-			if p.datum == d && p.Box == room {
+			if p.datum == d && p.Box == bounds {
 				s.Of[i] = p
 			}
 		}
 		if s.Of[i] == nil {
-			s.Of[i] = &Private{Box: room, datum: d}
+			s.Of[i] = &Private{Box: bounds, datum: d}
 			s.Copies = append(s.Copies, s.Of[i])
 		}
 		for _, r := range uses[i].Regions(nil) {
@@ -72,7 +72,7 @@ func NewSnapshot(ctx context.Context, uses []Use) (*Snapshot, error) {
 	return layOut(uses).take(ctx)
 }
 
-// HeldSnapshot is NewSnapshot inside a task on the CPU that reads all of the uses.
+// HeldSnapshot is NewSnapshot for a running CPU task that has declared all of the uses.
 func HeldSnapshot(uses []Use) *Snapshot {
 	s := layOut(uses)
 	s.held = true

@@ -9,27 +9,27 @@ import (
 	"github.com/tandemrt/tandem/internal/spill"
 )
 
-// Source sets packed to the first values of a box of a datum. Goroutines may call it
-// at once. It must not refer to the datum, which could then never be collected.
+// Source fills packed with the initial values of a box of a datum. It may be called
+// concurrently. It must not refer to the datum, which could then never be collected.
 type Source func(box region.Box, packed []byte) error
 
-// store is the home of a paged datum: what was last written back, over its first
-// values. It outlasts bindings. Goroutines may share it.
+// store is the home of a paged datum: the data that was written back, layered over
+// the initial values. It outlives bindings. Goroutines may share it.
 type store struct {
 	whole region.Box
 	elem  int
-	// source gives the first values in sourced. All others are zeros.
+	// source gives the initial values in sourced. All others are zero.
 	source  Source
 	sourced region.Box
 	changed atomic.Bool
 
 	mu   sync.RWMutex
 	disk *spill.File // takes what is written from now on; without it, memory does
-	// extents is nil where the first values hold.
+	// extents is nil where the initial values still hold.
 	extents *region.Map[*extent]
 }
 
-// extent is a box as it was written back. A tile is thus one stretch of the disk,
+// extent is a box that was written back, stored packed. A tile is thus one disk request,
 // whatever the width of its matrix.
 type extent struct {
 	box    region.Box
@@ -40,15 +40,15 @@ type extent struct {
 }
 
 const (
-	// longestExtent bounds what a few live elements can keep from being freed.
-	longestExtent = 16 << 20
+	// maxExtentBytes bounds what a few live elements can keep from being freed.
+	maxExtentBytes = 16 << 20
 	// stagingBytes is the size of the buffers through which scattered elements pass.
 	stagingBytes = 256 << 10
 )
 
 var stagings = sync.Pool{New: func() any { return new([stagingBytes]byte) }}
 
-// staged calls f with a buffer for each stretch of a box.
+// staged calls f with a staging buffer for each chunk of a box.
 func staged(box region.Box, elem int, f func(packed) error) error {
 	pooled := stagings.Get().(*[stagingBytes]byte)
 	defer stagings.Put(pooled)
@@ -56,7 +56,7 @@ func staged(box region.Box, elem int, f func(packed) error) error {
 	if elem > stagingBytes {
 		buffer = allocate(elem)
 	}
-	for part := range stretches(box, stagingBytes/elem) {
+	for part := range chunks(box, stagingBytes/elem) {
 		if err := f(packed{part, buffer[:part.Size()*elem], elem}); err != nil {
 			return err
 		}
@@ -88,10 +88,10 @@ func (v *View) SetSource(source Source) {
 	s.source, s.sourced = source, v.Box
 }
 
-// Changed reports whether anything has set out to write a paged datum.
+// Changed reports whether anything has begun to write a paged datum.
 func (d *Datum) Changed() bool { return d.store.Load().changed.Load() }
 
-// put makes an extent, or with nil the first values, stand for a box.
+// put maps a box to an extent, or with nil to the initial values.
 func (s *store) put(box region.Box, e *extent) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -118,17 +118,17 @@ func (s *store) spillsTo() *spill.File {
 	return s.disk
 }
 
-// write keeps a box of src. If it fails, each element has its old value or its new one.
+// write stores a box of src. If it fails, each element has its old value or its new one.
 func (s *store) write(src packed, box region.Box) (err error) {
 	disk := s.spillsTo()
-	if src.adjacent(box) == nil {
+	if src.contiguous(box) == nil {
 		return staged(box, s.elem, func(part packed) error {
 			part.copyFrom(src, part.box)
 			return s.write(part, part.box)
 		})
 	}
-	for part := range stretches(box, longestExtent/s.elem) {
-		e, content := &extent{box: part, disk: disk}, src.adjacent(part)
+	for part := range chunks(box, maxExtentBytes/s.elem) {
+		e, content := &extent{box: part, disk: disk}, src.contiguous(part)
 		if disk == nil {
 			e.memory.bytes = append([]byte(nil), content...)
 		} else if e.run, err = disk.Put(content); err != nil {
@@ -163,7 +163,7 @@ func (s *store) read(dst packed, box region.Box) (err error) {
 }
 
 func (s *store) readPart(dst packed, box region.Box, e *extent) (err error) {
-	into := dst.adjacent(box)
+	into := dst.contiguous(box)
 	switch {
 	case e != nil && e.disk == nil:
 		dst.copyFrom(packed{e.box, e.memory.bytes, s.elem}, box)
@@ -184,17 +184,17 @@ func (s *store) readPart(dst packed, box region.Box, e *extent) (err error) {
 	return nil
 }
 
-// longestGap is what a disk reads in the time that one more request would take.
-const longestGap = 32 << 10
+// maxGapBytes is what a disk reads in the time that one more request would take.
+const maxGapBytes = 32 << 10
 
 func (s *store) readDisk(dst packed, box region.Box, e *extent) error {
 	stored := Within(e.box, box)
-	if into := dst.adjacent(box); into != nil && stored.Contiguous() {
+	if into := dst.contiguous(box); into != nil && stored.Contiguous() {
 		return e.disk.Get(into, e.run, stored.Offset*s.elem)
 	}
 	// Widen the box over short gaps, from the last dimension on.
 	wide := box
-	for d := region.MaxRank - 1; d > 0 && (e.box.Shape()[d]-box.Shape()[d])*stored.Stride[d]*s.elem <= longestGap; d-- {
+	for d := region.MaxRank - 1; d > 0 && (e.box.Shape()[d]-box.Shape()[d])*stored.Stride[d]*s.elem <= maxGapBytes; d-- {
 		wide = wide.With(d, e.box.Lo[d], e.box.Hi[d])
 	}
 	return staged(wide, s.elem, func(part packed) (err error) {

@@ -7,8 +7,8 @@ import (
 	"sync"
 )
 
-// Rank orders the transfers that wait for a link: the lowest goes first, and of
-// equal ones the oldest.
+// Rank is the priority of a transfer that waits for a link. The lowest goes first,
+// and of equal ones the oldest.
 type Rank int64
 
 // Needed is the rank of a transfer that keeps a worker or the program waiting.
@@ -32,7 +32,7 @@ type link struct {
 	waiting transferHeap
 }
 
-type ticket struct {
+type queueEntry struct {
 	rank   Rank
 	number uint64 // 0 until the transfer is added
 	// place is one more than its index in its link's heap, or 0.
@@ -42,7 +42,7 @@ type ticket struct {
 	followers []*Transfer // those whose After it is
 }
 
-// NewTraffic returns the traffic between so many memories, the host's included, and Backing.
+// NewTraffic returns the link queues between the given number of memories, the host's included, and Backing.
 func NewTraffic(memories int) *Traffic {
 	return &Traffic{memories: memories, links: make([]link, (memories+1)*(memories+1))}
 }
@@ -60,16 +60,16 @@ func (tr *Traffic) Add(start []*Transfer, f Fetch, rank Rank) []*Transfer {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	for _, t := range f.Await {
-		tr.hasten(t, rank)
+		tr.promote(t, rank)
 	}
 	for _, t := range f.Start {
 		tr.issued++
-		if t.ticket.number, t.ticket.rank = tr.issued, rank; t.ticket.needed {
-			t.ticket.rank = Needed
+		if t.queueEntry.number, t.queueEntry.rank = tr.issued, rank; t.queueEntry.needed {
+			t.queueEntry.rank = Needed
 		}
-		if first := t.After; first != nil && !first.ticket.done {
-			first.ticket.followers = append(first.ticket.followers, t)
-			tr.hasten(first, t.ticket.rank)
+		if first := t.After; first != nil && !first.queueEntry.done {
+			first.queueEntry.followers = append(first.queueEntry.followers, t)
+			tr.promote(first, t.queueEntry.rank)
 		} else {
 			start = tr.queue(start, t)
 		}
@@ -77,9 +77,9 @@ func (tr *Traffic) Add(start []*Transfer, f Fetch, rank Rank) []*Transfer {
 	return start
 }
 
-func (tr *Traffic) hasten(t *Transfer, rank Rank) {
+func (tr *Traffic) promote(t *Transfer, rank Rank) {
 	for ; t != nil; t = t.After {
-		switch k := &t.ticket; {
+		switch k := &t.queueEntry; {
 		case k.number == 0:
 			k.needed = k.needed || rank == Needed
 		case rank < k.rank:
@@ -108,10 +108,10 @@ func (tr *Traffic) Done(start []*Transfer, t *Transfer) []*Transfer {
 	if l.busy = len(l.waiting) > 0; l.busy {
 		start = append(start, heap.Pop(&l.waiting).(*Transfer))
 	}
-	for _, follower := range t.ticket.followers {
+	for _, follower := range t.queueEntry.followers {
 		start = tr.queue(start, follower)
 	}
-	t.ticket.done, t.ticket.followers = true, nil
+	t.queueEntry.done, t.queueEntry.followers = true, nil
 	return start
 }
 
@@ -120,24 +120,24 @@ type transferHeap []*Transfer
 func (h transferHeap) Len() int { return len(h) }
 
 func (h transferHeap) Less(i, j int) bool {
-	a, b := &h[i].ticket, &h[j].ticket
+	a, b := &h[i].queueEntry, &h[j].queueEntry
 	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.number, b.number)) < 0
 }
 
 func (h transferHeap) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].ticket.place, h[j].ticket.place = i+1, j+1
+	h[i].queueEntry.place, h[j].queueEntry.place = i+1, j+1
 }
 
 func (h *transferHeap) Push(x any) {
 	t := x.(*Transfer)
 	*h = append(*h, t)
-	t.ticket.place = len(*h)
+	t.queueEntry.place = len(*h)
 }
 
 func (h *transferHeap) Pop() any {
 	last := len(*h) - 1
 	t := (*h)[last]
-	(*h)[last], *h, t.ticket.place = nil, (*h)[:last], 0
+	(*h)[last], *h, t.queueEntry.place = nil, (*h)[:last], 0
 	return t
 }

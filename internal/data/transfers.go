@@ -15,11 +15,11 @@ type Transfer struct {
 	Box      region.Box
 	// After, if not nil, brings the elements to Src and must end first.
 	After *Transfer
-	// Carrier belongs to whoever carries it out.
+	// Carrier is for the use of whoever performs the transfer.
 	Carrier any
 
-	ticket ticket
-	index  int // in the Start of its Fetch
+	queueEntry queueEntry
+	index      int // in the Start of its Fetch
 	// piece is a hint.
 	piece *region.Piece[holders]
 	ended sync.WaitGroup
@@ -40,23 +40,23 @@ func (t *Transfer) Bytes() int {
 	return t.Box.Size() * t.Src.Datum.elemBytes(t.Dst.Memory)
 }
 
-// Copy describes the transfer of a datum without a Format to a device.
+// Copy describes the transfer to a device driver. The datum must have no Format.
 func (t *Transfer) Copy() devices.Copy {
 	return copyOf(t.Box, t.Src.Datum.ElemBytes, side{t.Dst.Storage(), 0, t.Dst.Box}, side{t.Src.Storage(), 0, t.Src.Box})
 }
 
-// side is a memory that holds room, packed, from a byte on.
+// side is one end of a copy: a memory that holds bounds, packed, from byte start.
 type side struct {
 	devices.Memory
-	start int
-	room  region.Box
+	start  int
+	bounds region.Box
 }
 
-// copyOf has as few and as long rows as the two sides allow.
+// copyOf returns a copy with as few and as long rows as the two sides allow.
 func copyOf(box region.Box, elem int, dst, src side) devices.Copy {
 	shape := box.Shape()
 	layout := func(s side) devices.Layout {
-		in := Within(s.room, box)
+		in := Within(s.bounds, box)
 		return devices.Layout{Memory: s.Memory, Offset: s.start + in.Offset*elem, PlanePitch: in.Stride[0] * elem, RowPitch: in.Stride[1] * elem}
 	}
 	c := devices.Copy{Dst: layout(dst), Src: layout(src), Planes: shape[0], Rows: shape[1], RowBytes: shape[2] * elem}
@@ -75,8 +75,8 @@ func copyOf(box region.Box, elem int, dst, src side) devices.Copy {
 
 // Fetch is the transfers that make some regions valid.
 type Fetch struct {
-	// Start holds those that the caller must have carried out, each once its After
-	// has ended, and reported with End, failed or not.
+	// Start holds the transfers that the caller must perform, each after its After,
+	// and report with End whether or not they fail.
 	Start []*Transfer
 	// Await holds those that others have started.
 	Await []*Transfer
@@ -90,7 +90,7 @@ func (dir *Directory) Fetch(uses []Use, blocks []*Block) Fetch {
 	return dir.FetchFrom(Nearest, uses, blocks)
 }
 
-// FetchFrom is Fetch, from a given memory wherever that can serve.
+// FetchFrom is Fetch with a preferred source.
 func (dir *Directory) FetchFrom(from int, uses []Use, blocks []*Block) (f Fetch) {
 	dir.mu.Lock()
 	defer dir.mu.Unlock()
@@ -127,7 +127,7 @@ type route struct {
 func (dir *Directory) bring(f *Fetch, dst *Block, box region.Box, from int) {
 	c := dst.of
 	var routes []route
-	var stranded region.Set // only on devices with no link to dst
+	var unlinked region.Set // only on devices with no link to dst
 	c.pieces.Visit(box, func(p *region.Piece[holders]) {
 		h, part := &p.Value, p.Box.Intersect(box)
 		if slices.Contains(h.valid, dst) {
@@ -142,8 +142,8 @@ func (dir *Directory) bring(f *Fetch, dst *Block, box region.Box, from int) {
 		source, linked := dir.memories[dst.Memory].source(h, from)
 		r := route{src: h.in(source)}
 		if !linked {
-			if r.after = h.leavingDevices(); r.after == nil {
-				stranded = stranded.AddDisjoint(part)
+			if r.after = h.pendingWriteBack(); r.after == nil {
+				unlinked = unlinked.AddDisjoint(part)
 				return
 			}
 			r.src = r.after.Dst
@@ -159,8 +159,8 @@ func (dir *Directory) bring(f *Fetch, dst *Block, box region.Box, from int) {
 			f.start(&Transfer{Src: r.src, Dst: dst, Box: b, After: r.after})
 		}
 	}
-	for _, b := range stranded {
-		dir.bring(f, dir.shelter(c, b), b, from)
+	for _, b := range unlinked {
+		dir.bring(f, dir.writeBackTarget(c, b), b, from)
 		dir.bring(f, dst, b, from)
 	}
 }
@@ -171,7 +171,7 @@ func isRecent(list []*Transfer, t *Transfer) bool {
 	return slices.Contains(list[max(0, len(list)-window):], t)
 }
 
-func (h *holders) leavingDevices() *Transfer {
+func (h *holders) pendingWriteBack() *Transfer {
 	for _, t := range h.arriving {
 		if t.Dst.offDevice() {
 			return t

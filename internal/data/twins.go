@@ -2,19 +2,19 @@ package data
 
 import "github.com/tandemrt/tandem/internal/region"
 
-// Twins gives arrays stand-ins of the same shapes that never get storage, so that a
-// simulation can order and move them while the real ones are in use elsewhere.
-// It is for one goroutine.
+// Twins maps arrays to shadow arrays of the same shapes that have no storage, so that a
+// simulation can order and move them while the real ones are in use.
+// It is not safe for concurrent use.
 type Twins struct {
-	// Adopt binds a new twin, and may say where its elements are.
-	Adopt func(real, twin *Datum)
+	// Adopt binds a new shadow, and may say where its elements are.
+	Adopt func(real, shadow *Datum)
 
 	data map[*Datum]*Datum
-	// views lets equal views share a twin, and so its hints.
-	views map[twinKey]*View
+	// views lets equal views share a shadow, and so its hints.
+	views map[shadowKey]*View
 }
 
-type twinKey struct {
+type shadowKey struct {
 	datum *Datum
 	// first and last are the corners of the view's box, as flat indices.
 	first, last int
@@ -22,19 +22,19 @@ type twinKey struct {
 	reshaped    bool
 }
 
-// mostTwinViews bounds what a loop over ever new views leaves behind.
-const mostTwinViews = 1 << 17
+// maxShadowViews bounds the cache in a loop that makes new views in every round.
+const maxShadowViews = 1 << 17
 
-// Use returns u, on the twin of its array.
+// Use returns u, on the shadow of its array.
 func (t *Twins) Use(u Use) Use {
 	if u.Mode == Scratch {
 		return u
 	}
 	v := u.View
-	key := twinKey{v.Datum, v.Offset, v.At([...]int{v.Shape[0] - 1, v.Shape[1] - 1, v.Shape[2] - 1}), v.Shape, v.reshaped}
+	key := shadowKey{v.Datum, v.Offset, v.At([...]int{v.Shape[0] - 1, v.Shape[1] - 1, v.Shape[2] - 1}), v.Shape, v.reshaped}
 	if u.View = t.views[key]; u.View == nil || u.View.Stride != v.Stride {
-		if t.views == nil || len(t.views) == mostTwinViews {
-			t.views = map[twinKey]*View{}
+		if t.views == nil || len(t.views) == maxShadowViews {
+			t.views = map[shadowKey]*View{}
 		}
 		u.View = new(v.Clone())
 		u.View.Datum, u.View.anchor = t.datum(v.Datum), nil
@@ -44,20 +44,20 @@ func (t *Twins) Use(u Use) Use {
 }
 
 func (t *Twins) datum(d *Datum) *Datum {
-	twin := t.data[d]
-	if twin == nil {
+	shadow := t.data[d]
+	if shadow == nil {
 		if t.data == nil {
 			t.data = map[*Datum]*Datum{}
 		}
-		twin = &Datum{Elem: d.Elem, ElemBytes: d.ElemBytes, Rank: d.Rank, Shape: d.Shape}
-		t.data[d] = twin
-		t.Adopt(d, twin)
+		shadow = &Datum{Elem: d.Elem, ElemBytes: d.ElemBytes, Rank: d.Rank, Shape: d.Shape}
+		t.data[d] = shadow
+		t.Adopt(d, shadow)
 	}
-	return twin
+	return shadow
 }
 
-// Assume records, with no transfer, that a memory holds some of a new datum, and
-// with sole set that the host does not. What does not fit stays on the host.
+// Assume records, without a transfer, that a memory holds regions of a new datum and,
+// if sole is set, that the host does not. Regions that do not fit stay on the host.
 func (dir *Directory) Assume(d *Datum, at int, valid region.Set, sole bool) {
 	hull := valid.Hull()
 	dense := hull.Size() <= 2*valid.Size()

@@ -16,7 +16,7 @@ const (
 	Write
 	// Overwrite sets each of them before it reads it.
 	Overwrite
-	// Commute is Write for tasks that may take their turns in any order.
+	// Commute is Write for tasks that may run in any order, one at a time.
 	Commute
 	// Reduce contributes to the elements through a private copy.
 	Reduce
@@ -30,14 +30,14 @@ const (
 // Writes reports whether the mode changes the elements.
 func (m Mode) Writes() bool { return Write <= m && m <= Reduce }
 
-// Private reports whether a task works on an array of its own in the view's stead.
+// Private reports whether a task works on a private array instead of the view.
 func (m Mode) Private() bool { return m == Reduce || m == Scratch }
 
 // Use is one array argument of a task.
 type Use struct {
 	View *View
-	// Part, if not nil, narrows the use, and takes the place of Mode. In the mode
-	// Reduce it has only the operator, which keeps a Use at three words.
+	// Part, if not nil, narrows the use and overrides Mode. For Reduce it holds
+	// only the operator, which keeps a Use at three words.
 	Part *Part
 	Mode Mode
 }
@@ -47,7 +47,7 @@ type Operator struct {
 	Name     string
 	Identity func(elems []byte)
 	Fold     func(into, from []byte)
-	// RecordBytes, if not 0, is the size of what they take as one, which may be several of an array's elements.
+	// RecordBytes, if not 0, is the size of one operand, which may span several of an array's elements.
 	RecordBytes int
 }
 
@@ -109,8 +109,8 @@ func Borrows(uses []Use) bool {
 // Part is what some of a call's work-items do with an array.
 type Part struct {
 	Regions []Region // disjoint
-	// Room, if not empty, is what the same memory will soon need of the datum.
-	// Allocating it at once saves moving to a larger buffer later.
+	// Room, if not empty, is the box that later tasks will need in the same memory.
+	// Allocating it at once avoids a move to a larger buffer.
 	Room     region.Box
 	Operator *Operator
 }
@@ -169,7 +169,7 @@ func (u Use) Regions(scratch []Region) []Region {
 	}
 }
 
-// Written returns the views, among those that were made, of which uses change some.
+// Written returns the valid views that the uses write.
 func Written(uses []Use) (views []*View) {
 	for _, u := range uses {
 		if u.View != nil && u.View.Err == nil && slices.ContainsFunc(u.Regions(nil), func(r Region) bool { return r.Mode.Writes() }) {
@@ -193,10 +193,10 @@ func (u *Use) Empty() bool {
 	return u.View.Box.Empty() || u.Mode == Scratch
 }
 
-// OnHostOnly reports whether no part of u's datum was ever in another memory.
+// OnHostOnly reports whether u's datum is unpaged and has no copy on any device.
 func (u *Use) OnHostOnly() bool { return u.copies() == nil }
 
-// OnHostOnly is that of a Use, for anyone at any time.
+// OnHostOnly is Use.OnHostOnly for a datum that may be unbound.
 func (d *Datum) OnHostOnly() bool {
 	b := d.Binding()
 	return b == nil || b.copies.Load() == nil

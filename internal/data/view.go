@@ -25,8 +25,8 @@ func (l *Layout) At(index [region.MaxRank]int) int {
 	return l.Offset + index[0]*l.Stride[0] + index[1]*l.Stride[1] + index[2]*l.Stride[2]
 }
 
-// Run returns how many elements in a row, in row-major order, are always
-// adjacent in memory.
+// Run returns the length of the contiguous runs into which the elements fall, in
+// row-major order.
 func (l *Layout) Run() int {
 	run := 1
 	for d := region.MaxRank - 1; d >= 0 && (l.Shape[d] == 1 || l.Stride[d] == run); d-- {
@@ -35,24 +35,23 @@ func (l *Layout) Run() int {
 	return run
 }
 
-// Contiguous reports whether the elements fill one stretch of memory.
+// Contiguous reports whether the elements are adjacent in memory.
 func (l *Layout) Contiguous() bool { return l.Len() == 0 || l.Run() == l.Len() }
 
-// Runs calls f with the position and length of each stretch of adjacent
-// elements, in row-major order.
+// Runs calls f with the position and length of each contiguous run, in row-major order.
 func (l *Layout) Runs(f func(at, n int)) {
 	for i, run := 0, l.Run(); i < l.Len(); i += run {
 		f(l.Nth(i), run)
 	}
 }
 
-// Index returns that of the element that is n-th in row-major order.
+// Index returns the index of the n-th element in row-major order.
 func (l *Layout) Index(n int) [region.MaxRank]int {
 	row := n / l.Shape[2]
 	return [...]int{row / l.Shape[1], row % l.Shape[1], n % l.Shape[2]}
 }
 
-// Nth returns the position of that element.
+// Nth returns the position of the n-th element in row-major order.
 func (l *Layout) Nth(n int) int { return l.At(l.Index(n)) }
 
 // EachRun is Runs with the elements themselves. It stops at an error.
@@ -82,12 +81,12 @@ func (l *Layout) Scatter(host, packed []byte, elemBytes int) (done int) {
 	return done
 }
 
-// View is a window on a datum. All but its hints is immutable.
+// View is a window on a datum. It is immutable, except for its hints.
 type View struct {
 	Datum *Datum
 	// Box is the smallest box of the datum that holds the view.
 	Box region.Box
-	// Hint belongs to the datum's owner, which finds Box again through it.
+	// Hint lets the datum's owner cache its lookup of Box.
 	Hint any
 	// found is the directory's hint, and guarded by its lock.
 	found pieceHint
@@ -250,7 +249,7 @@ func (v *View) Room(b region.Box) region.Box {
 	return b
 }
 
-// OnHost describes the view, in the host's copy, to a kernel. That of a paged datum
+// OnHost describes the view, in the host's copy, to a kernel. A view of a paged datum
 // must come from Place.
 func (v *View) OnHost() devices.Arg {
 	if v.block != nil {
@@ -262,24 +261,24 @@ func (v *View) OnHost() devices.Arg {
 	return devices.Arg{Memory: devices.Memory{Host: v.Datum.Host()}, Offset: v.Offset, Shape: v.Shape, Stride: v.Stride}
 }
 
-// Within describes the view, in a memory that holds room, to a kernel.
-func (v *View) Within(m devices.Memory, room region.Box) devices.Arg {
-	l := v.In(room)
+// Within describes the view, in a memory that holds bounds, to a kernel.
+func (v *View) Within(m devices.Memory, bounds region.Box) devices.Arg {
+	l := v.In(bounds)
 	return devices.Arg{Memory: m, Offset: l.Offset, Shape: l.Shape, Stride: l.Stride}
 }
 
-// In returns the view's layout in a memory that holds room, packed.
-func (v *View) In(room region.Box) Layout { return v.laidOut(room, region.Strides(room.Shape())) }
+// In returns the view's layout in a memory that holds bounds, packed.
+func (v *View) In(bounds region.Box) Layout { return v.laidOut(bounds, region.Strides(bounds.Shape())) }
 
-func (v *View) laidOut(room region.Box, stride [region.MaxRank]int) Layout {
+func (v *View) laidOut(bounds region.Box, stride [region.MaxRank]int) Layout {
 	l := v.Layout
 	if v.reshaped {
-		l.Offset -= room.Lo[0] * stride[0]
+		l.Offset -= bounds.Lo[0] * stride[0]
 		return l
 	}
 	l.Offset = 0
 	for d, a := range v.axis {
-		l.Offset += (v.Box.Lo[d] - room.Lo[d]) * stride[d]
+		l.Offset += (v.Box.Lo[d] - bounds.Lo[d]) * stride[d]
 		if a != noAxis {
 			l.Stride[d] = stride[a]
 		}
