@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -214,6 +215,27 @@ func TestACancelledStepReturnsItsSlicesWithoutWaitingForOthers(t *testing.T) {
 	Must(t, rt.Run(t.Context(), k.AddInto(array.From(out), ys).On(gpu)))
 	wantSlice(t, out, 0, 5)
 	close(slow)
+}
+
+func TestResultsThatADeviceDeliversTooLateNeverReachTheSlice(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	recovered := make(chan struct{})
+	rt := Open(t, tandem.Use(FakeGPU(t, devicetest.Config{ID: gpu, Delay: func(op devicetest.Op) time.Duration {
+		if op == devicetest.Run {
+			cancel()
+			<-recovered
+		}
+		return 0
+	}})))
+	y := make([]int32, 2)
+	ys := array.From(y)
+	wantCancelled(t, rt.Run(ctx, Add.Call(AddArgs{Sum: tandem.Write(ys), X: tandem.Read(array.From([]int32{1, 2}))}).On(gpu)))
+	y[1] = 7
+	close(recovered)
+	_, err := ys.Read(t.Context())
+	wantCancelled(t, err)
+	Must(t, rt.Close())
+	wantSlice(t, y, 0, 7)
 }
 
 func TestAMatrixFollowsItsBorrowedRowPointers(t *testing.T) {
