@@ -244,9 +244,19 @@ func (t *Task) beginOnHost() *failure {
 // WaitStep is Wait for a handle from EndStep. If the step's context is done, it returns only
 // once the step can no longer touch a borrowed slice.
 func (t *Task) WaitStep(ctx context.Context) error {
-	err := t.Wait(ctx)
-	if err != nil && !t.done.Load() && ctx.Err() != nil && t.ctx.Err() != nil {
-		a := t.step()
+	if t.done.Load() {
+		return t.failure.Load().deliver()
+	}
+	// This does not call Wait, because block walks the stack, at 0.5 µs for each frame.
+	a := t.step()
+	a.waiters.Add(1)
+	err := t.scope.engine.block(ctx, t, t.Done())
+	switch {
+	case err == nil:
+		return t.failure.Load().deliver()
+	case t.ctx.Err() == nil: // the step may yet run, so this error is not its own
+		a.waiters.Add(-1)
+	case ctx.Err() != nil:
 		t.scope.quiesce(ctx, func(_ context.Context, step *attempt) bool { return step == a })
 	}
 	return err
