@@ -34,6 +34,8 @@ const (
 	SliceOutOfRange
 	// OutsideRegion is an index that breaks the kernel's own annotation.
 	OutsideRegion
+	// NoMemory is a launch on the CPU that could not allocate its partial sums.
+	NoMemory
 )
 
 // FaultWords is the length of the record that a compiled program gets, zeroed,
@@ -71,6 +73,8 @@ func (f *Fault) Error() string {
 		return fmt.Sprintf("slice bound %d is not between 0 and %d", f.Index, f.Dim)
 	case OutsideRegion:
 		return fmt.Sprintf("index %d is outside the //tandem:region", f.Index)
+	case NoMemory:
+		return "out of memory for partial sums"
 	default:
 		return fmt.Sprintf("index %d is out of range", f.Index)
 	}

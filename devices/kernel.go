@@ -62,6 +62,8 @@ type Program struct {
 	Group, Tile [3]int
 	// LocalBytes is the local memory that the source declares for each work-group.
 	LocalBytes int
+	// PrivateBytes is what the arrays of one work-item take in OpenCL and CUDA.
+	PrivateBytes int
 	// ConstantBytes is the constant memory that the OpenCL source declares.
 	ConstantBytes int
 	// Atomics64 is set if the program needs atomic operations on 64 bits.
@@ -103,6 +105,10 @@ type Param struct {
 	Constant bool
 	// Columns is set if the array may be in columns: see Arg.Records.
 	Columns bool
+	// Residuals is set if the OpenCL and CUDA sources keep the rounding errors of the array's float32
+	// sums in another array of rank 1, which follows all the arguments. The driver gives that to each
+	// launch, with a zero for each 4 bytes of the array's elements: a float in OpenCL, a double in CUDA.
+	Residuals bool
 }
 
 // Kernel is a program built for one device. Goroutines may share it.
@@ -153,6 +159,9 @@ type Arg struct {
 	// Records, if not 0, says that Memory holds so many elements in columns: the field at
 	// byte o of an element, of s bytes, is at byte o*Records + s*(the element's number).
 	Records int
+	// LongSums is set if the array's float32 sums may have many terms, and no other argument overlaps
+	// it. A Go loop then holds back the terms that would be lost, and adds them as the launch ends.
+	LongSums bool
 }
 
 // Elements returns an argument's host memory as a slice of T.

@@ -21,10 +21,24 @@ type reduction struct {
 	mu   sync.Mutex
 	all  []*data.View
 	idle map[int][]*data.View // by the device that last used them
+	// reuses counts, for each of all, the members that have had it since it was at the identity.
+	reuses map[*data.View]int
+	// levels holds what was moved out of the copies. Each collects up to maxReuses of the one below.
+	levels []level
 }
 
+type level struct {
+	elems []byte
+	count int
+}
+
+// A float sum stops growing if terms are added to it one by one for long enough. So a copy is
+// emptied after maxReuses members, or if it is large after one for each bytesPerReuse, which
+// costs each of them less than its task does.
+const maxReuses, bytesPerReuse = 256, 4 << 10
+
 func newReduction(e *Engine, op *data.Operator, v *data.View, m *histories) *reduction {
-	return &reduction{engine: e, op: op, view: v, uses: []data.Use{{View: v, Mode: data.Write}}, histories: m, idle: map[int][]*data.View{}}
+	return &reduction{engine: e, op: op, view: v, uses: []data.Use{{View: v, Mode: data.Write}}, histories: m, idle: map[int][]*data.View{}, reuses: map[*data.View]int{}}
 }
 
 // take returns a private copy that no running task has. There are thus as many
@@ -34,12 +48,40 @@ func (r *reduction) take(device int) (data.Use, func([]byte)) {
 	defer r.mu.Unlock()
 	if idle := r.idle[device]; len(idle) > 0 {
 		r.idle[device] = idle[:len(idle)-1]
-		return data.Use{View: idle[len(idle)-1], Mode: data.Write}, nil
+		use := data.Use{View: idle[len(idle)-1], Mode: data.Write}
+		if count, private := r.reuses[use.View]; private {
+			if r.reuses[use.View] = (count + 1) % max(maxReuses, r.view.Len()*r.view.Datum.ElemBytes/bytesPerReuse); r.reuses[use.View] == 0 {
+				return use, func(elems []byte) { r.empty(use, elems) }
+			}
+		}
+		return use, nil
 	}
 	private := r.hostCopy()
 	private.Datum.SetName(r.view.Datum.Name())
-	r.all = append(r.all, private)
+	r.all, r.reuses[private] = append(r.all, private), 0
 	return data.Use{View: private, Mode: data.Write}, r.op.Identity
+}
+
+// empty moves the content of a copy into the levels, whose folds thus form a tree.
+func (r *reduction) empty(private data.Use, elems []byte) {
+	if r.engine.bringHome(private) != nil {
+		return // the member that needs the copy next meets the same error
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := 0; ; i++ {
+		if i == len(r.levels) {
+			r.levels = append(r.levels, level{elems: make([]byte, len(elems))})
+			r.op.Identity(r.levels[i].elems)
+		}
+		l := &r.levels[i]
+		r.op.Fold(l.elems, elems)
+		r.op.Identity(elems)
+		if l.count = (l.count + 1) % maxReuses; l.count != 0 {
+			return
+		}
+		elems = l.elems
+	}
 }
 
 // hostCopy returns a private array that is in no other memory, so that the host can set its elements.
@@ -100,6 +142,9 @@ func (r *reduction) fold(a *Activation, into *data.View) error {
 			return err
 		}
 		copies = append(copies, use.View.Datum.Host())
+	}
+	for _, l := range r.levels {
+		copies = append(copies, l.elems)
 	}
 	if len(copies) == 0 {
 		return nil

@@ -68,7 +68,7 @@ func (d *Device) Build(p *devices.Program) (k devices.Kernel, err error) {
 	if p.Foreign != nil {
 		k, err = d.buildForeign(p)
 	} else {
-		k, err = d.build(p)
+		k, err = launch.WithResiduals(d, p, 4, d.build)
 	}
 	return launch.Built(k, err, p, &d.info)
 }

@@ -5,10 +5,13 @@ package samples
 import (
 	_ "embed"
 	"math"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/devices"
+	"github.com/tandemrt/tandem/kernel"
 )
 
 // Saxpy returns a step that calls the kernel saxpy.
@@ -313,10 +316,12 @@ var surveyKernel = tandem.Generated(tandem.Definition{
 
 func surveyLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1 && l.Args[3].Stride[0] == 1
-	return tandemRows(l, 0, adjacent, surveyLoopChecked, surveyLoopInterior)
+	var sums tandemSums
+	defer sums.release()
+	return tandemRows(l, 0, adjacent, sums.rows(surveyLoopChecked), sums.rows(surveyLoopInterior))
 }
 
-func surveyLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
+func surveyLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
 	total_2_n0 := l.Args[1].Shape[0]
 	x_1_n0 := l.Args[0].Shape[0]
 	x_1 := devices.Elements[float32](&l.Args[0])
@@ -325,6 +330,7 @@ func surveyLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	total_2 := devices.Elements[float32](&l.Args[1])
 	total_2_at := l.Args[1].Offset
 	total_2_s0 := l.Args[1].Stride[0]
+	total_2_long := l.Args[1].LongSums
 	bins_3_n0 := l.Args[2].Shape[0]
 	bins_3 := devices.Elements[int32](&l.Args[2])
 	bins_3_at := l.Args[2].Offset
@@ -337,9 +343,9 @@ func surveyLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	best_4_at := l.Args[3].Offset
 	best_4_s0 := l.Args[3].Stride[0]
 	for i_0 := from; i_0 < to; i_0++ {
-		var x_5, x_6, x_8, into_13, with_15, closerdistance_17, total_19, best_21 float32
-		var index_7, into_14, with_16, closerindex_18, best_22 int
-		var bins_20 int32
+		var x_5, x_6, x_8, into_13, with_15, closerdistance_17, best_20 float32
+		var index_7, into_14, with_16, closerindex_18, best_21 int
+		var bins_19 int32
 		if 0 >= uint(total_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1}
 		}
@@ -347,9 +353,11 @@ func surveyLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
 		x_5 = x_1[x_1_at+i_0*x_1_s0]
-		total_19 = total_2[total_2_at+0*total_2_s0]
-		total_19 = total_19 + x_5
-		total_2[total_2_at+0*total_2_s0] = total_19
+		if total_2_long {
+			sums.add(&total_2[total_2_at+0*total_2_s0], x_5, false)
+		} else {
+			total_2[total_2_at+0*total_2_s0] += x_5
+		}
 		if uint(i_0) >= uint(x_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
@@ -358,9 +366,9 @@ func surveyLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		if uint(index_7) >= uint(bins_3_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: index_7}
 		}
-		bins_20 = bins_3[bins_3_at+index_7*bins_3_s0]
-		bins_20 = bins_20 + 1
-		bins_3[bins_3_at+index_7*bins_3_s0] = bins_20
+		bins_19 = bins_3[bins_3_at+index_7*bins_3_s0]
+		bins_19 = bins_19 + 1
+		bins_3[bins_3_at+index_7*bins_3_s0] = bins_19
 		if 0 >= uint(best_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3}
 		}
@@ -368,11 +376,11 @@ func surveyLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
 		x_8 = x_1[x_1_at+i_0*x_1_s0]
-		best_21 = best_4[best_4_at+0*best_4_s0].distance_0
-		best_22 = best_4[best_4_at+0*best_4_s0].index_1
-		into_13 = best_21
+		best_20 = best_4[best_4_at+0*best_4_s0].distance_0
+		best_21 = best_4[best_4_at+0*best_4_s0].index_1
+		into_13 = best_20
 		with_15 = x_8
-		into_14 = best_22
+		into_14 = best_21
 		with_16 = i_0
 		if (with_15 < into_13) || ((with_15 == into_13) && (with_16 < into_14)) {
 			closerdistance_17 = with_15
@@ -383,19 +391,20 @@ func surveyLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		}
 		into_13 = closerdistance_17
 		into_14 = closerindex_18
-		best_21 = into_13
-		best_22 = into_14
-		best_4[best_4_at+0*best_4_s0].distance_0 = best_21
-		best_4[best_4_at+0*best_4_s0].index_1 = best_22
+		best_20 = into_13
+		best_21 = into_14
+		best_4[best_4_at+0*best_4_s0].distance_0 = best_20
+		best_4[best_4_at+0*best_4_s0].index_1 = best_21
 	}
 	return nil
 }
 
-func surveyLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
+func surveyLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
 	x_1 := devices.Elements[float32](&l.Args[0])
 	x_1_at := l.Args[0].Offset
 	total_2 := devices.Elements[float32](&l.Args[1])
 	total_2_at := l.Args[1].Offset
+	total_2_long := l.Args[1].LongSums
 	bins_3 := devices.Elements[int32](&l.Args[2])
 	bins_3_at := l.Args[2].Offset
 	best_4 := devices.Elements[struct {
@@ -404,24 +413,26 @@ func surveyLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	}](&l.Args[3])
 	best_4_at := l.Args[3].Offset
 	for i_0 := from; i_0 < to; i_0++ {
-		var x_5, x_6, x_8, into_13, with_15, closerdistance_17, total_19, best_21 float32
-		var index_7, into_14, with_16, closerindex_18, best_22 int
-		var bins_20 int32
+		var x_5, x_6, x_8, into_13, with_15, closerdistance_17, best_20 float32
+		var index_7, into_14, with_16, closerindex_18, best_21 int
+		var bins_19 int32
 		x_5 = x_1[x_1_at+i_0]
-		total_19 = total_2[total_2_at+0]
-		total_19 = total_19 + x_5
-		total_2[total_2_at+0] = total_19
+		if total_2_long {
+			sums.add(&total_2[total_2_at+0], x_5, false)
+		} else {
+			total_2[total_2_at+0] += x_5
+		}
 		x_6 = x_1[x_1_at+i_0]
 		index_7 = tandemSaturate[int](x_6, -9223372036854775808, 9223372036854775807)
-		bins_20 = bins_3[bins_3_at+index_7]
-		bins_20 = bins_20 + 1
-		bins_3[bins_3_at+index_7] = bins_20
+		bins_19 = bins_3[bins_3_at+index_7]
+		bins_19 = bins_19 + 1
+		bins_3[bins_3_at+index_7] = bins_19
 		x_8 = x_1[x_1_at+i_0]
-		best_21 = best_4[best_4_at+0].distance_0
-		best_22 = best_4[best_4_at+0].index_1
-		into_13 = best_21
+		best_20 = best_4[best_4_at+0].distance_0
+		best_21 = best_4[best_4_at+0].index_1
+		into_13 = best_20
 		with_15 = x_8
-		into_14 = best_22
+		into_14 = best_21
 		with_16 = i_0
 		if (with_15 < into_13) || ((with_15 == into_13) && (with_16 < into_14)) {
 			closerdistance_17 = with_15
@@ -432,10 +443,10 @@ func surveyLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		}
 		into_13 = closerdistance_17
 		into_14 = closerindex_18
-		best_21 = into_13
-		best_22 = into_14
-		best_4[best_4_at+0].distance_0 = best_21
-		best_4[best_4_at+0].index_1 = best_22
+		best_20 = into_13
+		best_21 = into_14
+		best_4[best_4_at+0].distance_0 = best_20
+		best_4[best_4_at+0].index_1 = best_21
 	}
 	return nil
 }
@@ -613,10 +624,12 @@ var dotKernel = tandem.Generated(tandem.Definition{
 
 func dotLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1
-	return tandemRows(tandemGroups(l, [3]int{256, 1, 1}), 0, adjacent, dotLoopChecked, dotLoopInterior)
+	var sums tandemSums
+	defer sums.release()
+	return tandemRows(tandemGroups(l, [3]int{256, 1, 1}), 0, adjacent, sums.rows(dotLoopChecked), sums.rows(dotLoopInterior))
 }
 
-func dotLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
+func dotLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
 	var part_5 [256]float32
 	x_1_n0 := l.Args[0].Shape[0]
 	x_1 := devices.Elements[float32](&l.Args[0])
@@ -630,9 +643,10 @@ func dotLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	total_3 := devices.Elements[float32](&l.Args[2])
 	total_3_at := l.Args[2].Offset
 	total_3_s0 := l.Args[2].Stride[0]
+	total_3_long := l.Args[2].LongSums
 	for group_0 := from; group_0 < to; group_0++ {
 		var k_4, local_6, itglobal_7, local_10 int
-		var x_8, y_9, part_11, part_12, part_13, total_16 float32
+		var x_8, y_9, part_11, part_12, part_13 float32
 		for k_4 = 0; k_4 < 256; k_4 += 1 {
 			part_5[k_4] = 0
 		}
@@ -761,14 +775,16 @@ func dotLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2}
 		}
 		part_13 = part_5[0]
-		total_16 = total_3[total_3_at+0*total_3_s0]
-		total_16 = total_16 + part_13
-		total_3[total_3_at+0*total_3_s0] = total_16
+		if total_3_long {
+			sums.add(&total_3[total_3_at+0*total_3_s0], part_13, false)
+		} else {
+			total_3[total_3_at+0*total_3_s0] += part_13
+		}
 	}
 	return nil
 }
 
-func dotLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
+func dotLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
 	var part_5 [256]float32
 	x_1_n0 := l.Args[0].Shape[0]
 	x_1 := devices.Elements[float32](&l.Args[0])
@@ -777,9 +793,10 @@ func dotLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	y_2_at := l.Args[1].Offset
 	total_3 := devices.Elements[float32](&l.Args[2])
 	total_3_at := l.Args[2].Offset
+	total_3_long := l.Args[2].LongSums
 	for group_0 := from; group_0 < to; group_0++ {
 		var k_4, local_6, itglobal_7, local_10 int
-		var x_8, y_9, part_11, part_12, part_13, total_16 float32
+		var x_8, y_9, part_11, part_12, part_13 float32
 		for k_4 = 0; k_4 < 256; k_4 += 1 {
 			part_5[k_4] = 0
 		}
@@ -848,9 +865,11 @@ func dotLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 			}
 		}
 		part_13 = part_5[0]
-		total_16 = total_3[total_3_at+0]
-		total_16 = total_16 + part_13
-		total_3[total_3_at+0] = total_16
+		if total_3_long {
+			sums.add(&total_3[total_3_at+0], part_13, false)
+		} else {
+			total_3[total_3_at+0] += part_13
+		}
 	}
 	return nil
 }
@@ -1047,4 +1066,55 @@ func tandemSaturate[I int | int8 | int16 | int32 | int64 | uint | uint8 | uint16
 		return least
 	}
 	return 0
+}
+
+// tandemSums holds back, in float64, the terms of float32 sums of which rounding would lose much.
+type tandemSums struct {
+	recent *[1024]tandemSum // by address
+	others map[*float32]float64
+}
+
+type tandemSum struct {
+	at  *float32
+	sum float64
+}
+
+// add adds a term to *at, now or in release. Other launches may do the same if shared is set.
+func (s *tandemSums) add(at *float32, term float32, shared bool) {
+	old := math.Float32frombits(atomic.LoadUint32((*uint32)(unsafe.Pointer(at))))
+	switch sum := old + term; {
+	case math.Abs(float64(term-(sum-old)))*(1<<16) > math.Abs(float64(term)):
+		if s.recent == nil {
+			s.recent, s.others = new([1024]tandemSum), map[*float32]float64{}
+		}
+		slot := &s.recent[uintptr(unsafe.Pointer(at))/4%1024]
+		if slot.at != at {
+			s.others[slot.at] += slot.sum
+			*slot = tandemSum{at: at}
+		}
+		slot.sum += float64(term)
+	case shared:
+		kernel.AtomicAdd(at, term)
+	default:
+		*at = sum
+	}
+}
+
+// release adds what was held back.
+func (s *tandemSums) release() {
+	if s.recent == nil {
+		return
+	}
+	for _, slot := range s.recent {
+		s.others[slot.at] += slot.sum
+	}
+	delete(s.others, nil)
+	for at, sum := range s.others {
+		kernel.AtomicAdd(at, float32(sum))
+	}
+}
+
+// rows binds a function to the sums.
+func (s *tandemSums) rows(row func(*devices.Launch, [2]int, int, int, *tandemSums) error) tandemRow {
+	return func(l *devices.Launch, outer [2]int, from, to int) error { return row(l, outer, from, to, s) }
 }

@@ -154,9 +154,12 @@ func (c *Call) Work(part region.Box) float64 { return c.analyze(part).Work }
 // no group, can fault.
 func (c *Call) Interior() region.Box { return c.interior }
 
-// Complete gives a launch its boxes of work-items.
+// Complete gives a launch its boxes of work-items, and marks its long sums.
 func (c *Call) Complete(l *devices.Launch) {
 	l.Interior, l.Checked = devices.Box(c.interior), devices.Box(c.checked)
+	for i := range l.Args {
+		l.Args[i].LongSums = c.facts.Params[i].Summation != cfamily.Plain
+	}
 }
 
 // Program returns the program for the call, without a Loop. Calls of one Kernel

@@ -54,6 +54,7 @@ func (c *Call) findFacts(b Binding, interior *infer.Result) cfamily.Facts {
 		case k.broadcast[i] && broadcast < mostBroadcast && bytes <= room && !arg.Columns:
 			facts.Broadcast, broadcast, room = true, broadcast+1, room-bytes
 		}
+		facts.Summation = c.summation(i, arg, facts.Sharing)
 	}
 	if f.Serial {
 		interior = nil
@@ -128,7 +129,7 @@ func (k *Kernel) newProgram(f cfamily.Facts) (*devices.Program, func() lanes.Ver
 	needs := cfamily.NeedsOf(k.code, f)
 	p := &devices.Program{
 		Name: k.Name, Float64: k.code.Uses(ir.Float64),
-		Group: needs.Group, Tile: needs.Tile, LocalBytes: needs.LocalBytes, ConstantBytes: needs.ConstantBytes, Atomics64: needs.Atomics64,
+		Group: needs.Group, Tile: needs.Tile, LocalBytes: needs.LocalBytes, PrivateBytes: needs.PrivateBytes, ConstantBytes: needs.ConstantBytes, Atomics64: needs.Atomics64,
 	}
 	if !f.Serial {
 		p.Rank = k.Rank
@@ -136,6 +137,7 @@ func (k *Kernel) newProgram(f cfamily.Facts) (*devices.Program, func() lanes.Ver
 	p.MayFault = slices.ContainsFunc(k.analyzer.Checks(), func(site ir.Site) bool { return f.Anywhere[site]&ir.MayBeTrue != 0 })
 	for i, param := range k.Params {
 		p.Params = append(p.Params, devices.Param{Name: param.Name, Rank: param.Rank, ElemBytes: param.Elem.Size, Written: param.Written, Constant: f.Params[i].Broadcast, Columns: f.Params[i].Columns})
+		p.Params[i].Residuals = needs.Residuals != nil && needs.Residuals[i]
 	}
 	inC := sync.OnceValues(func() (string, lanes.Verdict) { return cfamily.C(k.code, f) })
 	sources := map[devices.Dialect]func() string{

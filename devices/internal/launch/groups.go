@@ -40,6 +40,8 @@ type Rule struct {
 	preferred Shape // of powers of two
 	maxSides  Shape
 	limit     int
+	// onStack is set for a device that keeps the arrays of a whole group on the stack of one thread.
+	onStack bool
 	// tile is not zero if every group must be the preferred one. It is what one covers.
 	tile Shape
 }
@@ -60,7 +62,7 @@ func NewRule(kind devices.Kind, maxSides Shape, rank, limit int) Rule {
 			preferred[d] /= 2
 		}
 	}
-	return Rule{rank: rank, preferred: preferred, maxSides: maxSides, limit: limit}
+	return Rule{rank: rank, preferred: preferred, maxSides: maxSides, limit: limit, onStack: kind == devices.CPU}
 }
 
 // For returns the rule that honours what a program requires of its work-groups, on
@@ -71,7 +73,10 @@ func (r Rule) For(p *devices.Program, localBytes int) (Rule, error) {
 			devices.ErrUnsupported, p.LocalBytes, localBytes)
 	}
 	if p.Group == [3]int{} {
-		return r, nil
+		for r.onStack && r.preferred[0] > 1 && r.fitsPrivate(p) != nil {
+			r.preferred[0] /= 2
+		}
+		return r, r.fitsPrivate(p)
 	}
 	r.preferred, r.tile = ShapeOf(devices.Box{Hi: p.Group}, r.rank), ShapeOf(devices.Box{Hi: p.Tile}, r.rank)
 	if r.preferred.Exceeds(r.maxSides) || r.preferred.Items() > r.limit {
@@ -80,7 +85,23 @@ func (r Rule) For(p *devices.Program, localBytes int) (Rule, error) {
 		return r, fmt.Errorf("%w: a work-group of shape %v is too large: the device allows this kernel %d items, and sides of %v; make the group smaller",
 			devices.ErrUnsupported, p.Group[:r.rank], r.limit, sides)
 	}
-	return r, nil
+	return r, r.fitsPrivate(p)
+}
+
+// maxPrivateBytes is what a thread of a GPU may declare: NVIDIA's 512 KiB, less some for spilled registers.
+const maxPrivateBytes = 496 << 10
+
+// fitsPrivate returns an error if the arrays of the work-items would overflow a stack, which no driver checks.
+func (r Rule) fitsPrivate(p *devices.Program) error {
+	room := maxPrivateBytes
+	if r.onStack {
+		room = threadStackBytes() / 4 * 3 / r.preferred.Items()
+	}
+	if p.PrivateBytes > room {
+		return fmt.Errorf("%w: the arrays of a work-item take %d bytes, but the device has %d for each; make them smaller, or leave the kernel to the CPU and a C compiler",
+			devices.ErrUnsupported, p.PrivateBytes, room)
+	}
+	return nil
 }
 
 // Grids returns the launches that cover a range: one, unless it is huge. They

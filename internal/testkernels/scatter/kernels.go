@@ -95,6 +95,45 @@ func survey(i, j int, cell array.Grid[int32], low array.Grid[int32], high []floa
 	total[0] += int64(v)
 }
 
+// weigh has the float32 sums that may be long: of a computed bin, of one element, and of a record's fields.
+//
+//tandem:kernel
+//tandem:reduce bins, total, pairs: sum
+func weigh(i int, cell []int32, weight, bins, atomic, total []float32, pairs []pair) {
+	c, w := cell[i%len(cell)], weight[i%len(weight)]
+	bins[c] += w
+	kernel.AtomicAdd(&atomic[c], w)
+	total[len(total)-1] += w
+	pairs[c].sum[i&1] += w
+	pairs[c].count++
+}
+
+type pair struct {
+	count int32
+	sum   [2]float32
+}
+
+// margins sums the rows and the columns of a matrix whose elements repeat.
+//
+//tandem:kernel
+//tandem:reduce rows, columns: sum
+func margins(i, j int, weight, rows []float32, columns array.Grid[float32]) {
+	w := weight[(i+j)%len(weight)]
+	rows[i] += w
+	*columns.Ref(j, 0) += w
+}
+
+// series has each item add many terms, to an element of its own and to one that all share.
+//
+//tandem:kernel
+//tandem:reduce own, total: sum
+func series(i int, own, weight, total []float32, terms int) {
+	for k := range terms {
+		own[i] += weight[k%len(weight)]
+		total[0] += weight[k%len(weight)]
+	}
+}
+
 // record sums into one element of a long array.
 //
 //tandem:kernel

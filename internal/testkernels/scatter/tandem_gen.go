@@ -4,6 +4,9 @@ package scatter
 
 import (
 	_ "embed"
+	"math"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
@@ -27,10 +30,12 @@ var depositKernel = tandem.Generated(tandem.Definition{
 
 func depositLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1
-	return tandemRows(l, 0, adjacent, depositLoopChecked, depositLoopInterior)
+	var sums tandemSums
+	defer sums.release()
+	return tandemRows(l, 0, adjacent, sums.rows(depositLoopChecked), sums.rows(depositLoopInterior))
 }
 
-func depositLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
+func depositLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
 	cell_1_n0 := l.Args[0].Shape[0]
 	cell_1 := devices.Elements[int32](&l.Args[0])
 	cell_1_at := l.Args[0].Offset
@@ -39,10 +44,10 @@ func depositLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	rho_2 := devices.Elements[float32](&l.Args[1])
 	rho_2_at := l.Args[1].Offset
 	rho_2_s0 := l.Args[1].Stride[0]
+	rho_2_long := l.Args[1].LongSums
 	for i_0 := from; i_0 < to; i_0++ {
 		var cell_3 int32
 		var index_4 int
-		var rho_7 float32
 		if uint(i_0) >= uint(cell_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
@@ -51,27 +56,31 @@ func depositLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		if uint(index_4) >= uint(rho_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_4}
 		}
-		rho_7 = rho_2[rho_2_at+index_4*rho_2_s0]
-		rho_7 = rho_7 + 1
-		rho_2[rho_2_at+index_4*rho_2_s0] = rho_7
+		if rho_2_long {
+			sums.add(&rho_2[rho_2_at+index_4*rho_2_s0], float32(1), false)
+		} else {
+			rho_2[rho_2_at+index_4*rho_2_s0] += float32(1)
+		}
 	}
 	return nil
 }
 
-func depositLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
+func depositLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
 	cell_1 := devices.Elements[int32](&l.Args[0])
 	cell_1_at := l.Args[0].Offset
 	rho_2 := devices.Elements[float32](&l.Args[1])
 	rho_2_at := l.Args[1].Offset
+	rho_2_long := l.Args[1].LongSums
 	for i_0 := from; i_0 < to; i_0++ {
 		var cell_3 int32
 		var index_4 int
-		var rho_7 float32
 		cell_3 = cell_1[cell_1_at+i_0]
 		index_4 = int(cell_3)
-		rho_7 = rho_2[rho_2_at+index_4]
-		rho_7 = rho_7 + 1
-		rho_2[rho_2_at+index_4] = rho_7
+		if rho_2_long {
+			sums.add(&rho_2[rho_2_at+index_4], float32(1), false)
+		} else {
+			rho_2[rho_2_at+index_4] += float32(1)
+		}
 	}
 	return nil
 }
@@ -92,10 +101,12 @@ var depositAtomicallyKernel = tandem.Generated(tandem.Definition{
 
 func depositAtomicallyLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1
-	return tandemRows(l, 0, adjacent, depositAtomicallyLoopChecked, depositAtomicallyLoopInterior)
+	var sums tandemSums
+	defer sums.release()
+	return tandemRows(l, 0, adjacent, sums.rows(depositAtomicallyLoopChecked), sums.rows(depositAtomicallyLoopInterior))
 }
 
-func depositAtomicallyLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
+func depositAtomicallyLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
 	cell_1_n0 := l.Args[0].Shape[0]
 	cell_1 := devices.Elements[int32](&l.Args[0])
 	cell_1_at := l.Args[0].Offset
@@ -104,6 +115,7 @@ func depositAtomicallyLoopChecked(l *devices.Launch, outer [2]int, from, to int)
 	rho_2 := devices.Elements[float32](&l.Args[1])
 	rho_2_at := l.Args[1].Offset
 	rho_2_s0 := l.Args[1].Stride[0]
+	rho_2_long := l.Args[1].LongSums
 	for i_0 := from; i_0 < to; i_0++ {
 		var cell_3 int32
 		var index_4 int
@@ -115,22 +127,31 @@ func depositAtomicallyLoopChecked(l *devices.Launch, outer [2]int, from, to int)
 		if uint(index_4) >= uint(rho_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_4}
 		}
-		kernel.AtomicAdd(&rho_2[rho_2_at+index_4*rho_2_s0], float32(1))
+		if rho_2_long {
+			sums.add(&rho_2[rho_2_at+index_4*rho_2_s0], float32(1), true)
+		} else {
+			kernel.AtomicAdd(&rho_2[rho_2_at+index_4*rho_2_s0], float32(1))
+		}
 	}
 	return nil
 }
 
-func depositAtomicallyLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
+func depositAtomicallyLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
 	cell_1 := devices.Elements[int32](&l.Args[0])
 	cell_1_at := l.Args[0].Offset
 	rho_2 := devices.Elements[float32](&l.Args[1])
 	rho_2_at := l.Args[1].Offset
+	rho_2_long := l.Args[1].LongSums
 	for i_0 := from; i_0 < to; i_0++ {
 		var cell_3 int32
 		var index_4 int
 		cell_3 = cell_1[cell_1_at+i_0]
 		index_4 = int(cell_3)
-		kernel.AtomicAdd(&rho_2[rho_2_at+index_4], float32(1))
+		if rho_2_long {
+			sums.add(&rho_2[rho_2_at+index_4], float32(1), true)
+		} else {
+			kernel.AtomicAdd(&rho_2[rho_2_at+index_4], float32(1))
+		}
 	}
 	return nil
 }
@@ -153,10 +174,12 @@ var cloudKernel = tandem.Generated(tandem.Definition{
 
 func cloudLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1 && l.Args[3].Stride[0] == 1
-	return tandemRows(l, 0, adjacent, cloudLoopChecked, cloudLoopInterior)
+	var sums tandemSums
+	defer sums.release()
+	return tandemRows(l, 0, adjacent, sums.rows(cloudLoopChecked), sums.rows(cloudLoopInterior))
 }
 
-func cloudLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
+func cloudLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
 	n_5 := int(l.Args[4].Bits)
 	x_1_n0 := l.Args[0].Shape[0]
 	x_1 := devices.Elements[float32](&l.Args[0])
@@ -174,8 +197,9 @@ func cloudLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	rho_4 := devices.Elements[float32](&l.Args[3])
 	rho_4_at := l.Args[3].Offset
 	rho_4_s0 := l.Args[3].Stride[0]
+	rho_4_long := l.Args[3].LongSums
 	for p_0 := from; p_0 < to; p_0++ {
-		var x_6, y_7, z_8, x_12, y_13, z_14, u_15, v_16, w_17, rho_21, rho_22, rho_23, rho_24, rho_25, rho_26, rho_27, rho_28 float32
+		var x_6, y_7, z_8, x_12, y_13, z_14, u_15, v_16, w_17 float32
 		var i_9, j_10, k_11, at_18 int
 		if uint(p_0) >= uint(x_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: p_0}
@@ -211,57 +235,73 @@ func cloudLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		if uint(at_18) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: at_18}
 		}
-		rho_21 = rho_4[rho_4_at+at_18*rho_4_s0]
-		rho_21 = rho_21 + float32(float32((1-u_15)*(1-v_16))*(1-w_17))
-		rho_4[rho_4_at+at_18*rho_4_s0] = rho_21
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+at_18*rho_4_s0], float32(float32((1-u_15)*(1-v_16))*(1-w_17)), false)
+		} else {
+			rho_4[rho_4_at+at_18*rho_4_s0] += float32(float32((1-u_15)*(1-v_16)) * (1 - w_17))
+		}
 		if uint(at_18+1) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: at_18 + 1}
 		}
-		rho_22 = rho_4[rho_4_at+(at_18+1)*rho_4_s0]
-		rho_22 = rho_22 + float32(float32((1-u_15)*(1-v_16))*w_17)
-		rho_4[rho_4_at+(at_18+1)*rho_4_s0] = rho_22
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+(at_18+1)*rho_4_s0], float32(float32((1-u_15)*(1-v_16))*w_17), false)
+		} else {
+			rho_4[rho_4_at+(at_18+1)*rho_4_s0] += float32(float32((1-u_15)*(1-v_16)) * w_17)
+		}
 		if uint(at_18+n_5) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: at_18 + n_5}
 		}
-		rho_23 = rho_4[rho_4_at+(at_18+n_5)*rho_4_s0]
-		rho_23 = rho_23 + float32(float32((1-u_15)*v_16)*(1-w_17))
-		rho_4[rho_4_at+(at_18+n_5)*rho_4_s0] = rho_23
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+(at_18+n_5)*rho_4_s0], float32(float32((1-u_15)*v_16)*(1-w_17)), false)
+		} else {
+			rho_4[rho_4_at+(at_18+n_5)*rho_4_s0] += float32(float32((1-u_15)*v_16) * (1 - w_17))
+		}
 		if uint((at_18+n_5)+1) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: (at_18 + n_5) + 1}
 		}
-		rho_24 = rho_4[rho_4_at+((at_18+n_5)+1)*rho_4_s0]
-		rho_24 = rho_24 + float32(float32((1-u_15)*v_16)*w_17)
-		rho_4[rho_4_at+((at_18+n_5)+1)*rho_4_s0] = rho_24
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+((at_18+n_5)+1)*rho_4_s0], float32(float32((1-u_15)*v_16)*w_17), false)
+		} else {
+			rho_4[rho_4_at+((at_18+n_5)+1)*rho_4_s0] += float32(float32((1-u_15)*v_16) * w_17)
+		}
 		at_18 = at_18 + (n_5 * n_5)
 		if uint(at_18) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: at_18}
 		}
-		rho_25 = rho_4[rho_4_at+at_18*rho_4_s0]
-		rho_25 = rho_25 + float32(float32(u_15*(1-v_16))*(1-w_17))
-		rho_4[rho_4_at+at_18*rho_4_s0] = rho_25
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+at_18*rho_4_s0], float32(float32(u_15*(1-v_16))*(1-w_17)), false)
+		} else {
+			rho_4[rho_4_at+at_18*rho_4_s0] += float32(float32(u_15*(1-v_16)) * (1 - w_17))
+		}
 		if uint(at_18+1) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: at_18 + 1}
 		}
-		rho_26 = rho_4[rho_4_at+(at_18+1)*rho_4_s0]
-		rho_26 = rho_26 + float32(float32(u_15*(1-v_16))*w_17)
-		rho_4[rho_4_at+(at_18+1)*rho_4_s0] = rho_26
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+(at_18+1)*rho_4_s0], float32(float32(u_15*(1-v_16))*w_17), false)
+		} else {
+			rho_4[rho_4_at+(at_18+1)*rho_4_s0] += float32(float32(u_15*(1-v_16)) * w_17)
+		}
 		if uint(at_18+n_5) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: at_18 + n_5}
 		}
-		rho_27 = rho_4[rho_4_at+(at_18+n_5)*rho_4_s0]
-		rho_27 = rho_27 + float32(float32(u_15*v_16)*(1-w_17))
-		rho_4[rho_4_at+(at_18+n_5)*rho_4_s0] = rho_27
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+(at_18+n_5)*rho_4_s0], float32(float32(u_15*v_16)*(1-w_17)), false)
+		} else {
+			rho_4[rho_4_at+(at_18+n_5)*rho_4_s0] += float32(float32(u_15*v_16) * (1 - w_17))
+		}
 		if uint((at_18+n_5)+1) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: (at_18 + n_5) + 1}
 		}
-		rho_28 = rho_4[rho_4_at+((at_18+n_5)+1)*rho_4_s0]
-		rho_28 = rho_28 + float32(float32(u_15*v_16)*w_17)
-		rho_4[rho_4_at+((at_18+n_5)+1)*rho_4_s0] = rho_28
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+((at_18+n_5)+1)*rho_4_s0], float32(float32(u_15*v_16)*w_17), false)
+		} else {
+			rho_4[rho_4_at+((at_18+n_5)+1)*rho_4_s0] += float32(float32(u_15*v_16) * w_17)
+		}
 	}
 	return nil
 }
 
-func cloudLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
+func cloudLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
 	n_5 := int(l.Args[4].Bits)
 	x_1 := devices.Elements[float32](&l.Args[0])
 	x_1_at := l.Args[0].Offset
@@ -271,8 +311,9 @@ func cloudLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	z_3_at := l.Args[2].Offset
 	rho_4 := devices.Elements[float32](&l.Args[3])
 	rho_4_at := l.Args[3].Offset
+	rho_4_long := l.Args[3].LongSums
 	for p_0 := from; p_0 < to; p_0++ {
-		var x_6, y_7, z_8, x_12, y_13, z_14, u_15, v_16, w_17, rho_21, rho_22, rho_23, rho_24, rho_25, rho_26, rho_27, rho_28 float32
+		var x_6, y_7, z_8, x_12, y_13, z_14, u_15, v_16, w_17 float32
 		var i_9, j_10, k_11, at_18 int
 		x_6 = x_1[x_1_at+p_0]
 		y_7 = y_2[y_2_at+p_0]
@@ -287,31 +328,47 @@ func cloudLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		v_16 = y_13 - float32(j_10)
 		w_17 = z_14 - float32(k_11)
 		at_18 = (((i_9 * n_5) + j_10) * n_5) + k_11
-		rho_21 = rho_4[rho_4_at+at_18]
-		rho_21 = rho_21 + float32(float32((1-u_15)*(1-v_16))*(1-w_17))
-		rho_4[rho_4_at+at_18] = rho_21
-		rho_22 = rho_4[rho_4_at+(at_18+1)]
-		rho_22 = rho_22 + float32(float32((1-u_15)*(1-v_16))*w_17)
-		rho_4[rho_4_at+(at_18+1)] = rho_22
-		rho_23 = rho_4[rho_4_at+(at_18+n_5)]
-		rho_23 = rho_23 + float32(float32((1-u_15)*v_16)*(1-w_17))
-		rho_4[rho_4_at+(at_18+n_5)] = rho_23
-		rho_24 = rho_4[rho_4_at+((at_18+n_5)+1)]
-		rho_24 = rho_24 + float32(float32((1-u_15)*v_16)*w_17)
-		rho_4[rho_4_at+((at_18+n_5)+1)] = rho_24
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+at_18], float32(float32((1-u_15)*(1-v_16))*(1-w_17)), false)
+		} else {
+			rho_4[rho_4_at+at_18] += float32(float32((1-u_15)*(1-v_16)) * (1 - w_17))
+		}
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+(at_18+1)], float32(float32((1-u_15)*(1-v_16))*w_17), false)
+		} else {
+			rho_4[rho_4_at+(at_18+1)] += float32(float32((1-u_15)*(1-v_16)) * w_17)
+		}
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+(at_18+n_5)], float32(float32((1-u_15)*v_16)*(1-w_17)), false)
+		} else {
+			rho_4[rho_4_at+(at_18+n_5)] += float32(float32((1-u_15)*v_16) * (1 - w_17))
+		}
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+((at_18+n_5)+1)], float32(float32((1-u_15)*v_16)*w_17), false)
+		} else {
+			rho_4[rho_4_at+((at_18+n_5)+1)] += float32(float32((1-u_15)*v_16) * w_17)
+		}
 		at_18 = at_18 + (n_5 * n_5)
-		rho_25 = rho_4[rho_4_at+at_18]
-		rho_25 = rho_25 + float32(float32(u_15*(1-v_16))*(1-w_17))
-		rho_4[rho_4_at+at_18] = rho_25
-		rho_26 = rho_4[rho_4_at+(at_18+1)]
-		rho_26 = rho_26 + float32(float32(u_15*(1-v_16))*w_17)
-		rho_4[rho_4_at+(at_18+1)] = rho_26
-		rho_27 = rho_4[rho_4_at+(at_18+n_5)]
-		rho_27 = rho_27 + float32(float32(u_15*v_16)*(1-w_17))
-		rho_4[rho_4_at+(at_18+n_5)] = rho_27
-		rho_28 = rho_4[rho_4_at+((at_18+n_5)+1)]
-		rho_28 = rho_28 + float32(float32(u_15*v_16)*w_17)
-		rho_4[rho_4_at+((at_18+n_5)+1)] = rho_28
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+at_18], float32(float32(u_15*(1-v_16))*(1-w_17)), false)
+		} else {
+			rho_4[rho_4_at+at_18] += float32(float32(u_15*(1-v_16)) * (1 - w_17))
+		}
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+(at_18+1)], float32(float32(u_15*(1-v_16))*w_17), false)
+		} else {
+			rho_4[rho_4_at+(at_18+1)] += float32(float32(u_15*(1-v_16)) * w_17)
+		}
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+(at_18+n_5)], float32(float32(u_15*v_16)*(1-w_17)), false)
+		} else {
+			rho_4[rho_4_at+(at_18+n_5)] += float32(float32(u_15*v_16) * (1 - w_17))
+		}
+		if rho_4_long {
+			sums.add(&rho_4[rho_4_at+((at_18+n_5)+1)], float32(float32(u_15*v_16)*w_17), false)
+		} else {
+			rho_4[rho_4_at+((at_18+n_5)+1)] += float32(float32(u_15*v_16) * w_17)
+		}
 	}
 	return nil
 }
@@ -564,6 +621,414 @@ func surveyLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	return nil
 }
 
+// Weigh returns a step that calls the kernel weigh.
+//
+// weigh has the float32 sums that may be long: of a computed bin, of one element, and of a record's fields.
+func Weigh(cell *array.Array[int32], weight, bins, atomic, total *array.Array[float32], pairs *array.Array[pair]) tandem.Step {
+	return weighKernel.Call(tandem.ArrayArg(cell), tandem.ArrayArg(weight), tandem.ArrayArg(bins), tandem.ArrayArg(atomic), tandem.ArrayArg(total), tandem.ArrayArg(pairs))
+}
+
+var weighKernel = tandem.Generated(tandem.Definition{
+	Name: "weigh",
+	Hash: "810cbc08df8dccf94999b5c2a4ed6b2e",
+	Files: []tandem.SourceFile{
+		{Name: "kernels.go", Text: tandemSource0},
+	},
+	Loop: weighLoop,
+})
+
+func weighLoop(l *devices.Launch) error {
+	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1 && l.Args[3].Stride[0] == 1 && l.Args[4].Stride[0] == 1 && l.Args[5].Stride[0] == 1
+	var sums tandemSums
+	defer sums.release()
+	return tandemRows(l, 0, adjacent, sums.rows(weighLoopChecked), sums.rows(weighLoopInterior))
+}
+
+func weighLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
+	cell_1_n0 := l.Args[0].Shape[0]
+	cell_1 := devices.Elements[int32](&l.Args[0])
+	cell_1_at := l.Args[0].Offset
+	cell_1_s0 := l.Args[0].Stride[0]
+	weight_2_n0 := l.Args[1].Shape[0]
+	weight_2 := devices.Elements[float32](&l.Args[1])
+	weight_2_at := l.Args[1].Offset
+	weight_2_s0 := l.Args[1].Stride[0]
+	bins_3_n0 := l.Args[2].Shape[0]
+	bins_3 := devices.Elements[float32](&l.Args[2])
+	bins_3_at := l.Args[2].Offset
+	bins_3_s0 := l.Args[2].Stride[0]
+	bins_3_long := l.Args[2].LongSums
+	atomic_4_n0 := l.Args[3].Shape[0]
+	atomic_4 := devices.Elements[float32](&l.Args[3])
+	atomic_4_at := l.Args[3].Offset
+	atomic_4_s0 := l.Args[3].Stride[0]
+	atomic_4_long := l.Args[3].LongSums
+	total_5_n0 := l.Args[4].Shape[0]
+	total_5 := devices.Elements[float32](&l.Args[4])
+	total_5_at := l.Args[4].Offset
+	total_5_s0 := l.Args[4].Stride[0]
+	total_5_long := l.Args[4].LongSums
+	pairs_6_n0 := l.Args[5].Shape[0]
+	pairs_6 := devices.Elements[struct {
+		count_0 int32
+		sum_1   [2]float32
+	}](&l.Args[5])
+	pairs_6_at := l.Args[5].Offset
+	pairs_6_s0 := l.Args[5].Stride[0]
+	pairs_6_long := l.Args[5].LongSums
+	for i_0 := from; i_0 < to; i_0++ {
+		var index_7, index_9, index_11, index_12, index_13, index_14, index_15 int
+		var cell_8, pairs_28 int32
+		var weight_10 float32
+		if cell_1_n0 == 0 {
+			return &devices.Fault{Cause: devices.DivideByZero}
+		}
+		index_7 = i_0 % cell_1_n0
+		if uint(index_7) >= uint(cell_1_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: index_7}
+		}
+		cell_8 = cell_1[cell_1_at+index_7*cell_1_s0]
+		if weight_2_n0 == 0 {
+			return &devices.Fault{Cause: devices.DivideByZero}
+		}
+		index_9 = i_0 % weight_2_n0
+		if uint(index_9) >= uint(weight_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_9}
+		}
+		weight_10 = weight_2[weight_2_at+index_9*weight_2_s0]
+		index_11 = int(cell_8)
+		if uint(index_11) >= uint(bins_3_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: index_11}
+		}
+		if bins_3_long {
+			sums.add(&bins_3[bins_3_at+index_11*bins_3_s0], weight_10, false)
+		} else {
+			bins_3[bins_3_at+index_11*bins_3_s0] += weight_10
+		}
+		index_12 = int(cell_8)
+		if uint(index_12) >= uint(atomic_4_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_12}
+		}
+		if atomic_4_long {
+			sums.add(&atomic_4[atomic_4_at+index_12*atomic_4_s0], weight_10, true)
+		} else {
+			kernel.AtomicAdd(&atomic_4[atomic_4_at+index_12*atomic_4_s0], weight_10)
+		}
+		if uint(total_5_n0-1) >= uint(total_5_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: total_5_n0 - 1}
+		}
+		if total_5_long {
+			sums.add(&total_5[total_5_at+(total_5_n0-1)*total_5_s0], weight_10, false)
+		} else {
+			total_5[total_5_at+(total_5_n0-1)*total_5_s0] += weight_10
+		}
+		index_13 = int(cell_8)
+		if uint(index_13) >= uint(pairs_6_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 5, Index: index_13}
+		}
+		index_14 = i_0 & 1
+		if uint(index_14) >= 2 {
+			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 2, Index: index_14}
+		}
+		if pairs_6_long {
+			sums.add(&pairs_6[pairs_6_at+index_13*pairs_6_s0].sum_1[index_14], weight_10, false)
+		} else {
+			pairs_6[pairs_6_at+index_13*pairs_6_s0].sum_1[index_14] += weight_10
+		}
+		index_15 = int(cell_8)
+		if uint(index_15) >= uint(pairs_6_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 5, Index: index_15}
+		}
+		pairs_28 = pairs_6[pairs_6_at+index_15*pairs_6_s0].count_0
+		pairs_28 = pairs_28 + 1
+		pairs_6[pairs_6_at+index_15*pairs_6_s0].count_0 = pairs_28
+	}
+	return nil
+}
+
+func weighLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
+	cell_1_n0 := l.Args[0].Shape[0]
+	cell_1 := devices.Elements[int32](&l.Args[0])
+	cell_1_at := l.Args[0].Offset
+	weight_2_n0 := l.Args[1].Shape[0]
+	weight_2 := devices.Elements[float32](&l.Args[1])
+	weight_2_at := l.Args[1].Offset
+	bins_3 := devices.Elements[float32](&l.Args[2])
+	bins_3_at := l.Args[2].Offset
+	bins_3_long := l.Args[2].LongSums
+	atomic_4 := devices.Elements[float32](&l.Args[3])
+	atomic_4_at := l.Args[3].Offset
+	atomic_4_long := l.Args[3].LongSums
+	total_5 := devices.Elements[float32](&l.Args[4])
+	total_5_at := l.Args[4].Offset
+	total_5_n0 := l.Args[4].Shape[0]
+	total_5_long := l.Args[4].LongSums
+	pairs_6 := devices.Elements[struct {
+		count_0 int32
+		sum_1   [2]float32
+	}](&l.Args[5])
+	pairs_6_at := l.Args[5].Offset
+	pairs_6_long := l.Args[5].LongSums
+	for i_0 := from; i_0 < to; i_0++ {
+		var index_7, index_9, index_11, index_12, index_13, index_14, index_15 int
+		var cell_8, pairs_28 int32
+		var weight_10 float32
+		index_7 = i_0 % cell_1_n0
+		cell_8 = cell_1[cell_1_at+index_7]
+		index_9 = i_0 % weight_2_n0
+		weight_10 = weight_2[weight_2_at+index_9]
+		index_11 = int(cell_8)
+		if bins_3_long {
+			sums.add(&bins_3[bins_3_at+index_11], weight_10, false)
+		} else {
+			bins_3[bins_3_at+index_11] += weight_10
+		}
+		index_12 = int(cell_8)
+		if atomic_4_long {
+			sums.add(&atomic_4[atomic_4_at+index_12], weight_10, true)
+		} else {
+			kernel.AtomicAdd(&atomic_4[atomic_4_at+index_12], weight_10)
+		}
+		if total_5_long {
+			sums.add(&total_5[total_5_at+(total_5_n0-1)], weight_10, false)
+		} else {
+			total_5[total_5_at+(total_5_n0-1)] += weight_10
+		}
+		index_13 = int(cell_8)
+		index_14 = i_0 & 1
+		if pairs_6_long {
+			sums.add(&pairs_6[pairs_6_at+index_13].sum_1[index_14], weight_10, false)
+		} else {
+			pairs_6[pairs_6_at+index_13].sum_1[index_14] += weight_10
+		}
+		index_15 = int(cell_8)
+		pairs_28 = pairs_6[pairs_6_at+index_15].count_0
+		pairs_28 = pairs_28 + 1
+		pairs_6[pairs_6_at+index_15].count_0 = pairs_28
+	}
+	return nil
+}
+
+// Margins returns a step that calls the kernel margins.
+//
+// margins sums the rows and the columns of a matrix whose elements repeat.
+func Margins(weight, rows, columns *array.Array[float32]) tandem.Step {
+	return marginsKernel.Call(tandem.ArrayArg(weight), tandem.ArrayArg(rows), tandem.ArrayArg(columns))
+}
+
+var marginsKernel = tandem.Generated(tandem.Definition{
+	Name: "margins",
+	Hash: "13b2d1eea5d58e0288976209a25c107f",
+	Files: []tandem.SourceFile{
+		{Name: "kernels.go", Text: tandemSource0},
+	},
+	Loop: marginsLoop,
+})
+
+func marginsLoop(l *devices.Launch) error {
+	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[1] == 1
+	var sums tandemSums
+	defer sums.release()
+	return tandemRows(l, 1, adjacent, sums.rows(marginsLoopChecked), sums.rows(marginsLoopInterior))
+}
+
+func marginsLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
+	i_0 := outer[0]
+	weight_2_n0 := l.Args[0].Shape[0]
+	weight_2 := devices.Elements[float32](&l.Args[0])
+	weight_2_at := l.Args[0].Offset
+	weight_2_s0 := l.Args[0].Stride[0]
+	rows_3_n0 := l.Args[1].Shape[0]
+	rows_3 := devices.Elements[float32](&l.Args[1])
+	rows_3_at := l.Args[1].Offset
+	rows_3_s0 := l.Args[1].Stride[0]
+	rows_3_long := l.Args[1].LongSums
+	columns_4_n0 := l.Args[2].Shape[0]
+	columns_4_n1 := l.Args[2].Shape[1]
+	columns_4 := devices.Elements[float32](&l.Args[2])
+	columns_4_at := l.Args[2].Offset
+	columns_4_s0 := l.Args[2].Stride[0]
+	columns_4_s1 := l.Args[2].Stride[1]
+	columns_4_long := l.Args[2].LongSums
+	for j_1 := from; j_1 < to; j_1++ {
+		var index_5 int
+		var weight_6 float32
+		if weight_2_n0 == 0 {
+			return &devices.Fault{Cause: devices.DivideByZero}
+		}
+		index_5 = (i_0 + j_1) % weight_2_n0
+		if uint(index_5) >= uint(weight_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: index_5}
+		}
+		weight_6 = weight_2[weight_2_at+index_5*weight_2_s0]
+		if uint(i_0) >= uint(rows_3_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
+		}
+		if rows_3_long {
+			sums.add(&rows_3[rows_3_at+i_0*rows_3_s0], weight_6, false)
+		} else {
+			rows_3[rows_3_at+i_0*rows_3_s0] += weight_6
+		}
+		if uint(j_1) >= uint(columns_4_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: j_1}
+		}
+		if 0 >= uint(columns_4_n1) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Dim: 1}
+		}
+		if columns_4_long {
+			sums.add(&columns_4[columns_4_at+j_1*columns_4_s0+0*columns_4_s1], weight_6, false)
+		} else {
+			columns_4[columns_4_at+j_1*columns_4_s0+0*columns_4_s1] += weight_6
+		}
+	}
+	return nil
+}
+
+func marginsLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
+	i_0 := outer[0]
+	weight_2_n0 := l.Args[0].Shape[0]
+	weight_2 := devices.Elements[float32](&l.Args[0])
+	weight_2_at := l.Args[0].Offset
+	rows_3 := devices.Elements[float32](&l.Args[1])
+	rows_3_at := l.Args[1].Offset
+	rows_3_long := l.Args[1].LongSums
+	columns_4 := devices.Elements[float32](&l.Args[2])
+	columns_4_at := l.Args[2].Offset
+	columns_4_s0 := l.Args[2].Stride[0]
+	columns_4_long := l.Args[2].LongSums
+	for j_1 := from; j_1 < to; j_1++ {
+		var index_5 int
+		var weight_6 float32
+		index_5 = (i_0 + j_1) % weight_2_n0
+		weight_6 = weight_2[weight_2_at+index_5]
+		if rows_3_long {
+			sums.add(&rows_3[rows_3_at+i_0], weight_6, false)
+		} else {
+			rows_3[rows_3_at+i_0] += weight_6
+		}
+		if columns_4_long {
+			sums.add(&columns_4[columns_4_at+j_1*columns_4_s0+0], weight_6, false)
+		} else {
+			columns_4[columns_4_at+j_1*columns_4_s0+0] += weight_6
+		}
+	}
+	return nil
+}
+
+// Series returns a step that calls the kernel series.
+//
+// series has each item add many terms, to an element of its own and to one that all share.
+func Series(own, weight, total *array.Array[float32], terms int) tandem.Step {
+	return seriesKernel.Call(tandem.ArrayArg(own), tandem.ArrayArg(weight), tandem.ArrayArg(total), tandem.ScalarArg(terms))
+}
+
+var seriesKernel = tandem.Generated(tandem.Definition{
+	Name: "series",
+	Hash: "21a0998d558804df28760df5d0dd64c6",
+	Files: []tandem.SourceFile{
+		{Name: "kernels.go", Text: tandemSource0},
+	},
+	Loop: seriesLoop,
+})
+
+func seriesLoop(l *devices.Launch) error {
+	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1
+	var sums tandemSums
+	defer sums.release()
+	return tandemRows(l, 0, adjacent, sums.rows(seriesLoopChecked), sums.rows(seriesLoopInterior))
+}
+
+func seriesLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
+	terms_4 := int(l.Args[3].Bits)
+	own_1_n0 := l.Args[0].Shape[0]
+	weight_2_n0 := l.Args[1].Shape[0]
+	weight_2 := devices.Elements[float32](&l.Args[1])
+	weight_2_at := l.Args[1].Offset
+	weight_2_s0 := l.Args[1].Stride[0]
+	own_1 := devices.Elements[float32](&l.Args[0])
+	own_1_at := l.Args[0].Offset
+	own_1_s0 := l.Args[0].Stride[0]
+	own_1_long := l.Args[0].LongSums
+	total_3_n0 := l.Args[2].Shape[0]
+	total_3 := devices.Elements[float32](&l.Args[2])
+	total_3_at := l.Args[2].Offset
+	total_3_s0 := l.Args[2].Stride[0]
+	total_3_long := l.Args[2].LongSums
+	for i_0 := from; i_0 < to; i_0++ {
+		var k_5, index_6, index_8 int
+		var weight_7, weight_9 float32
+		for k_5 = 0; k_5 < terms_4; k_5 += 1 {
+			if uint(i_0) >= uint(own_1_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
+			}
+			if weight_2_n0 == 0 {
+				return &devices.Fault{Cause: devices.DivideByZero}
+			}
+			index_6 = k_5 % weight_2_n0
+			if uint(index_6) >= uint(weight_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_6}
+			}
+			weight_7 = weight_2[weight_2_at+index_6*weight_2_s0]
+			if own_1_long {
+				sums.add(&own_1[own_1_at+i_0*own_1_s0], weight_7, false)
+			} else {
+				own_1[own_1_at+i_0*own_1_s0] += weight_7
+			}
+			if 0 >= uint(total_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2}
+			}
+			if weight_2_n0 == 0 {
+				return &devices.Fault{Cause: devices.DivideByZero}
+			}
+			index_8 = k_5 % weight_2_n0
+			if uint(index_8) >= uint(weight_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_8}
+			}
+			weight_9 = weight_2[weight_2_at+index_8*weight_2_s0]
+			if total_3_long {
+				sums.add(&total_3[total_3_at+0*total_3_s0], weight_9, false)
+			} else {
+				total_3[total_3_at+0*total_3_s0] += weight_9
+			}
+		}
+	}
+	return nil
+}
+
+func seriesLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
+	terms_4 := int(l.Args[3].Bits)
+	weight_2_n0 := l.Args[1].Shape[0]
+	weight_2 := devices.Elements[float32](&l.Args[1])
+	weight_2_at := l.Args[1].Offset
+	own_1 := devices.Elements[float32](&l.Args[0])
+	own_1_at := l.Args[0].Offset
+	own_1_long := l.Args[0].LongSums
+	total_3 := devices.Elements[float32](&l.Args[2])
+	total_3_at := l.Args[2].Offset
+	total_3_long := l.Args[2].LongSums
+	for i_0 := from; i_0 < to; i_0++ {
+		var k_5, index_6, index_8 int
+		var weight_7, weight_9 float32
+		for k_5 = 0; k_5 < terms_4; k_5 += 1 {
+			index_6 = k_5 % weight_2_n0
+			weight_7 = weight_2[weight_2_at+index_6]
+			if own_1_long {
+				sums.add(&own_1[own_1_at+i_0], weight_7, false)
+			} else {
+				own_1[own_1_at+i_0] += weight_7
+			}
+			index_8 = k_5 % weight_2_n0
+			weight_9 = weight_2[weight_2_at+index_8]
+			if total_3_long {
+				sums.add(&total_3[total_3_at+0], weight_9, false)
+			} else {
+				total_3[total_3_at+0] += weight_9
+			}
+		}
+	}
+	return nil
+}
+
 // Record returns a step that calls the kernel record.
 //
 // record sums into one element of a long array.
@@ -636,6 +1101,9 @@ var tandemKernels = []*tandem.Kernel{
 	cloudKernel,
 	depthTestKernel,
 	surveyKernel,
+	weighKernel,
+	marginsKernel,
+	seriesKernel,
 	recordKernel,
 }
 
@@ -649,6 +1117,9 @@ var (
 	_ = nearer
 	_ = miss
 	_ = survey
+	_ = weigh
+	_ = margins
+	_ = series
 	_ = record
 )
 
@@ -698,4 +1169,55 @@ func tandemSaturate[I int | int8 | int16 | int32 | int64 | uint | uint8 | uint16
 		return least
 	}
 	return 0
+}
+
+// tandemSums holds back, in float64, the terms of float32 sums of which rounding would lose much.
+type tandemSums struct {
+	recent *[1024]tandemSum // by address
+	others map[*float32]float64
+}
+
+type tandemSum struct {
+	at  *float32
+	sum float64
+}
+
+// add adds a term to *at, now or in release. Other launches may do the same if shared is set.
+func (s *tandemSums) add(at *float32, term float32, shared bool) {
+	old := math.Float32frombits(atomic.LoadUint32((*uint32)(unsafe.Pointer(at))))
+	switch sum := old + term; {
+	case math.Abs(float64(term-(sum-old)))*(1<<16) > math.Abs(float64(term)):
+		if s.recent == nil {
+			s.recent, s.others = new([1024]tandemSum), map[*float32]float64{}
+		}
+		slot := &s.recent[uintptr(unsafe.Pointer(at))/4%1024]
+		if slot.at != at {
+			s.others[slot.at] += slot.sum
+			*slot = tandemSum{at: at}
+		}
+		slot.sum += float64(term)
+	case shared:
+		kernel.AtomicAdd(at, term)
+	default:
+		*at = sum
+	}
+}
+
+// release adds what was held back.
+func (s *tandemSums) release() {
+	if s.recent == nil {
+		return
+	}
+	for _, slot := range s.recent {
+		s.others[slot.at] += slot.sum
+	}
+	delete(s.others, nil)
+	for at, sum := range s.others {
+		kernel.AtomicAdd(at, float32(sum))
+	}
+}
+
+// rows binds a function to the sums.
+func (s *tandemSums) rows(row func(*devices.Launch, [2]int, int, int, *tandemSums) error) tandemRow {
+	return func(l *devices.Launch, outer [2]int, from, to int) error { return row(l, outer, from, to, s) }
 }

@@ -18,8 +18,11 @@ import (
 type Needs struct {
 	Group, Tile   [3]int
 	LocalBytes    int
+	PrivateBytes  int
 	ConstantBytes int
 	Atomics64     bool
+	// Residuals is nil, or marks the parameters that have them.
+	Residuals []bool
 	// Obstacle, if not empty, says why no accelerator can run it.
 	Obstacle string
 }
@@ -27,9 +30,23 @@ type Needs struct {
 // NeedsOf returns the needs of a kernel in OpenCL and CUDA.
 func NeedsOf(k *ir.Kernel, f Facts) Needs {
 	if !k.Grouped() && !ir.Contains[*ir.Update](k.Body) {
-		return Needs{ConstantBytes: tableBytes(ir.Locals(k.Body))}
+		return memoryNeeds(Needs{}, k.Body, false)
 	}
 	return newAccelerated(openCL, k, f).needs
+}
+
+// memoryNeeds adds those of the arrays that a body declares. shares is set if a group's arrays are in local memory.
+func memoryNeeds(needs Needs, body []ir.Stmt, shares bool) Needs {
+	arrays := ir.Locals(body)
+	needs.ConstantBytes = tableBytes(arrays)
+	for _, array := range arrays {
+		if array.Shared && shares {
+			needs.LocalBytes += array.Len * storedSize(array)
+		} else if array.Table == nil {
+			needs.PrivateBytes += array.Len * storedSize(array)
+		}
+	}
+	return needs
 }
 
 // accelerated is a program for OpenCL or CUDA. It has no fast path: where the rim
@@ -45,6 +62,8 @@ type accelerated struct {
 	body          []ir.Stmt
 	// locked holds what the first thread of a group does last, while no other group does.
 	locked []ir.Stmt
+	// residuals holds, by parameter, the array of its residuals or nil.
+	residuals []*ir.Param
 }
 
 // reducingThreads make a group that reduces. Every GPU allows so many.
@@ -68,6 +87,7 @@ func newAccelerated(d *dialect, k *ir.Kernel, f Facts) *accelerated {
 	default:
 		a.reduce()
 	}
+	a.compensate(atomic)
 	ir.Walk(slices.Concat(a.body, a.locked), func(s ir.Stmt) {
 		if u, ok := s.(*ir.Update); ok && atomic(u.Array) {
 			a.needs.Atomics64 = a.needs.Atomics64 || slices.ContainsFunc(u.Layout().Columns(), func(t ir.Type) bool { return t.Bits() == 64 })
@@ -77,14 +97,12 @@ func newAccelerated(d *dialect, k *ir.Kernel, f Facts) *accelerated {
 		}
 	})
 	if a.needs.Obstacle == "" {
-		a.body = a.settleUpdates(a.body, atomic)
+		a.body = a.lowerUpdates(a.body, atomic)
 	}
-	a.needs.ConstantBytes = tableBytes(ir.Locals(a.body))
-	for _, array := range ir.Locals(a.body) {
-		if array.Shared && a.sharesArrays() {
-			a.needs.LocalBytes += array.Len * storedSize(array)
-		}
+	for _, residuals := range a.residuals {
+		a.needs.Residuals = append(a.needs.Residuals, residuals != nil)
 	}
+	a.needs = memoryNeeds(a.needs, a.body, a.sharesArrays())
 	return a
 }
 
@@ -159,6 +177,11 @@ func (a *accelerated) print(pragmas string) string {
 		}
 		if a.facts.Params[param.Position].Columns {
 			params = append(params, "i64 "+records(param))
+		}
+	}
+	for _, residuals := range a.residuals {
+		if residuals != nil {
+			params = append(params, a.pointer(residuals)+", i64 "+strings.Join(layout(residuals), ", i64 "))
 		}
 	}
 	entry := a.entry

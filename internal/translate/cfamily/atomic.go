@@ -2,6 +2,7 @@ package cfamily
 
 import (
 	"fmt"
+	"go/token"
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/translate/ir"
@@ -19,12 +20,23 @@ func (p *printer) native(u *ir.Update) (format string, t ir.Type) {
 	return p.atomic(u.Op, t, u.Array.Shared), t
 }
 
-// retry returns an update of one scalar as a loop of CompareSwap, if the dialect
-// has no call for it.
-func (p *printer) retry(u *ir.Update) []ir.Stmt {
-	if format, _ := p.native(u); format != "" {
-		return []ir.Stmt{u}
+// minUnflushed is the least float32 term whose sums no flushing of subnormal numbers can change.
+const minUnflushed = 0x1p-100
+
+// atomically returns an update of one scalar in a form that the dialect has.
+func (p *printer) atomically(u *ir.Update) []ir.Stmt {
+	switch format, t := p.native(u); {
+	case format == "":
+		return p.retry(u)
+	case t == ir.Float32 && u.Op == ir.Add: // CUDA's flushes, whatever the compiler is told
+		tiny := ir.Apply(ir.Magnitude(u.Values[0]), token.LSS, ir.FloatConst(t, minUnflushed))
+		return []ir.Stmt{&ir.If{Site: ir.NoSite, Cond: tiny, Then: p.retry(u), Else: []ir.Stmt{u}}}
 	}
+	return []ir.Stmt{u}
+}
+
+// retry returns an update of one scalar as a loop of CompareSwap.
+func (p *printer) retry(u *ir.Update) []ir.Stmt {
 	leaf := u.Layout().Leaves()[0]
 	element, done := u.Into(leaf.Path...), p.NewLabel()
 	old, next, seen := p.NewVar("old", leaf.T), p.NewVar("next", leaf.T), p.NewVar("seen", leaf.T)
@@ -47,14 +59,14 @@ func (p *printer) retry(u *ir.Update) []ir.Stmt {
 	return list
 }
 
-// settleUpdates leaves only the updates that must be atomic or logged, in forms that the dialect has.
-func (p *printer) settleUpdates(list []ir.Stmt, atomic func(*ir.Param) bool) []ir.Stmt {
+// lowerUpdates leaves only the updates that must be atomic, logged or guarded, in forms that the dialect has.
+func (p *printer) lowerUpdates(list []ir.Stmt, atomic func(*ir.Param) bool) []ir.Stmt {
 	return p.aloneOrLogged(ir.Rewrite(list, func(s ir.Stmt) []ir.Stmt {
 		switch u, ok := s.(*ir.Update); {
-		case !ok || p.logged(u):
+		case !ok || p.logged(u) || p.entry == "" && p.facts.guarded(u):
 			return []ir.Stmt{s}
 		case atomic(u.Array):
-			return p.retry(u)
+			return p.atomically(u)
 		default:
 			return p.Expand(u)
 		}
@@ -64,6 +76,10 @@ func (p *printer) settleUpdates(list []ir.Stmt, atomic func(*ir.Param) bool) []i
 func (p *printer) update(u *ir.Update) {
 	if p.logged(u) {
 		p.log(u)
+		return
+	}
+	if p.entry == "" && p.facts.guarded(u) {
+		p.line("go_add(fault, &%s, %s);", p.element(u.Element), p.bare(u.Values[0]))
 		return
 	}
 	format, t := p.native(u)

@@ -41,6 +41,8 @@ type dialect struct {
 	// yields the old value; or "" if there is none. Get, Swap and CompareSwap have
 	// one for every integer.
 	atomic func(op ir.Op, t ir.Type, shared bool) string
+	// residual is the type of an accelerator's residuals.
+	residual ir.Type
 	// long is the suffix of a 64-bit literal.
 	long string
 	// wraps is set if signed arithmetic wraps as in Go.
@@ -164,7 +166,7 @@ func (p *printer) pointerType(a *ir.Param) string {
 
 // pointer declares an array. One that other threads change is not restricted.
 func (p *printer) pointer(a *ir.Param) string {
-	if p.facts.Overlap || p.facts.sharing(a) == Anybody || a.Written && p.kernel.Grouped() && p.entry != "" {
+	if p.facts.Overlap || p.facts.sharing(a) == Anybody || p.entry == "" && p.facts.summation(a) == Guarded || a.Written && p.kernel.Grouped() && p.entry != "" {
 		return p.pointerType(a) + a.Ident()
 	}
 	return p.pointerType(a) + p.restrict + " " + a.Ident()

@@ -28,6 +28,7 @@ typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; type
 	required:      func(x, y, z int) string { return fmt.Sprintf(" __launch_bounds__(%d)", min(x*y*z, 1024)) },
 	unroll:        "#pragma unroll",
 	atomic:        cudaAtomic,
+	residual:      ir.Float64, // thousands of threads may add to one before the first has emptied it
 	rsqrt:         true,
 	long:          "LL",
 	math: func(name string, t ir.Type, _ int) (string, string) {

@@ -32,6 +32,8 @@ type ParamFacts struct {
 	Strided bool // the last stride may not be 1
 	Columns bool // an accelerator may hold each field apart, as devices.Arg describes
 	Sharing Sharing
+	// Summation is Plain unless the array has float32 sums that may be long.
+	Summation Summation
 	// Fixed is set for a scalar that always has these Bits.
 	Fixed bool
 	Bits  uint64
@@ -48,6 +50,21 @@ const (
 	// Launch is the other items of the launch, which has a private copy of the array.
 	Launch
 	Anybody
+)
+
+// Summation tells how the CPU keeps the float32 sums in an array accurate. Accelerators have one
+// way for all that are not Plain: see residuals.go.
+type Summation uint8
+
+// The ways to sum.
+const (
+	// Plain adds each term to its element.
+	Plain Summation = iota
+	// Widened has a launch sum into a float64 copy of the array, and add that at its end.
+	Widened
+	// Guarded costs nothing for elements that are not touched. A term goes to its element unless
+	// rounding would lose much of it, and otherwise to a float64 sum that the launch adds at its end.
+	Guarded
 )
 
 // Sizes is what the C may rely on about the sizes of a call. The zero value knows nothing.
@@ -92,6 +109,13 @@ func (f Facts) sharing(array *ir.Param) Sharing {
 		return Nobody
 	}
 	return f.Params[array.Position].Sharing
+}
+
+func (f Facts) summation(array *ir.Param) Summation {
+	if array.Local() {
+		return Plain
+	}
+	return f.Params[array.Position].Summation
 }
 
 // specialize returns the kernel's body where its sites have some outcomes.

@@ -29,7 +29,8 @@ const (
 // function fast runs the interior, or all work-items if there is none, and the function
 // plain runs the rest. Each takes a box, and returns whether an item faulted.
 func C(k *ir.Kernel, f Facts) (source string, verdict lanes.Verdict) {
-	p := newPrinter(c11, k, f)
+	p := newPrinter(c11, widened(k, f), f)
+	p.defineFrame()
 	outcomes, suits := f.Interior, p.suitsFast()
 	if outcomes == nil {
 		outcomes = f.Anywhere
@@ -150,11 +151,12 @@ func (p *printer) box(name string, outcomes []ir.Outcome, shape lanes.Shape) (ve
 		loop.From, loop.Trips.Typical = from, cmp.Or(p.sizes.Range[d].Typical, 512)
 		loops, corners = append(loops, loop), append(corners, fmt.Sprintf("%s = box[%d], %s = box[%d]", from.Ident(), d, to.Ident(), region.MaxRank+d))
 	}
+	atomic := func(a *ir.Param) bool { return p.facts.sharing(a) == Anybody }
 	o := lanes.Options{
 		Form: p.facts.Form, Vectors: p.sizes.Vectors, Limit: p.limit,
 		RowStride: func(a *ir.Param) int { return p.sizes.of(a).RowStride },
 		Private:   func(a *ir.Param) bool { return p.facts.sharing(a) == Launch },
-		Atomic:    func(a *ir.Param) bool { return p.facts.sharing(a) == Anybody },
+		Atomic:    func(a *ir.Param) bool { return atomic(a) || p.facts.summation(a) == Guarded },
 		InOrder:   p.facts.Serial || p.facts.Racy, Overlap: p.facts.Overlap, Relaxed: p.kernel.Relaxed,
 		Specialised: p.facts.Interior != nil && name == "fast" && !p.kernel.Grouped(),
 	}
@@ -168,7 +170,7 @@ func (p *printer) box(name string, outcomes []ir.Outcome, shape lanes.Shape) (ve
 	} else {
 		body, verdict = lanes.Range(&p.Names, loops, body, o)
 	}
-	body = p.settleUpdates(body, o.Atomic)
+	body = p.lowerUpdates(body, atomic)
 
 	// Compilers heed restrict only on parameters.
 	params, args := "const i64 *words, i64 *fault, const i64 *box", "words, fault, box"

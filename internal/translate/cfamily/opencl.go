@@ -33,11 +33,12 @@ typedef uchar u8; typedef ushort u16; typedef uint u32; typedef ulong u64;
 	required: func(x, y, z int) string {
 		return fmt.Sprintf(" __attribute__((reqd_work_group_size(%d, %d, %d)))", x, y, z)
 	},
-	unroll: "#pragma unroll",
-	atomic: openCLAtomic,
-	rsqrt:  true,
-	long:   "L",
-	math:   func(name string, _ ir.Type, _ int) (string, string) { return name, "" },
+	unroll:   "#pragma unroll",
+	atomic:   openCLAtomic,
+	residual: ir.Float32,
+	rsqrt:    true,
+	long:     "L",
+	math:     func(name string, _ ir.Type, _ int) (string, string) { return name, "" },
 	functions: map[string]string{
 		"to_bits":       "$B @($T x) { return as_$N(x); }",
 		"from_bits":     "$T @($B x) { return as_$T(x); }",

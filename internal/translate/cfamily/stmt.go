@@ -136,6 +136,9 @@ func (p *printer) element(e ir.Element) string {
 		return fmt.Sprintf("%s[%s]", e.Array.Ident(), p.bare(e.Index[0]))
 	}
 	text := offset(e.Array)
+	if e.Array.Ident() != p.kernel.Params[e.Array.Position].Ident() { // its residuals, which are packed
+		return fmt.Sprintf("%s[%s + %s]", e.Array.Ident(), text, p.expr(e.Index[0]))
+	}
 	for d, index := range e.Index {
 		text += " + " + p.expr(index)
 		if known := p.sizes.of(e.Array).RowStride; known > 0 && d == e.Array.Rank-2 {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
@@ -20,15 +19,15 @@ import (
 // Logged reports whether the updates of an array go through logs in C. Atomics do not
 // where the kernel may read their effect through another parameter.
 func (f Facts) Logged(array *ir.Param) bool {
-	return f.sharing(array) == Anybody && array.Reduction != nil && (array.Reduction.Declared || !f.Overlap)
+	return f.sharing(array) == Anybody && array.Reduction != nil && (array.Reduction.Declared || !f.Overlap || f.summation(array) != Plain)
 }
+
+const logType = `#define GO_SHARDS 256
+typedef struct { void *entries; u32 (*locks)[16]; u32 mask, capacity, count[GO_SHARDS]; } go_log;`
 
 // logsHead starts the support of a program with $N logs. Eight shards for each launch
 // keep most locks free, and more would only shorten the batches.
-const logsHead = `#define GO_SHARDS 256
-typedef struct { i64 launches, lock_count, log_bytes; u32 (*locks)[16]; u8 *log; } go_sharing;
-typedef struct { void *entries; u32 (*locks)[16]; u32 mask, capacity, count[GO_SHARDS]; } go_log;
-typedef struct { i64 fault[4]; go_log logs[$N]; } go_frame;
+const logsHead = `typedef struct { i64 launches, lock_count, log_bytes; u32 (*locks)[16]; u8 *log; } go_sharing;
 #ifdef _WIN32
 int SwitchToThread(void);
 #define go_yield SwitchToThread
@@ -54,14 +53,15 @@ static void go_open_log(go_log *log, const go_sharing *s, i64 number, i64 entry_
 
 // logFunctions serves the log with the number $K. Shards are made of blocks of 256 bytes, by
 // a hash, so that neither a crowded corner of a grid nor its stride picks only a few.
-const logFunctions = `static __attribute__((noinline)) void go_flush_$K(go_log *log, u32 shard) {
+const logFunctions = `static __attribute__((noinline)) void go_flush_$K(i64 *fault, u32 shard) {
+	go_log *log = &((go_frame *)fault)->logs[$K];
 	const go_entry_$K *e = (go_entry_$K *)log->entries + shard * log->capacity;
 	const u32 n = log->count[shard], ahead = 32;
 	for (u32 i = 0; i < ahead && i < n; i++) __builtin_prefetch(e[i].at, 1);
 	go_lock(log->locks[shard]);
 	for (u32 i = 0; i < n; i++) {
 		if (i + ahead < n) __builtin_prefetch(e[i + ahead].at, 1);
-		go_apply_$K(e[i]);
+		go_apply_$K(fault, e[i]);
 	}
 	__atomic_store_n(log->locks[shard], 0, __ATOMIC_RELEASE);
 	log->count[shard] = 0;
@@ -70,28 +70,29 @@ INLINE void go_update_$K(i64 *fault, go_entry_$K e) {
 	go_log *log = &((go_frame *)fault)->logs[$K];
 	const u32 shard = (u32)(((u64)(uintptr_t)e.at >> 8) * 0x9e3779b97f4a7c15ULL >> 56) & log->mask, n = log->count[shard];
 	((go_entry_$K *)log->entries)[shard * log->capacity + n] = e;
-	if (__builtin_expect((log->count[shard] = n + 1) == log->capacity, 0)) go_flush_$K(log, shard);
+	if (__builtin_expect((log->count[shard] = n + 1) == log->capacity, 0)) go_flush_$K(fault, shard);
 }
-static void go_close_log_$K(go_log *log) {
+static void go_close_log_$K(i64 *fault) {
+	const go_log *log = &((go_frame *)fault)->logs[$K];
 	for (u32 shard = 0; log->capacity && shard <= log->mask; shard++)
-		if (log->count[shard]) go_flush_$K(log, shard);
+		if (log->count[shard]) go_flush_$K(fault, shard);
 }`
 
 // logged reports whether an update goes through a log in this dialect.
 func (p *printer) logged(u *ir.Update) bool { return p.entry == "" && p.facts.Logged(u.Array) }
 
 // sameLog reports whether two updates apply the same operation to the same type.
-func sameLog(a, b *ir.Update) bool {
+func (p *printer) sameLog(a, b *ir.Update) bool {
 	if a.Op == ir.Own || b.Op == ir.Own {
 		return a.Array == b.Array
 	}
-	return a.Op == b.Op && a.Layout().T == b.Layout().T
+	return a.Op == b.Op && a.Layout().T == b.Layout().T && p.facts.guarded(a) == p.facts.guarded(b)
 }
 
 // logs returns an update for each of the kernel's logs. They are the same in all its variants.
 func (p *printer) logs() (logs []*ir.Update) {
 	ir.Walk(p.kernel.Body, func(s ir.Stmt) {
-		if u, ok := s.(*ir.Update); ok && p.logged(u) && !slices.ContainsFunc(logs, func(v *ir.Update) bool { return sameLog(u, v) }) {
+		if u, ok := s.(*ir.Update); ok && p.logged(u) && !slices.ContainsFunc(logs, func(v *ir.Update) bool { return p.sameLog(u, v) }) {
 			logs = append(logs, u)
 		}
 	})
@@ -103,17 +104,19 @@ func (p *printer) logs() (logs []*ir.Update) {
 func (p *printer) aloneOrLogged(body []ir.Stmt) []ir.Stmt {
 	logs := false
 	alone := ir.Rewrite(body, func(s ir.Stmt) []ir.Stmt {
-		if u, ok := s.(*ir.Update); ok && p.logged(u) {
-			logs = true
+		u, ok := s.(*ir.Update)
+		if !ok || !p.logged(u) {
+			return []ir.Stmt{s}
+		}
+		if logs = true; !p.facts.guarded(u) {
 			return p.Expand(u)
 		}
-		return []ir.Stmt{s}
+		direct, array := *u, *u.Array
+		direct.Array, array.Reduction = &array, nil // which is not logged
+		return []ir.Stmt{&direct}
 	})
 	if !logs {
 		return body
-	}
-	if !p.defined["go_frame"] {
-		p.defineLogs(p.logs())
 	}
 	shares := p.NewVar("shares", ir.Bool)
 	p.define(shares.Ident(), fmt.Sprintf("#define %s (((go_frame *)fault)->logs[0].capacity != 0)", shares.Ident()))
@@ -126,34 +129,22 @@ func (p *printer) log(u *ir.Update) {
 	for _, v := range u.Values {
 		fields = append(fields, p.bare(v))
 	}
-	number := slices.IndexFunc(p.logs(), func(v *ir.Update) bool { return sameLog(u, v) })
+	number := slices.IndexFunc(p.logs(), func(v *ir.Update) bool { return p.sameLog(u, v) })
 	p.line("go_update_%d(fault, (go_entry_%[1]d){%s});", number, strings.Join(fields, ", "))
 }
 
-// defineLogs adds the logs to the program's support, with an entry point that opens them,
-// runs the program's own, and closes them, after a fault too.
-func (p *printer) defineLogs(logs []*ir.Update) {
-	q := newPrinter(p.dialect, p.kernel, p.facts)
-	q.defined = p.defined
+// defineLogs writes the functions of the logs, and returns the statements that open and flush each.
+func (p *printer) defineLogs(logs []*ir.Update) (open, flush []string) {
 	for number, u := range logs {
-		q.defineEntry(number, u)
-		q.text.WriteString(strings.ReplaceAll(logFunctions, "$K", fmt.Sprint(number)) + "\n")
+		if number == 0 {
+			p.text.WriteString(strings.ReplaceAll(logsHead, "$N", fmt.Sprint(len(logs))) + "\n")
+		}
+		p.defineEntry(number, u)
+		p.text.WriteString(strings.ReplaceAll(logFunctions, "$K", fmt.Sprint(number)) + "\n")
+		open = append(open, fmt.Sprintf("go_open_log(&frame.logs[%d], (go_sharing *)(uintptr_t)fault[1], %[1]d, sizeof(go_entry_%[1]d));", number))
+		flush = append(flush, fmt.Sprintf("go_close_log_%d((i64 *)&frame);", number))
 	}
-	q.line("static void go_launch(const int64_t *words, int64_t *fault);")
-	q.line("void %s(const int64_t *words, int64_t *fault) {", devices.Entry)
-	q.line("go_frame frame;")
-	q.line("for (int i = 0; i < 4; i++) frame.fault[i] = 0;")
-	for number := range logs {
-		q.line("go_open_log(&frame.logs[%d], (go_sharing *)(uintptr_t)fault[1], %[1]d, sizeof(go_entry_%[1]d));", number)
-	}
-	q.line("go_launch(words, (i64 *)&frame);")
-	for number := range logs {
-		q.line("go_close_log_%d(&frame.logs[%[1]d]);", number)
-	}
-	q.line("for (int i = 0; i < 4; i++) fault[i] = frame.fault[i];")
-	q.line("}")
-	q.line("#define %s go_launch", devices.Entry)
-	p.define("go_frame", q.support.String()+strings.ReplaceAll(logsHead, "$N", fmt.Sprint(len(logs)))+"\n"+q.text.String())
+	return open, flush
 }
 
 // defineEntry writes the type of a log's entries, and the function that applies one.
@@ -171,9 +162,13 @@ func (p *printer) defineEntry(number int, u *ir.Update) {
 		held, applied.Values = append(held, old), append(applied.Values, value)
 	}
 	p.line("typedef struct { u8 *at;%s } go_entry_%d;", fields, number)
-	p.line("INLINE void go_apply_%d(go_entry_%[1]d e) {", number)
-	p.line("%s", strings.Join(loads, " "))
-	p.scope(p.Combine(applied, held), held...)
-	p.line("%s", strings.Join(stores, " "))
+	p.line("INLINE void go_apply_%d(i64 *fault, go_entry_%[1]d e) {", number)
+	if p.facts.guarded(u) {
+		p.line("go_add(fault, (float *)e.at, e.v0);")
+	} else {
+		p.line("%s", strings.Join(loads, " "))
+		p.scope(p.Combine(applied, held), held...)
+		p.line("%s", strings.Join(stores, " "))
+	}
 	p.line("}")
 }

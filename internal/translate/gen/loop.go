@@ -52,6 +52,58 @@ func tandemGroups(l *devices.Launch, size [3]int) *devices.Launch {
 	return &groups
 }`
 
+// sumsDefinition is the Go form of cfamily.Guarded.
+const sumsDefinition = `// tandemSums holds back, in float64, the terms of float32 sums of which rounding would lose much.
+type tandemSums struct {
+	recent *[1024]tandemSum // by address
+	others map[*float32]float64
+}
+
+type tandemSum struct {
+	at  *float32
+	sum float64
+}
+
+// add adds a term to *at, now or in release. Other launches may do the same if shared is set.
+func (s *tandemSums) add(at *float32, term float32, shared bool) {
+	old := math.Float32frombits(atomic.LoadUint32((*uint32)(unsafe.Pointer(at))))
+	switch sum := old + term; {
+	case math.Abs(float64(term-(sum-old)))*(1<<16) > math.Abs(float64(term)):
+		if s.recent == nil {
+			s.recent, s.others = new([1024]tandemSum), map[*float32]float64{}
+		}
+		slot := &s.recent[uintptr(unsafe.Pointer(at))/4%1024]
+		if slot.at != at {
+			s.others[slot.at] += slot.sum
+			*slot = tandemSum{at: at}
+		}
+		slot.sum += float64(term)
+	case shared:
+		kernel.AtomicAdd(at, term)
+	default:
+		*at = sum
+	}
+}
+
+// release adds what was held back.
+func (s *tandemSums) release() {
+	if s.recent == nil {
+		return
+	}
+	for _, slot := range s.recent {
+		s.others[slot.at] += slot.sum
+	}
+	delete(s.others, nil)
+	for at, sum := range s.others {
+		kernel.AtomicAdd(at, float32(sum))
+	}
+}
+
+// rows binds a function to the sums.
+func (s *tandemSums) rows(row func(*devices.Launch, [2]int, int, int, *tandemSums) error) tandemRow {
+	return func(l *devices.Launch, outer [2]int, from, to int) error { return row(l, outer, from, to, s) }
+}`
+
 // loop writes the function that runs a launch, and the two that it gives rows to.
 func (f *file) loop(source *front.Kernel, k *ir.Kernel, name string) {
 	adjacent := []string{}
@@ -71,12 +123,23 @@ func (f *file) loop(source *front.Kernel, k *ir.Kernel, name string) {
 		launch = fmt.Sprintf("%s(l, %#v)", f.need("tandemGroups", groupsDefinition), k.Group)
 	}
 	f.line("func %s(l *devices.Launch) error {\nadjacent := %s", name, strings.Join(adjacent, " && "))
-	f.line("return %s(%s, %d, adjacent, %s, %s)\n}\n", f.need("tandemRows", rowsDefinition), launch, max(len(k.Indices)-1, 0), checked, interior)
+	rows := checked + ", " + interior
+	if sumsFloat32(k) {
+		for _, imported := range []string{"math", "sync/atomic", "unsafe", module + "/kernel"} {
+			f.use(imported)
+		}
+		if f.support["tandemSums"] == "" {
+			f.reserve("tandemSum")
+		}
+		f.line("var sums %s\ndefer sums.release()", f.need("tandemSums", sumsDefinition))
+		rows = fmt.Sprintf("sums.rows(%s), sums.rows(%s)", checked, interior)
+	}
+	f.line("return %s(%s, %d, adjacent, %s)\n}\n", f.need("tandemRows", rowsDefinition), launch, max(len(k.Indices)-1, 0), rows)
 
 	// A declared reduction has its array to itself. Whether an atomic does is known only in a call.
 	names := k.Names
 	body := ir.Rewrite(k.Body, func(s ir.Stmt) []ir.Stmt {
-		if u, ok := s.(*ir.Update); ok && (u.Array.Local() || u.Array.Reduction != nil && u.Array.Reduction.Declared) {
+		if u, ok := s.(*ir.Update); ok && !isFloat32Term(u) && (u.Array.Local() || u.Array.Reduction != nil && u.Array.Reduction.Declared) {
 			return names.Expand(u)
 		}
 		return []ir.Stmt{s}
@@ -85,7 +148,11 @@ func (f *file) loop(source *front.Kernel, k *ir.Kernel, name string) {
 	(&row{file: f, kernel: k}).write(interior, opt.Specialize(body, make([]ir.Outcome, k.Sites)))
 }
 
-// row writes a function of type tandemRow.
+func sumsFloat32(k *ir.Kernel) bool { return slices.ContainsFunc(k.Params, (*ir.Param).SumsFloat32) }
+
+func isFloat32Term(u *ir.Update) bool { return u.Array.SumsFloat32() && u.Layout().T == ir.Float32 }
+
+// row writes a function of type tandemRow, which also takes the sums if the kernel has any.
 type row struct {
 	*file
 	kernel  *ir.Kernel
@@ -135,7 +202,7 @@ func (r *row) write(name string, body []ir.Stmt) {
 		}
 	}
 	r.stmts(body)
-	r.file.line("func %s(l *devices.Launch, outer [2]int, from, to int) error {", name)
+	r.file.line("func %s(l *devices.Launch, outer [2]int, from, to int%s) error {", name, map[bool]string{true: ", sums *tandemSums"}[sumsFloat32(r.kernel)])
 	r.file.line("%sfor %[2]s := from; %[2]s < to; %[2]s++ {\n%s}\nreturn nil\n}\n", strings.Join(r.setup, ""), index, &r.text)
 }
 
@@ -194,7 +261,11 @@ func (r *row) stmt(s ir.Stmt) {
 	case *ir.Check:
 		r.check(s)
 	case *ir.Update:
-		r.atomic(s)
+		if isFloat32Term(s) {
+			r.term(s)
+		} else {
+			r.atomic(s)
+		}
 	case *ir.If:
 		cond, then, otherwise := s.Cond, s.Then, s.Else
 		if len(then) == 0 {
@@ -281,6 +352,17 @@ func tandemExchange[T comparable](p *T, old, v T, load func(*T) T, swap func(*T,
 		}
 	}
 }`
+
+func (r *row) term(u *ir.Update) {
+	element, value, shared := r.element(u.Element), r.expr(u.Values[0]), !u.Array.Reduction.Declared
+	r.line("if %s {", r.local(u.Array.Ident()+"_long", "l.Args[%d].LongSums", u.Array.Position))
+	if r.line("sums.add(&%s, %s, %t)\n} else {", element, value, shared); shared {
+		r.atomic(u)
+	} else {
+		r.line("%s += %s", element, value)
+	}
+	r.line("}")
+}
 
 func (r *row) atomic(u *ir.Update) {
 	args, t := []string{"&" + r.element(u.Element)}, u.Layout().T

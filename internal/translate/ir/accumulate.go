@@ -2,6 +2,7 @@ package ir
 
 import (
 	"go/token"
+	"math"
 	"slices"
 )
 
@@ -10,6 +11,8 @@ type Accumulator struct {
 	// Update folds the variables into the element.
 	*Update
 	Vars []*Var
+	// Lost, if not nil, holds what the additions to a float32 sum have lost.
+	Lost *Var
 }
 
 // Start returns the code that sets the variables to the identity.
@@ -20,7 +23,31 @@ func (a Accumulator) Start() (list []Stmt) {
 	for i, v := range a.Vars {
 		list = append(list, &Assign{v, As(v.T, a.Array.Reduction.Identity[first+i])})
 	}
+	if a.Lost != nil {
+		list = append(list, &Assign{a.Lost, &Const{T: a.Lost.T}})
+	}
 	return list
+}
+
+// SumsFloat32 reports whether the array is reduced by addition, and has numbers of that type.
+func (p *Param) SumsFloat32() bool {
+	return p.Reduction != nil && p.Reduction.Op == Add && slices.Contains(p.Elem.Columns(), Float32)
+}
+
+// Magnitude returns the absolute value of a float.
+func Magnitude(x Expr) Expr {
+	return Fold(&Call{T: x.Type(), Func: Lookup("math", "Abs"), Args: []Expr{x}, Narrow: x.Type() == Float32})
+}
+
+// AddCompensated returns the code that adds a term to a sum by Kahan's method. lost starts at zero.
+func (n *Names) AddCompensated(sum, lost *Var, term Expr) []Stmt {
+	whole, old := n.NewVar("term", sum.T), n.NewVar("old", sum.T)
+	return []Stmt{
+		&Assign{whole, Apply(term, token.ADD, lost)}, &Assign{old, sum}, &Assign{sum, Apply(old, token.ADD, whole)},
+		&Assign{lost, Apply(whole, token.SUB, Apply(sum, token.SUB, old))},
+		// An infinite sum must not become a NaN.
+		When(Not(Apply(Magnitude(lost), token.LEQ, FloatConst(sum.T, math.MaxFloat32))), &Assign{lost, &Const{T: sum.T}}),
+	}
 }
 
 // Exists returns the condition that a parameter has the element. An accumulator needs
@@ -38,12 +65,12 @@ func (a Accumulator) Taking(values []Expr) *Update {
 	return &Update{Element: a.Element, Op: a.Op, Values: values}
 }
 
-// mostAccumulators keeps them within a GPU's registers and local memory.
-const mostAccumulators = 16
+// maxAccumulators keeps them within a GPU's registers and local memory.
+const maxAccumulators = 16
 
 // Accumulate diverts the updates of private arrays whose element depends on no
-// variable that the list assigns, nor on those that differ between its runs. With wide
-// set, sums of float32 are collected in float64, so that they stay accurate however long.
+// variable that the list assigns, nor on those that differ between its runs. So that they
+// stay accurate, sums of float32 are collected in float64 if wide is set, and are otherwise compensated.
 func (n *Names) Accumulate(list []Stmt, private func(*Param) bool, wide bool, differ ...*Var) (_ []Stmt, all []Accumulator) {
 	varying, count := Assigned(list), 0
 	for _, v := range differ {
@@ -56,7 +83,7 @@ func (n *Names) Accumulate(list []Stmt, private func(*Param) bool, wide bool, di
 		}
 		at := slices.IndexFunc(all, func(a Accumulator) bool { return a.Same(u.Element) })
 		if at < 0 {
-			if _, fixed := constants(u.Path); !fixed || count >= mostAccumulators {
+			if _, fixed := constants(u.Path); !fixed || count >= maxAccumulators {
 				return []Stmt{s}
 			}
 			a := Accumulator{Update: &Update{Element: u.Element, Op: u.Op}}
@@ -64,11 +91,16 @@ func (n *Names) Accumulate(list []Stmt, private func(*Param) bool, wide bool, di
 				t := v.Type()
 				if wide && t == Float32 && u.Op == Add {
 					t = Float64
+				} else if t == Float32 && u.Op == Add {
+					a.Lost = n.NewVar("lost", t)
 				}
 				a.Vars = append(a.Vars, n.NewVar(u.Array.Name, t))
 				a.Values = append(a.Values, As(v.Type(), a.Vars[len(a.Vars)-1]))
 			}
 			at, all, count = len(all), append(all, a), count+len(a.Vars)
+		}
+		if a := all[at]; a.Lost != nil {
+			return n.AddCompensated(a.Vars[0], a.Lost, u.Values[0])
 		}
 		return n.Combine(u, all[at].Vars)
 	})

@@ -95,7 +95,11 @@ func (v *vectoriser) confinedIn(body []ir.Stmt) ir.VarSet {
 func (v *vectoriser) summed(code ...ir.Stmt) []ir.Stmt {
 	var start, finish []ir.Stmt
 	for _, sum := range v.sums {
-		start, finish = append(start, sum.Start()...), append(finish, ir.When(sum.Exists(), v.Expand(sum.Update)...))
+		update := []ir.Stmt{sum.Update}
+		if !v.Atomic(sum.Array) {
+			update = v.Expand(sum.Update)
+		}
+		start, finish = append(start, sum.Start()...), append(finish, ir.When(sum.Exists(), update...))
 	}
 	return slices.Concat(ir.Rename(start, v.totals), v.start, code, v.finish, ir.Rename(finish, v.totals))
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/bits"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
@@ -5754,10 +5755,12 @@ var statisticsKernel = tandem.Generated(tandem.Definition{
 
 func statisticsLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1 && l.Args[3].Stride[0] == 1 && l.Args[4].Stride[0] == 1
-	return tandemRows(l, 0, adjacent, statisticsLoopChecked, statisticsLoopInterior)
+	var sums tandemSums
+	defer sums.release()
+	return tandemRows(l, 0, adjacent, sums.rows(statisticsLoopChecked), sums.rows(statisticsLoopInterior))
 }
 
-func statisticsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
+func statisticsLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
 	total_2_n0 := l.Args[1].Shape[0]
 	x_1_n0 := l.Args[0].Shape[0]
 	x_1 := devices.Elements[float32](&l.Args[0])
@@ -5766,6 +5769,7 @@ func statisticsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error 
 	total_2 := devices.Elements[float32](&l.Args[1])
 	total_2_at := l.Args[1].Offset
 	total_2_s0 := l.Args[1].Stride[0]
+	total_2_long := l.Args[1].LongSums
 	least_3_n0 := l.Args[2].Shape[0]
 	least_3 := devices.Elements[float32](&l.Args[2])
 	least_3_at := l.Args[2].Offset
@@ -5779,9 +5783,9 @@ func statisticsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error 
 	count_5_at := l.Args[4].Offset
 	count_5_s0 := l.Args[4].Stride[0]
 	for i_0 := from; i_0 < to; i_0++ {
-		var x_6, x_7, x_8, x_9, x_10, total_19, total_20, least_21 float32
-		var most_22 int32
-		var count_23, count_24 int
+		var x_6, x_7, x_8, x_9, x_10, least_19 float32
+		var most_20 int32
+		var count_21, count_22 int
 		if 0 >= uint(total_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1}
 		}
@@ -5789,12 +5793,16 @@ func statisticsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error 
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
 		x_6 = x_1[x_1_at+i_0*x_1_s0]
-		total_19 = total_2[total_2_at+0*total_2_s0]
-		total_19 = total_19 + x_6
-		total_2[total_2_at+0*total_2_s0] = total_19
-		total_20 = total_2[total_2_at+0*total_2_s0]
-		total_20 = total_20 + (-1)
-		total_2[total_2_at+0*total_2_s0] = total_20
+		if total_2_long {
+			sums.add(&total_2[total_2_at+0*total_2_s0], x_6, false)
+		} else {
+			total_2[total_2_at+0*total_2_s0] += x_6
+		}
+		if total_2_long {
+			sums.add(&total_2[total_2_at+0*total_2_s0], float32(-1), false)
+		} else {
+			total_2[total_2_at+0*total_2_s0] += float32(-1)
+		}
 		if 0 >= uint(least_3_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2}
 		}
@@ -5802,9 +5810,9 @@ func statisticsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error 
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
 		x_7 = x_1[x_1_at+i_0*x_1_s0]
-		least_21 = least_3[least_3_at+0*least_3_s0]
-		least_21 = min(least_21, x_7)
-		least_3[least_3_at+0*least_3_s0] = least_21
+		least_19 = least_3[least_3_at+0*least_3_s0]
+		least_19 = min(least_19, x_7)
+		least_3[least_3_at+0*least_3_s0] = least_19
 		if 1 >= uint(most_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: 1}
 		}
@@ -5812,9 +5820,9 @@ func statisticsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error 
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
 		x_8 = x_1[x_1_at+i_0*x_1_s0]
-		most_22 = most_4[most_4_at+1*most_4_s0]
-		most_22 = max(most_22, max(tandemSaturate[int32](x_8, -2147483648, 2147483647), int32(3)))
-		most_4[most_4_at+1*most_4_s0] = most_22
+		most_20 = most_4[most_4_at+1*most_4_s0]
+		most_20 = max(most_20, max(tandemSaturate[int32](x_8, -2147483648, 2147483647), int32(3)))
+		most_4[most_4_at+1*most_4_s0] = most_20
 		if uint(i_0) >= uint(x_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
@@ -5823,9 +5831,9 @@ func statisticsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error 
 			if 0 >= uint(count_5_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4}
 			}
-			count_23 = count_5[count_5_at+0*count_5_s0]
-			count_23 = count_23 + 1
-			count_5[count_5_at+0*count_5_s0] = count_23
+			count_21 = count_5[count_5_at+0*count_5_s0]
+			count_21 = count_21 + 1
+			count_5[count_5_at+0*count_5_s0] = count_21
 		} else {
 			if uint(i_0) >= uint(x_1_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
@@ -5835,20 +5843,21 @@ func statisticsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error 
 				if 5 >= uint(count_5_n0) {
 					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: 5}
 				}
-				count_24 = count_5[count_5_at+5*count_5_s0]
-				count_24 = count_24 + (-1)
-				count_5[count_5_at+5*count_5_s0] = count_24
+				count_22 = count_5[count_5_at+5*count_5_s0]
+				count_22 = count_22 + (-1)
+				count_5[count_5_at+5*count_5_s0] = count_22
 			}
 		}
 	}
 	return nil
 }
 
-func statisticsLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
+func statisticsLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
 	x_1 := devices.Elements[float32](&l.Args[0])
 	x_1_at := l.Args[0].Offset
 	total_2 := devices.Elements[float32](&l.Args[1])
 	total_2_at := l.Args[1].Offset
+	total_2_long := l.Args[1].LongSums
 	least_3 := devices.Elements[float32](&l.Args[2])
 	least_3_at := l.Args[2].Offset
 	most_4 := devices.Elements[int32](&l.Args[3])
@@ -5856,35 +5865,39 @@ func statisticsLoopInterior(l *devices.Launch, outer [2]int, from, to int) error
 	count_5 := devices.Elements[int](&l.Args[4])
 	count_5_at := l.Args[4].Offset
 	for i_0 := from; i_0 < to; i_0++ {
-		var x_6, x_7, x_8, x_9, x_10, total_19, total_20, least_21 float32
-		var most_22 int32
-		var count_23, count_24 int
+		var x_6, x_7, x_8, x_9, x_10, least_19 float32
+		var most_20 int32
+		var count_21, count_22 int
 		x_6 = x_1[x_1_at+i_0]
-		total_19 = total_2[total_2_at+0]
-		total_19 = total_19 + x_6
-		total_2[total_2_at+0] = total_19
-		total_20 = total_2[total_2_at+0]
-		total_20 = total_20 + (-1)
-		total_2[total_2_at+0] = total_20
+		if total_2_long {
+			sums.add(&total_2[total_2_at+0], x_6, false)
+		} else {
+			total_2[total_2_at+0] += x_6
+		}
+		if total_2_long {
+			sums.add(&total_2[total_2_at+0], float32(-1), false)
+		} else {
+			total_2[total_2_at+0] += float32(-1)
+		}
 		x_7 = x_1[x_1_at+i_0]
-		least_21 = least_3[least_3_at+0]
-		least_21 = min(least_21, x_7)
-		least_3[least_3_at+0] = least_21
+		least_19 = least_3[least_3_at+0]
+		least_19 = min(least_19, x_7)
+		least_3[least_3_at+0] = least_19
 		x_8 = x_1[x_1_at+i_0]
-		most_22 = most_4[most_4_at+1]
-		most_22 = max(most_22, max(tandemSaturate[int32](x_8, -2147483648, 2147483647), int32(3)))
-		most_4[most_4_at+1] = most_22
+		most_20 = most_4[most_4_at+1]
+		most_20 = max(most_20, max(tandemSaturate[int32](x_8, -2147483648, 2147483647), int32(3)))
+		most_4[most_4_at+1] = most_20
 		x_9 = x_1[x_1_at+i_0]
 		if x_9 > 9 {
-			count_23 = count_5[count_5_at+0]
-			count_23 = count_23 + 1
-			count_5[count_5_at+0] = count_23
+			count_21 = count_5[count_5_at+0]
+			count_21 = count_21 + 1
+			count_5[count_5_at+0] = count_21
 		} else {
 			x_10 = x_1[x_1_at+i_0]
 			if x_10 < (-999) {
-				count_24 = count_5[count_5_at+5]
-				count_24 = count_24 + (-1)
-				count_5[count_5_at+5] = count_24
+				count_22 = count_5[count_5_at+5]
+				count_22 = count_22 + (-1)
+				count_5[count_5_at+5] = count_22
 			}
 		}
 	}
@@ -6143,10 +6156,12 @@ var atomicsKernel = tandem.Generated(tandem.Definition{
 
 func atomicsLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1 && l.Args[3].Stride[0] == 1 && l.Args[4].Stride[0] == 1 && l.Args[5].Stride[0] == 1
-	return tandemRows(l, 0, adjacent, atomicsLoopChecked, atomicsLoopInterior)
+	var sums tandemSums
+	defer sums.release()
+	return tandemRows(l, 0, adjacent, sums.rows(atomicsLoopChecked), sums.rows(atomicsLoopInterior))
 }
 
-func atomicsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
+func atomicsLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
 	x_1_n0 := l.Args[0].Shape[0]
 	x_1 := devices.Elements[int32](&l.Args[0])
 	x_1_at := l.Args[0].Offset
@@ -6167,6 +6182,7 @@ func atomicsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	floats_4 := devices.Elements[float32](&l.Args[3])
 	floats_4_at := l.Args[3].Offset
 	floats_4_s0 := l.Args[3].Stride[0]
+	floats_4_long := l.Args[3].LongSums
 	doubles_5_n0 := l.Args[4].Shape[0]
 	doubles_5 := devices.Elements[float64](&l.Args[4])
 	doubles_5_at := l.Args[4].Offset
@@ -6247,7 +6263,11 @@ func atomicsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		if uint(index_17) >= uint(floats_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_17}
 		}
-		kernel.AtomicAdd(&floats_4[floats_4_at+index_17*floats_4_s0], float32(0.5))
+		if floats_4_long {
+			sums.add(&floats_4[floats_4_at+index_17*floats_4_s0], float32(0.5), true)
+		} else {
+			kernel.AtomicAdd(&floats_4[floats_4_at+index_17*floats_4_s0], float32(0.5))
+		}
 		if 1 >= uint(doubles_5_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: 1}
 		}
@@ -6260,7 +6280,7 @@ func atomicsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	return nil
 }
 
-func atomicsLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
+func atomicsLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
 	x_1 := devices.Elements[int32](&l.Args[0])
 	x_1_at := l.Args[0].Offset
 	words_2 := devices.Elements[int32](&l.Args[1])
@@ -6271,6 +6291,7 @@ func atomicsLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	longs_3_at := l.Args[2].Offset
 	floats_4 := devices.Elements[float32](&l.Args[3])
 	floats_4_at := l.Args[3].Offset
+	floats_4_long := l.Args[3].LongSums
 	doubles_5 := devices.Elements[float64](&l.Args[4])
 	doubles_5_at := l.Args[4].Offset
 	for i_0 := from; i_0 < to; i_0++ {
@@ -6298,7 +6319,11 @@ func atomicsLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		kernel.AtomicAdd(&longs_3[longs_3_at+2], old_15)
 		x_16 = x_1[x_1_at+i_0]
 		index_17 = int(x_16 & 1)
-		kernel.AtomicAdd(&floats_4[floats_4_at+index_17], float32(0.5))
+		if floats_4_long {
+			sums.add(&floats_4[floats_4_at+index_17], float32(0.5), true)
+		} else {
+			kernel.AtomicAdd(&floats_4[floats_4_at+index_17], float32(0.5))
+		}
 		old_18 = kernel.AtomicAdd(&doubles_5[doubles_5_at+1], float64(1))
 		kernel.AtomicMax(&doubles_5[doubles_5_at+0], old_18)
 	}
@@ -8471,6 +8496,57 @@ func tandemSaturate[I int | int8 | int16 | int32 | int64 | uint | uint8 | uint16
 		return least
 	}
 	return 0
+}
+
+// tandemSums holds back, in float64, the terms of float32 sums of which rounding would lose much.
+type tandemSums struct {
+	recent *[1024]tandemSum // by address
+	others map[*float32]float64
+}
+
+type tandemSum struct {
+	at  *float32
+	sum float64
+}
+
+// add adds a term to *at, now or in release. Other launches may do the same if shared is set.
+func (s *tandemSums) add(at *float32, term float32, shared bool) {
+	old := math.Float32frombits(atomic.LoadUint32((*uint32)(unsafe.Pointer(at))))
+	switch sum := old + term; {
+	case math.Abs(float64(term-(sum-old)))*(1<<16) > math.Abs(float64(term)):
+		if s.recent == nil {
+			s.recent, s.others = new([1024]tandemSum), map[*float32]float64{}
+		}
+		slot := &s.recent[uintptr(unsafe.Pointer(at))/4%1024]
+		if slot.at != at {
+			s.others[slot.at] += slot.sum
+			*slot = tandemSum{at: at}
+		}
+		slot.sum += float64(term)
+	case shared:
+		kernel.AtomicAdd(at, term)
+	default:
+		*at = sum
+	}
+}
+
+// release adds what was held back.
+func (s *tandemSums) release() {
+	if s.recent == nil {
+		return
+	}
+	for _, slot := range s.recent {
+		s.others[slot.at] += slot.sum
+	}
+	delete(s.others, nil)
+	for at, sum := range s.others {
+		kernel.AtomicAdd(at, float32(sum))
+	}
+}
+
+// rows binds a function to the sums.
+func (s *tandemSums) rows(row func(*devices.Launch, [2]int, int, int, *tandemSums) error) tandemRow {
+	return func(l *devices.Launch, outer [2]int, from, to int) error { return row(l, outer, from, to, s) }
 }
 
 var tandemTable0 = [5]int32{

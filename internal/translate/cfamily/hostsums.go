@@ -1,0 +1,193 @@
+package cfamily
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tandemrt/tandem/devices"
+	"github.com/tandemrt/tandem/internal/translate/ir"
+)
+
+// This file keeps long float32 sums accurate on the CPU. See Summation.
+
+// widened returns the kernel with float64 in place of float32 in its Widened arrays.
+func widened(k *ir.Kernel, f Facts) *ir.Kernel {
+	wide := *k
+	wide.Params = slices.Clone(k.Params)
+	for i, param := range k.Params {
+		if f.summation(param) == Widened {
+			array, name := *param, *param.Var
+			array.Elem = widenedLayout(param.Elem)
+			array.Var, name.T, wide.Params[i] = &name, array.Elem.T, &array
+		}
+	}
+	if slices.Equal(wide.Params, k.Params) {
+		return k
+	}
+	wide.Body = ir.Rewrite(k.Body, func(s ir.Stmt) []ir.Stmt {
+		if u, ok := s.(*ir.Update); ok && f.summation(u.Array) == Widened {
+			add := &ir.Update{Element: u.Element, Op: u.Op, Values: []ir.Expr{ir.As(ir.Float64, u.Values[0])}}
+			add.Array, s = wide.Params[u.Array.Position], add
+		}
+		return []ir.Stmt{s}
+	})
+	return &wide
+}
+
+func widenedLayout(l *ir.Layout) *ir.Layout {
+	switch l.T {
+	case ir.Fixed:
+		return ir.FixedOf(l.Len, widenedLayout(l.Elem))
+	case ir.Struct:
+		var names []string
+		var fields []*ir.Layout
+		for _, f := range l.Fields {
+			names, fields = append(names, f.Name), append(fields, widenedLayout(f.Layout))
+		}
+		return ir.StructOf(names, fields)
+	}
+	return ir.Scalar(ir.Float64)
+}
+
+// allocation declares what the C library has, without a header that a bare compiler may lack.
+var allocation = fmt.Sprintf(`void *calloc(__SIZE_TYPE__, __SIZE_TYPE__);
+void free(void *);
+#define GO_NO_MEMORY %d`, devices.NoMemory)
+
+// wideFunctions works on the words of an array whose elements have so many numbers. go_widen points
+// them to a packed copy of zeros. go_narrow adds that to the array, and skips the zeros, since the
+// launch may not touch the elements that it did not update.
+const wideFunctions = `static void go_widen(i64 *array, int rank, i64 numbers, i64 *fault) {
+	i64 count = 1;
+	for (int d = rank - 1; d >= 0; count *= array[2 + d--]) array[2 + rank + d] = count;
+	array[0] = (i64)(uintptr_t)calloc(count * numbers + 1, sizeof(double));
+	array[1] = 0;
+	if (!array[0]) fault[0] = GO_NO_MEMORY;
+}
+static void go_narrow(const i64 *array, const i64 *wide, int rank, i64 numbers) {
+	i64 n[3] = {1, 1, 1}, step[3] = {0, 0, 0};
+	for (int d = 0; d < rank; d++) n[3 - rank + d] = array[2 + d], step[3 - rank + d] = array[2 + rank + d] * numbers;
+	const i64 first = array[1] * numbers;
+	if (step[2] == numbers) numbers *= n[2], n[2] = 1;
+	const double *from = (const double *)(uintptr_t)wide[0];
+	for (i64 i = 0; from && i < n[0]; i++)
+		for (i64 j = 0; j < n[1]; j++)
+			for (i64 k = 0; k < n[2]; k++, from += numbers) {
+				float *to = (float *)(uintptr_t)(array[0] + 4 * (first + i * step[0] + j * step[1] + k * step[2]));
+				for (i64 at = 0; at < numbers; at++)
+					if (from[at] != 0) to[at] = (float)(to[at] + from[at]);
+			}
+	free((void *)(uintptr_t)wide[0]);
+}`
+
+// heldType is a hash table of the float64 sums that a launch holds back, by their elements' addresses.
+const heldType = `typedef struct { float *at; double sum; } go_sum;
+typedef struct { go_sum *slots; u64 size, count; int shift, closed; u8 *seen; } go_held;`
+
+// guardFunctions adds a term in place unless that would lose more than 2^-16 of it. The errors
+// are then bounded by the terms' magnitudes, however many there are. An element's first four
+// such terms in a launch go in place too, if they keep 8 bits. seen counts them by a hash, which
+// errs on the safe side. Without it, ten deposits into one grid took three times as long.
+const guardFunctions = `INLINE go_sum *go_find(const go_held *h, float *at) {
+	u64 slot = ((u64)(uintptr_t)at >> 2) * 0x9e3779b97f4a7c15ULL >> h->shift;
+	while (h->slots[slot].at != at && h->slots[slot].at) slot = (slot + 1) & (h->size - 1);
+	return h->slots + slot;
+}
+static __attribute__((noinline)) int go_grow(go_held *h) {
+	go_held old = *h;
+	h->shift = old.size ? old.shift - 2 : 54;
+	h->size = 1ULL << (64 - h->shift);
+	if (!(h->slots = calloc(h->size, sizeof(go_sum)))) return *h = old, 0;
+	for (u64 slot = 0; slot < old.size; slot++)
+		if (old.slots[slot].at) *go_find(h, old.slots[slot].at) = old.slots[slot];
+	free(old.slots);
+	return 1;
+}
+static __attribute__((noinline)) void go_hold(go_frame *frame, float *at, float term, float lost) {
+	go_held *h = &frame->held;
+	if (h->closed) { *at += term; return; }
+	if (lost * 256 < __builtin_fabsf(term) && (h->seen || (h->seen = calloc(1 << 18, 1)))) {
+		u8 *seen = h->seen + (((u64)(uintptr_t)at >> 2) * 0x9e3779b97f4a7c15ULL >> 46);
+		if (*seen < 4) { ++*seen; *at += term; return; }
+	}
+	if (2 * h->count >= h->size && !go_grow(h)) { frame->fault[0] = GO_NO_MEMORY; return; }
+	go_sum *s = go_find(h, at);
+	h->count += !s->at;
+	s->at = at;
+	s->sum += term;
+}
+INLINE void go_add(i64 *fault, float *at, float term) {
+	const float old = *at, sum = old + term, lost = __builtin_fabsf(term - (sum - old));
+	if (__builtin_expect(lost * 65536 > __builtin_fabsf(term), 0)) go_hold((go_frame *)fault, at, term, lost);
+	else *at = sum;
+}`
+
+// guarded reports whether an update is a term of a Guarded sum.
+func (f Facts) guarded(u *ir.Update) bool {
+	return f.summation(u.Array) == Guarded && u.Layout().T == ir.Float32
+}
+
+// defineFrame gives the program an entry point around its own, if its launches have any state:
+// logs, sums that are held back, or widened arrays. It completes the updates after a fault too.
+func (p *printer) defineFrame() {
+	logs := p.logs()
+	guards := slices.ContainsFunc(p.facts.Params, func(f ParamFacts) bool { return f.Summation == Guarded })
+	words, widen, narrow := firstArg, []string(nil), []string(nil)
+	p.eachParam(func(param *ir.Param, position int) {
+		if words = position + 1; param.Rank > 0 {
+			words += len(layout(param))
+		}
+		if p.facts.summation(param) == Widened {
+			widen = append(widen, fmt.Sprintf("go_widen(own + %d, %d, %d, frame.fault);", position, param.Rank, param.Elem.Size/8))
+			narrow = append(narrow, fmt.Sprintf("go_narrow(words + %[1]d, own + %[1]d, %d, %d);", position, param.Rank, param.Elem.Size/8))
+		}
+	})
+	if len(logs)+len(widen) == 0 && !guards {
+		return
+	}
+	q := newPrinter(p.dialect, p.kernel, p.facts)
+	q.defined = p.defined
+	head := []string{allocation, heldType, logType, fmt.Sprintf("typedef struct { i64 fault[4]; go_held held; go_log logs[%d]; } go_frame;", max(1, len(logs)))}
+	if guards {
+		head = append(head, guardFunctions)
+	}
+	if widen != nil {
+		head = append(head, wideFunctions)
+	}
+	open, flush := q.defineLogs(logs)
+	q.line("static void go_launch(const int64_t *words, int64_t *fault);")
+	q.line("void %s(const int64_t *words, int64_t *fault) {", devices.Entry)
+	q.line("go_frame frame;")
+	q.line("frame.held = (go_held){0};")
+	q.line("for (int i = 0; i < 4; i++) frame.fault[i] = 0;")
+	q.line("i64 own[%d];", words)
+	q.line("for (int i = 0; i < %d; i++) own[i] = words[i];", words)
+	for _, line := range slices.Concat(open, widen, []string{"if (!frame.fault[0]) go_launch(own, (i64 *)&frame);"}, narrow, flush) {
+		q.line("%s", line)
+	}
+	if guards {
+		q.releaseHeld(slices.IndexFunc(logs, p.facts.guarded), flush)
+	}
+	q.line("for (int i = 0; i < 4; i++) fault[i] = frame.fault[i];")
+	q.line("}")
+	q.line("#define %s go_launch", devices.Entry)
+	p.define("go_frame", q.support.String()+strings.Join(head, "\n")+"\n"+q.text.String())
+}
+
+// releaseHeld adds the sums that were held back to their elements, through a log if others share them.
+func (p *printer) releaseHeld(log int, flush []string) {
+	p.line("frame.held.closed = 1;")
+	p.line("for (u64 slot = 0; slot < frame.held.size; slot++) {")
+	p.line("const go_sum s = frame.held.slots[slot];")
+	p.line("if (!s.at) continue;")
+	if log >= 0 {
+		p.line("if (frame.logs[0].capacity) go_update_%d((i64 *)&frame, (go_entry_%[1]d){(u8 *)s.at, (float)s.sum}); else", log)
+	}
+	p.line("*s.at = (float)(*s.at + s.sum);")
+	p.line("}")
+	p.line("free(frame.held.slots); free(frame.held.seen);")
+	if log >= 0 {
+		p.line("%s", flush[log])
+	}
+}
