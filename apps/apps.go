@@ -53,6 +53,8 @@ type App struct {
 	source  bundle.App // with only a File, if the app is not bundled
 	options Options
 	filled  bool
+	// inexactDivision is set if CheckDevices has seen a device without ExactFloat32.
+	inexactDivision bool
 	// facts is what the ranks compare, or nil in a process that is alone.
 	facts []cluster.Fact
 }
@@ -151,10 +153,11 @@ func (a *App) Options() []tandem.Option {
 
 // CheckDevices returns an error if the app places a call on a device that is not among
 // those of a runtime or a platform. A run would refuse it too, but without the line.
+// Verify then allows for the way in which those devices round.
 func (a *App) CheckDevices(present []devices.Info) error {
 	var ids []string
 	for _, d := range present {
-		ids = append(ids, d.ID)
+		ids, a.inexactDivision = append(ids, d.ID), a.inexactDivision || !d.ExactFloat32
 	}
 	return a.file.CheckDevices(ids)
 }

@@ -17,25 +17,23 @@ import (
 
 // Verdict says how the outputs of a run were found to be right.
 type Verdict struct {
-	// Serial is set if they were held against a serial run, and not against a
+	// Serial is set if they were compared with a serial run, and not with a
 	// bundled app's own reference.
 	Serial bool
-	// Tolerance bounds the relative error. It is 0 if all bits agree.
+	// Tolerance is the largest relative error that an element was allowed. Against
+	// a serial run, it is 0 if all bits agree.
 	Tolerance float64
 	// Relaxed is set if the app has relaxed kernels, which the serial run ran exactly.
 	Relaxed bool
-	// Unstable counts the elements that were let off, because the rounding of a relaxed
-	// kernel decides a branch for at least so many.
+	// Unstable counts the differing elements that could hardly be checked, because
+	// rounding decides them: by cancellation, or by a branch.
 	Unstable int
 }
 
-// Verify checks the outputs of the app's first run. A bundled app has its own
-// reference. Any other is loaded again and run serially, on a runtime with the
-// given options; or whole on the first accelerator, if the CPU cannot run it. Results
-// that relaxed kernels move may take up to eight more serial runs to judge. Either way,
-// the input files are read again, and the arrays are
-// in memory a second time, except those of the factorisations. Among ranks, all call it, and the
-// first gathers the outputs and checks them.
+// Verify checks the outputs of the app's first run, as docs/commands.md describes. A bundled
+// app has its own reference. Any other is loaded again and interpreted, on a serial runtime with
+// the given options, and up to eight more times if rounding may explain a difference. Either way,
+// the input files are read again. Among ranks, all call it, and the first checks the outputs.
 func (a *App) Verify(ctx context.Context, options ...tandem.Option) (Verdict, error) {
 	if err := a.checkFilled(); err != nil {
 		return Verdict{}, err
@@ -81,93 +79,87 @@ func (in inputs) InitialRows(ctx context.Context, name string, visit func(int, [
 	return in.app.file.InitialRows(ctx, name, visit)
 }
 
+// verifySerially compares the outputs with an exact run. Where they differ and rounding may be why,
+// pairs of perturbed runs widen each element's tolerance, until the outputs pass or the runs are spent.
 func (a *App) verifySerially(ctx context.Context, options []tandem.Option) (Verdict, error) {
-	fresh, err := a.load(ctx, false)
-	if err != nil {
-		return Verdict{}, err
-	}
-	defer fresh.Free()
-	rt, err := tandem.Open(append(slices.Clip(options), tandem.Serial())...)
-	step, onCPU := fresh.Step(), true
-	if err == nil {
-		if _, unable := rt.Plan(ctx, step); errors.Is(unable, devices.ErrUnsupported) {
-			rt, step, err = a.onAccelerator(rt, step, options)
-			onCPU = false
-		}
-	}
-	if err == nil {
-		err = errors.Join(rt.Run(ctx, step), rt.Close())
+	runs := &referenceRuns{app: a, options: options}
+	exact, reference, err := runs.run(ctx, 0)
+	if errors.Is(err, devices.ErrUnsupported) {
+		runs.onAccelerator = true
+		exact, reference, err = runs.run(ctx, 0)
 	}
 	if err != nil {
 		return Verdict{}, fmt.Errorf("the serial run for verification failed: %w", err)
 	}
-	want := fresh.Outputs()
+	defer exact.Free()
+	want := exact.Outputs()
 	spreads := make([]appfile.Spread, len(want))
 	verdict, wrong := a.compare(ctx, want, spreads)
-	for seed := uint64(1); wrong != nil && verdict.Relaxed && onCPU && seed <= appfile.MaxPerturbedRuns; seed++ {
-		if err := a.runPerturbed(ctx, options, seed, want, spreads); err != nil {
-			return Verdict{}, fmt.Errorf("%w (a run to find the tolerance of relaxed kernels failed: %w)", wrong, err)
+	for seed := uint64(1); wrong != nil && reference.Matters.Load() && seed <= appfile.MaxPerturbedRuns; seed++ {
+		// An error may drive a run out of bounds. It then shows no tolerance, but the others may.
+		if perturbed, _, err := runs.run(ctx, seed); err == nil {
+			for i, output := range perturbed.Outputs() {
+				err = errors.Join(err, spreads[i].Add(ctx, output, want[i]))
+			}
+			if perturbed.Free(); err != nil {
+				return Verdict{}, err
+			}
 		}
-		if seed%2 == 0 { // sums have drifted both ways
+		if err := ctx.Err(); err != nil {
+			return Verdict{}, err
+		}
+		if seed%2 == 0 {
 			verdict, wrong = a.compare(ctx, want, spreads)
 		}
 	}
-	if wrong != nil {
-		return Verdict{}, wrong
-	}
-	return verdict, nil
+	return verdict, wrong
 }
 
-// compare holds the outputs against those of a serial run.
+// compare holds the outputs against those of the exact run.
 func (a *App) compare(ctx context.Context, want []appfile.Output, spreads []appfile.Spread) (Verdict, error) {
 	verdict := Verdict{Serial: true, Relaxed: a.file.Relaxed()}
 	for i, got := range a.file.Outputs() {
 		agreement, err := got.Compare(ctx, want[i], &spreads[i])
-		if err != nil && verdict.Relaxed {
-			return verdict, fmt.Errorf("verification against an exact serial run failed, by more than relaxed kernels explain: %w", err)
-		} else if err != nil {
-			return verdict, fmt.Errorf("verification against a serial run failed: %w", err)
+		if err != nil {
+			return Verdict{}, fmt.Errorf("verification against a serial run failed: %w", err)
 		}
 		verdict.Tolerance, verdict.Unstable = max(verdict.Tolerance, agreement.Tolerance), verdict.Unstable+agreement.Unstable
 	}
 	return verdict, nil
 }
 
-// runPerturbed runs the app serially with random errors in its relaxed kernels, and adds
-// its outputs to their spreads.
-func (a *App) runPerturbed(ctx context.Context, options []tandem.Option, seed uint64, exact []appfile.Output, spreads []appfile.Spread) error {
-	loading := a.fileOptions(false)
-	loading.Perturbation = seed
-	perturbed, err := appfile.Load(ctx, a.path, a.source.File, loading)
-	if err != nil {
-		return err
-	}
-	defer perturbed.Free()
-	rt, err := tandem.Open(append(slices.Clip(options), tandem.Serial())...)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(rt.Run(ctx, perturbed.Step()), rt.Close()); err != nil {
-		return err
-	}
-	for i, output := range perturbed.Outputs() {
-		if err := spreads[i].Add(ctx, output, exact[i]); err != nil {
-			return err
-		}
-	}
-	return nil
+// referenceRuns runs an app again, one whole call after another, with no C compiler.
+type referenceRuns struct {
+	app     *App
+	options []tandem.Option
+	// onAccelerator is set if the CPU cannot run some kernel, such as one in CUDA C.
+	onAccelerator bool
 }
 
-// onAccelerator replaces a serial runtime that cannot run some kernel, as one in CUDA C. The
-// step that it returns runs each call whole, on one device.
-func (a *App) onAccelerator(serial *tandem.Runtime, step tandem.Step, options []tandem.Option) (*tandem.Runtime, tandem.Step, error) {
-	if err := serial.Close(); err != nil {
-		return nil, step, err
+// run loads the app and runs it, exactly if the seed is 0. The caller frees the result.
+func (r *referenceRuns) run(ctx context.Context, seed uint64) (*appfile.App, *appfile.Reference, error) {
+	options := append(slices.Clip(r.options), tandem.Compiler("none"), tandem.Serial())
+	if r.onAccelerator {
+		options = slices.Concat(r.app.Options(), r.options, []tandem.Option{tandem.Compiler("none"), tandem.CPUs(1), tandem.Alone()})
 	}
-	rt, err := tandem.Open(slices.Concat(a.Options(), options, []tandem.Option{tandem.Alone()})...)
+	rt, err := tandem.Open(options...)
 	if err != nil {
-		return nil, step, err
+		return nil, nil, err
 	}
-	present := rt.Devices()
-	return rt, step.On(present[min(1, len(present)-1)].ID), nil
+	loading := r.app.fileOptions(false)
+	loading.Reference = new(appfile.Reference)
+	loading.Reference.Seed, loading.Reference.InexactDivision = seed, r.app.inexactDivision
+	defer context.AfterFunc(ctx, func() { loading.Reference.Stopped.Store(true) })()
+	if present := rt.Devices(); len(present) > 1 {
+		loading.Reference.Accelerator = present[1].ID
+	}
+	fresh, err := appfile.Load(ctx, r.app.path, r.app.source.File, loading)
+	if err != nil {
+		return nil, nil, errors.Join(err, rt.Close())
+	}
+	if err := errors.Join(rt.Run(ctx, fresh.Step()), rt.Close()); err != nil {
+		fresh.Free()
+		return nil, nil, err
+	}
+	return fresh, loading.Reference, nil
 }

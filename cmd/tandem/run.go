@@ -126,7 +126,7 @@ func (f *runFlags) finish(ctx context.Context, app *apps.App, run *report.Run) e
 	var wrong, unsaved error
 	if f.verify {
 		var verdict apps.Verdict
-		if verdict, wrong = app.Verify(ctx, tandem.Compiler(f.machine.cc)); wrong == nil {
+		if verdict, wrong = app.Verify(ctx); wrong == nil {
 			run.Verification = &report.Verification{Against: "reference", Tolerance: verdict.Tolerance, Relaxed: verdict.Relaxed, Unstable: verdict.Unstable}
 			if verdict.Serial {
 				run.Verification.Against = "serial"

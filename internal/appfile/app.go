@@ -36,8 +36,8 @@ type Options struct {
 	Sources fs.FS
 	// Routines may be called beside those of linalg.
 	Routines []Routine
-	// Perturbation, if not 0, seeds random errors in relaxed kernels. The runtime must be serial.
-	Perturbation uint64
+	// Reference is nil for an ordinary run.
+	Reference *Reference
 }
 
 // App is a loaded app file. It is for one goroutine, and one run at a time.
@@ -50,6 +50,7 @@ type App struct {
 	matrices   []*matrix
 	kernels    map[string]kernel
 	relaxed    bool
+	reference  *Reference
 	routines   map[string]Routine
 	placing    block // gives arrays their first owners, also in a run that is resumed
 	program    *block
@@ -87,6 +88,7 @@ func Load(ctx context.Context, path string, text []byte, options Options) (*App,
 		arrayIndex: map[string]int{},
 		kernels:    map[string]kernel{},
 		routines:   map[string]Routine{},
+		reference:  options.Reference,
 	}
 	for _, r := range append(linalgRoutines(), options.Routines...) {
 		a.routines[r.Name] = r

@@ -221,7 +221,7 @@ func TestCompareElements(t *testing.T) {
 		want string
 	}{
 		{[]float32{1, 0, -nan, inf}, "0 <nil>"},
-		{[]float32{1.00001, 1e-6, nan, inf}, "0.0001 <nil>"},
+		{[]float32{1.0000001, 0, nan, inf}, "0 1 of 4 elements differ; the first is at [0 0], with 1.0000001 for 1"},
 		{[]float32{1, 0.001, nan, inf}, "0 1 of 4 elements differ; the first is at [0 1], with 0.001 for 0"},
 		{[]float32{1, 0, 0, 1}, "0 2 of 4 elements differ; the first is at [1 0], with 0 for NaN"},
 	} {

@@ -91,6 +91,7 @@ type buffer interface {
 	checkType(*npy.File) error
 	writeNPY(context.Context, io.Writer) error
 	compare(ctx context.Context, want buffer, spread *Spread) (Agreement, error)
+	perturb(ctx context.Context, seed, key uint64) (perturbation, error)
 	widen(ctx context.Context, spread *Spread, exact buffer) error
 }
 

@@ -23,6 +23,8 @@ type call struct {
 
 	over, group, priority numbers
 	device                string
+	// foreign is set for OpenCL C and CUDA C, and routine for a step that is built in Go.
+	foreign, routine bool
 }
 
 // argument is a view or a number.
@@ -53,6 +55,7 @@ func (a *App) compileCall(scope *expr.Scope, fields map[string]*node) (statement
 	c := &call{place: n.Place, source: syntax.String()}
 	k, declared := a.kernels[name]
 	routine, isRoutine := a.routines[name]
+	c.foreign, c.routine = k.foreign, isRoutine && !declared
 	switch {
 	case name == "":
 		err = n.Errorf("%s is not a call; write a kernel's name and its arguments, as in saxpy(y, x, 2)", syntax)
@@ -266,6 +269,11 @@ func (c *call) build(f frame, env *expr.Env) (tandem.Step, error) {
 	if step, err = c.withOptions(step, env); err != nil {
 		return step, err
 	}
+	if r := f.app.reference; r != nil && step.Err() == nil {
+		step = r.step(c, step, operands)
+	} else if c.device != "" {
+		step = step.On(c.device)
+	}
 	return step, c.Wrap(step.Err())
 }
 
@@ -300,9 +308,6 @@ func (c *call) withOptions(step tandem.Step, env *expr.Env) (tandem.Step, error)
 			return step, err
 		}
 		step = option.apply(step, values...)
-	}
-	if c.device != "" {
-		step = step.On(c.device)
 	}
 	return step, nil
 }

@@ -20,11 +20,10 @@ type kernel struct {
 
 // kernelLoader turns the entries under kernels into kernels.
 type kernelLoader struct {
-	app          *App
-	generated    []*tandem.Kernel          // if not nil, these stand for all Go sources
-	sources      fs.FS                     // if not nil, it stands for the app's folder where foreign sources are read
-	libraries    map[string]*tandem.Source // by their files, so that each is translated once
-	perturbation uint64
+	app       *App
+	generated []*tandem.Kernel          // if not nil, these stand for all Go sources
+	sources   fs.FS                     // if not nil, it stands for the app's folder where foreign sources are read
+	libraries map[string]*tandem.Source // by their files, so that each is translated once
 }
 
 func (a *App) declareKernels(section *node, options Options) error {
@@ -32,7 +31,7 @@ func (a *App) declareKernels(section *node, options Options) error {
 	if err != nil {
 		return err
 	}
-	loader := kernelLoader{a, options.Kernels, options.Sources, map[string]*tandem.Source{}, options.Perturbation}
+	loader := kernelLoader{a, options.Kernels, options.Sources, map[string]*tandem.Source{}}
 	for _, e := range entries {
 		name, err := nameOf(e.Key)
 		if err != nil {
@@ -165,7 +164,9 @@ func (l kernelLoader) library(files *node) (*tandem.Source, error) {
 	if err != nil {
 		return nil, files.Wrap(err)
 	}
-	translate.PackageOf(library).Perturb(l.perturbation)
+	if r := l.app.reference; r != nil {
+		translate.PackageOf(library).Interpret(&r.Rounding)
+	}
 	l.libraries[key] = library
 	return library, nil
 }

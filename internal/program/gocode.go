@@ -208,7 +208,9 @@ func (k *goCode) bind(b translate.Binding) (*translate.Call, *devices.Program) {
 			k.programs = map[*devices.Program]*devices.Program{}
 		}
 		p := *bare
-		p.Loop = k.loop
+		if k.loop != nil {
+			p.Loop = k.loop
+		}
 		if k.builtin {
 			p.Variants = nil
 			p.Source = func(d devices.Dialect) string {

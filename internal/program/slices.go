@@ -36,7 +36,7 @@ func (b *Bound) MaxSeconds(work float64) float64 {
 // RunOnCPU runs a launch that is expected to take so many seconds. If ctx is done first, it
 // stops with some of the items run. Items that depend on each other keep their order.
 func (b *Bound) RunOnCPU(ctx context.Context, k devices.Kernel, l *devices.Launch, seconds float64) (time.Duration, error) {
-	if seconds <= MaxUnsliced || ctx.Done() == nil || b.Rank == 0 || translated(b.Parts) == nil {
+	if seconds <= MaxUnsliced || ctx.Done() == nil || b.Rank == 0 || translated(b.Parts) == nil || translated(b.Parts).Interpreted() {
 		return k.Run(l)
 	}
 	s := slicer{ctx: ctx, kernel: k, launch: *l, last: b.Rank - 1, step: 1, items: float64(region.Box(l.Range).Size()) * sliceSeconds / seconds}

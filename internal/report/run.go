@@ -58,7 +58,7 @@ type Verification struct {
 	Against   string  `json:"against"`   // "serial" or "reference"
 	Tolerance float64 `json:"tolerance"` // relative; 0 if all bits agree
 	Relaxed   bool    `json:"relaxed,omitempty"`
-	Unstable  int     `json:"unstable,omitempty"` // elements that were let off
+	Unstable  int     `json:"unstable,omitempty"` // elements that rounding decides
 }
 
 // NewRun returns the report of a run, which was preceded by loading.
@@ -125,14 +125,10 @@ func (v Verification) String() string {
 		return "exactly, by the app's own reference"
 	case v.Against != "serial":
 		return fmt.Sprintf("within %.2g of the app's own reference", v.Tolerance)
-	case v.Relaxed && v.Tolerance >= 0.5:
-		return fmt.Sprintf("only within %.2g of an exact serial run, which checks little: the rounding of relaxed kernels decides some results", v.Tolerance)
 	case v.Unstable > 0:
-		return fmt.Sprintf("within %.2g of an exact serial run, but for %d elements: the rounding of relaxed kernels decides a branch for at least so many", v.Tolerance, v.Unstable)
-	case v.Relaxed && v.Tolerance > 0:
-		return fmt.Sprintf("within %.2g of an exact serial run, but not bit-equal: relaxed kernels round differently", v.Tolerance)
+		return fmt.Sprintf("within each element's own tolerance of a serial run, but %d are hardly checked: rounding decides them, by cancellation or by a branch", v.Unstable)
 	case v.Tolerance > 0:
-		return fmt.Sprintf("within %.2g of a serial run, but not bit-equal: maths functions may differ between devices", v.Tolerance)
+		return fmt.Sprintf("within %.2g of a serial run, but not bit-equal: sums, maths functions and relaxed kernels may round differently", v.Tolerance)
 	default:
 		return "bit-equal to a serial run"
 	}

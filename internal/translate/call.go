@@ -86,6 +86,9 @@ func (k *Kernel) Bind(b Binding) *Call {
 			c.conflicts.Dependence = cmp.Or(c.conflicts.Dependence, p.Name+" is reduced, but shares memory with another argument")
 		}
 	}
+	if k.rounding != nil {
+		return c.interpreted(b)
+	}
 	interior := k.analyzer.Interior(c.whole)
 	if interior != nil && interior.MayFault {
 		c.checked = interior.Items
@@ -143,6 +146,10 @@ type Access struct {
 
 // Access returns what the work-items in part do through one parameter.
 func (c *Call) Access(param int, part region.Box) (a Access) {
+	if c.Interpreted() {
+		all := region.SetOf(region.Whole(c.args[param].Shape))
+		return Access{Read: all, Write: map[bool]region.Set{true: all}[c.kernel.Params[param].Written]}
+	}
 	a.Read, a.Write, a.Overwrite = c.analyze(part).Regions(param)
 	return a
 }

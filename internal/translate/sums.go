@@ -10,17 +10,17 @@ import (
 )
 
 const (
-	// MaxPlainTerms is how many terms an element of a float32 sum may get by plain additions.
-	MaxPlainTerms = 256
+	// maxPlainTerms is how many terms an element of a float32 sum may get by plain additions.
+	maxPlainTerms = 256
 	// A float64 copy of an array pays if it has up to freeWideBytes, or if the call loads and stores
-	// wideTraffic times its size. Sums of columns with more than MaxPlainTerms rows do.
-	freeWideBytes, wideTraffic = 1 << 10, 2 * MaxPlainTerms
+	// wideTraffic times its size. Sums of columns with more than maxPlainTerms rows do.
+	freeWideBytes, wideTraffic = 1 << 10, 2 * maxPlainTerms
 )
 
 // summation decides how a call keeps the float32 sums in an array accurate.
 func (c *Call) summation(param int, arg Arg, sharing cfamily.Sharing) cfamily.Summation {
 	array := c.kernel.code.Params[param]
-	if !array.SumsFloat32() || arg.Aliased || c.maxTerms(array, c.kernel.code.Body, nil) <= MaxPlainTerms {
+	if !array.SumsFloat32() || arg.Aliased || c.maxTerms(array, c.kernel.code.Body, nil) <= maxPlainTerms {
 		return cfamily.Plain
 	}
 	bytes := c.bytes(param)

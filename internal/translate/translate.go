@@ -15,6 +15,7 @@ import (
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/translate/front"
 	"github.com/tandemrt/tandem/internal/translate/infer"
+	"github.com/tandemrt/tandem/internal/translate/interp"
 	"github.com/tandemrt/tandem/internal/translate/ir"
 	"github.com/tandemrt/tandem/internal/translate/opt"
 )
@@ -24,8 +25,8 @@ type File = front.File
 
 // Package is the kernels of some files. Goroutines may share it.
 type Package struct {
-	source       *front.Package
-	perturbation uint64
+	source   *front.Package
+	rounding *interp.Rounding
 }
 
 // Load parses files of one Go package and finds the functions marked
@@ -66,6 +67,8 @@ type Kernel struct {
 	bounds map[*ir.Count][]ir.Expr
 	// exact is the twin of a relaxed kernel, or nil.
 	exact *Kernel
+	// rounding is set if the kernel is interpreted.
+	rounding *interp.Rounding
 	// eager, if not nil, is the kernel as opt.Eager rewrites it, for the calls that allow that.
 	eager *Kernel
 
@@ -114,10 +117,10 @@ func (p *Package) Kernels(name string) (instances []*Kernel, err error) {
 			eager.Body, k.eager = body, &Kernel{Name: name, Indices: k.Indices, Rank: k.Rank, Params: k.Params, Types: k.Types}
 			k.eager.prepare(&eager)
 		}
-		if code.Relaxed && p.perturbation != 0 {
-			k = k.strict(p.perturbation)
+		if p.rounding != nil {
+			k.rounding, k.eager, k.Hash = p.rounding, nil, k.Hash+"/interpreted" // its timings are its own
 		} else if code.Relaxed {
-			k.exact = k.strict(0)
+			k.exact = k.twin()
 		}
 		instances = append(instances, k)
 	}

@@ -88,6 +88,7 @@ func (l *lowerer) lower(p *Package, fn *marked) (signature Signature, err error)
 	signature = l.signature(fn)
 	l.annotate(fn)
 	l.block(l.end, func() { l.stmts(fn.own) })
+	k.Source = l.out
 	if k.Body = opt.SplitConditions(opt.Optimize(&k.Names, l.out, opt.Needed), l.newSite); k.Relaxed {
 		k.Body = opt.Expose(&k.Names, k.Body)
 	}

@@ -22,6 +22,8 @@ type Kernel struct {
 	Indices []*Var   // never assigned
 	Params  []*Param // without the indices
 	Body    []Stmt
+	// Source is the body before any optimisation. Its variables have no unique IDs.
+	Source []Stmt
 	// Independent is set if the author asserts that no work-item touches an
 	// element that another writes through the same parameter.
 	Independent bool

@@ -17,13 +17,16 @@ import (
 	"github.com/tandemrt/tandem/internal/region"
 	"github.com/tandemrt/tandem/internal/testenv"
 	"github.com/tandemrt/tandem/internal/translate"
+	"github.com/tandemrt/tandem/internal/translate/interp"
 	"github.com/tandemrt/tandem/kernel"
 )
 
 //go:embed control.go numbers.go records.go tables.go together.go workloads.go
 var sources embed.FS
 
-var load = sync.OnceValues(func() (*translate.Package, error) {
+var load = sync.OnceValues(loadAgain)
+
+func loadAgain() (*translate.Package, error) {
 	entries, err := sources.ReadDir(".")
 	var files []translate.File
 	for _, entry := range entries {
@@ -34,7 +37,7 @@ var load = sync.OnceValues(func() (*translate.Package, error) {
 		return nil, err
 	}
 	return translate.Load(files...)
-})
+}
 
 // tensor is an array argument: a slice of any number type, and its shape.
 type tensor struct {
@@ -168,6 +171,17 @@ type target struct {
 
 func goLoop(t testing.TB) target { return opened(t, cpu.Open(cpu.Config{PreferLoop: true}), "go") }
 
+func interpreter(t testing.TB) target {
+	on := goLoop(t)
+	pkg, err := loadAgain()
+	if err != nil {
+		t.Fatal(err)
+	}
+	pkg.Interpret(new(interp.Rounding))
+	on.pkg = pkg
+	return on
+}
+
 func compiler(t testing.TB, command string) target {
 	device := cpu.Open(cpu.Config{Compiler: command, CacheDir: testenv.CacheDir(t)})
 	on := opened(t, device, "c")
@@ -194,10 +208,11 @@ func opened(t testing.TB, device devices.Device, via string) target {
 	return target{device: device, via: via}
 }
 
-// onEveryTarget runs a test on the Go loop, two compilers two OpenCL drivers and CUDA.
+// onEveryTarget runs a test on the Go loop, the interpreter, two compilers, two OpenCL drivers and CUDA.
 func onEveryTarget(t *testing.T, test func(*testing.T, target)) {
 	for name, open := range map[string]func(*testing.T) target{
 		"go":     func(t *testing.T) target { return goLoop(t) },
+		"interp": func(t *testing.T) target { return interpreter(t) },
 		"gcc":    func(t *testing.T) target { return compiler(t, "gcc") },
 		"clang":  func(t *testing.T) target { return compiler(t, "clang") },
 		"opencl": func(t *testing.T) target { return openCL(t, testenv.OpenCL(t)) },
@@ -257,7 +272,9 @@ func (on target) prepare(t testing.TB, s sample, spacing int) (*translate.Call, 
 	if program.Float64 && !on.device.Info().Float64 {
 		t.Skip("the device has no float64")
 	}
-	program.Loop = s.loop
+	if program.Loop == nil {
+		program.Loop = s.loop
+	}
 	built, err := on.device.Build(&program)
 	if err != nil {
 		t.Fatal(err)

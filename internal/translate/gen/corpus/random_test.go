@@ -12,6 +12,7 @@ import (
 
 	"github.com/tandemrt/tandem/internal/translate"
 	"github.com/tandemrt/tandem/internal/translate/gen"
+	"github.com/tandemrt/tandem/internal/translate/interp"
 )
 
 var (
@@ -159,11 +160,16 @@ func TestRandomKernelsMeanTheirGoSource(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		own, interpreted := pkg, on.pkg != nil
+		if interpreted {
+			own = loaded(t, source)
+			own.Interpret(new(interp.Rounding))
+		}
 		for i, result := range results {
 			seed := *firstSeed + uint64(i)
 			ok := t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				s, got := sample{name: fmt.Sprint("random", seed), over: []int{randomItems}, args: newRandomArgs().list()}, result[1].list()
-				if on.pkg = pkg; on.via != "go" {
+				if on.pkg = own; on.via != "go" || interpreted {
 					if got, err = on.run(t, s, 1); err != nil {
 						t.Fatal(err)
 					}
