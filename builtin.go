@@ -197,7 +197,7 @@ func hostBuiltin(name string) *Codelet[hostWork] {
 		w.run(&dst, &src)
 		return nil
 	})
-	c.builtin = true
+	c.codelet.Builtin = true
 	return c
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tandemrt/tandem/internal/check"
+	"github.com/tandemrt/tandem/internal/run"
 )
 
 type (
@@ -27,16 +28,11 @@ type (
 // The step itself runs without trusting the regions. The error joins the report's Problems
 // with any failure of the run. Only what changes a result on this data can be found.
 func (rt *Runtime) Check(ctx context.Context, s Step) (*CheckReport, error) {
-	if rt.ranks != nil {
-		return nil, fmt.Errorf("cannot check a step: %w", errOneProcess)
+	if rt.Ranks() > 1 {
+		return nil, fmt.Errorf("cannot check a step: %w", run.ErrOneProcess)
 	}
-	c := &check.Checker{Devices: rt.devices, WhileOpen: rt.whileOpen}
-	step := c.Wrap(s.step)
-	if step.Placement != nil {
-		placement := *step.Placement
-		placement.Split, step.Placement = nil, &placement
-	}
-	err := rt.Run(ctx, Step{step}.Strategy(OnlyCPU))
+	c := &check.Checker{Devices: rt.run().Drivers(), WhileOpen: rt.run().WhileOpen}
+	err := rt.Run(ctx, Step{c.Wrap(s.step).Forced(string(OnlyCPU), nil)})
 	report := c.Report()
 	var errs []error
 	for _, p := range report.Problems {

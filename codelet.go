@@ -3,17 +3,12 @@ package tandem
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
-	"github.com/tandemrt/tandem/internal/program"
+	"github.com/tandemrt/tandem/internal/run"
 	"github.com/tandemrt/tandem/taskrt"
 )
 
@@ -32,35 +27,7 @@ var (
 //
 // A Codelet is immutable, and goroutines and runtimes may share it. Make it once:
 // each With method returns a new one.
-type Codelet[A any] struct{ codelet }
-
-// codelet is the part of a Codelet that is the same for every type of arguments.
-type codelet struct {
-	name, argType string
-	layout        argLayout
-	impls         []implementation
-	builtin       bool
-	packs         bool // an implementation gets its arrays packed
-	err           error
-	// These take a pointer to the arguments. terms may be nil.
-	terms    func(unsafe.Pointer) [4]float64
-	copyArgs func(unsafe.Pointer) unsafe.Pointer
-
-	mu       sync.Mutex
-	variants atomic.Pointer[[]*variant] // one for each runtime
-	latest   atomic.Pointer[binding]
-}
-
-// implementation is one way to run a codelet. Its functions take a pointer to
-// the arguments.
-type implementation struct {
-	name string
-	// runsOn reports whether it can run on a device of a runtime.
-	runsOn func(rt *Runtime, device int, args unsafe.Pointer) (bool, error)
-	run    func(j *taskJob, a *taskrt.Activation, args unsafe.Pointer) error
-	// inGo implementations take one CPU worker, and wide ones several.
-	inGo, wide bool
-}
+type Codelet[A any] struct{ codelet run.Codelet }
 
 // PanicError is the error of a task that panicked. Its field Name is the codelet's name, Value is
 // what was passed to panic, and Stack is the goroutine's stack trace, as a []byte.
@@ -74,44 +41,25 @@ type PanicError = taskrt.PanicError
 // that nothing else has used yet, and end before it does. While f waits for them,
 // its worker runs other tasks.
 func NewCodelet[A any](name string, f func(ctx context.Context, args A) error) *Codelet[A] {
-	c := &Codelet[A]{codelet: codelet{name: defineKind(name), argType: reflect.TypeFor[A]().String()}}
-	c.latest.Store(&binding{codelet: &c.codelet})
-	c.copyArgs = func(args unsafe.Pointer) unsafe.Pointer { return unsafe.Pointer(new(*(*A)(args))) }
-	l := &c.layout
-	if err := l.add(reflect.TypeFor[A](), 0); err != nil {
-		c.err = invalid.Errorf("codelet %s: %w", name, err)
-	}
-	n := len(l.direct)
-	l.packed = len(l.lists) == 0 && (n == 0 || l.direct[n-1]-l.direct[0] == uintptr(n-1)*unsafe.Sizeof(data.Use{}))
+	c := new(Codelet[A])
+	c.codelet.Init(name, reflect.TypeFor[A](), operandTypes)
 	if f == nil {
 		return c
 	}
 	return c.WithGo("go", f)
 }
 
-func (c *Codelet[A]) clone() *Codelet[A] {
-	copied := &Codelet[A]{codelet{
-		name: c.name, argType: c.argType, layout: c.layout, impls: slices.Clip(c.impls),
-		builtin: c.builtin, packs: c.packs, err: c.err, terms: c.terms, copyArgs: c.copyArgs,
-	}}
-	copied.latest.Store(&binding{codelet: &copied.codelet})
-	return copied
-}
-
-func (c *Codelet[A]) with(impl implementation) *Codelet[A] {
-	c = c.clone()
-	if slices.ContainsFunc(c.impls, func(other implementation) bool { return other.name == impl.name }) {
-		c.err = invalid.Errorf("codelet %s has two implementations named %q", c.name, impl.name)
-	}
-	c.impls = append(c.impls, impl)
-	return c
+func (c *Codelet[A]) with(more ...run.Implementation) *Codelet[A] {
+	changed := new(Codelet[A])
+	changed.codelet.InitFrom(&c.codelet, more...)
+	return changed
 }
 
 // WithGo adds a Go function for a CPU worker, as in NewCodelet. Like every
 // implementation, it has a name that tells its timings from the others'.
 func (c *Codelet[A]) WithGo(name string, f func(ctx context.Context, args A) error) *Codelet[A] {
-	return c.with(implementation{name: name, runsOn: onlyCPU, inGo: true, run: func(j *taskJob, a *taskrt.Activation, args unsafe.Pointer) error {
-		return j.wrapError(f(a.Context(), *(*A)(args)))
+	return c.with(run.Implementation{Name: name, Run: func(t *run.Task, a *taskrt.Activation, args unsafe.Pointer) error {
+		return f(a.Context(), *(*A)(args))
 	}})
 }
 
@@ -120,14 +68,14 @@ func (c *Codelet[A]) WithGo(name string, f func(ctx context.Context, args A) err
 // task's device, and may use only the task's arrays, which the operands' Array
 // method gives, and views of them. build must only build the step.
 func (c *Codelet[A]) WithKernels(name string, build func(args A) Step) *Codelet[A] {
-	return c.with(implementation{
-		name: name,
-		runsOn: func(rt *Runtime, device int, args unsafe.Pointer) (bool, error) {
-			return rt.runsKernels(build(*(*A)(args)).step, device)
+	return c.with(run.Implementation{
+		Name: name,
+		RunsOn: func(rt *run.Runtime, device int, args unsafe.Pointer) (bool, error) {
+			return rt.RunsKernels(build(*(*A)(args)).step, device)
 		},
-		run: func(j *taskJob, a *taskrt.Activation, args unsafe.Pointer) error {
+		Run: func(t *run.Task, a *taskrt.Activation, args unsafe.Pointer) error {
 			a.Unwritten = true
-			return j.wrapError(j.variant.rt.runKernels(build(*(*A)(args)).step, a))
+			return t.Runtime().RunKernels(build(*(*A)(args)).step, a)
 		},
 	})
 }
@@ -138,11 +86,13 @@ func (c *Codelet[A]) WithKernels(name string, build func(args A) Step) *Codelet[
 // If its error wraps [devices.ErrFailed], or is a driver's for a launch, the task goes to
 // another device, provided that there is a copy of the elements that it was to change.
 func (c *Codelet[A]) WithDevice(name string, accepts func(devices.Device) bool, f func(ctx context.Context, d devices.Device, args A) error) *Codelet[A] {
-	return c.with(implementation{
-		name:   name,
-		runsOn: func(rt *Runtime, device int, _ unsafe.Pointer) (bool, error) { return accepts(rt.devices[device]), nil },
-		run: func(j *taskJob, a *taskrt.Activation, args unsafe.Pointer) error {
-			return j.wrapError(f(a.Context(), j.variant.rt.devices[a.Device()], *(*A)(args)))
+	return c.with(run.Implementation{
+		Name: name,
+		RunsOn: func(rt *run.Runtime, device int, _ unsafe.Pointer) (bool, error) {
+			return accepts(rt.Drivers()[device]), nil
+		},
+		Run: func(t *run.Task, a *taskrt.Activation, args unsafe.Pointer) error {
+			return f(a.Context(), t.Runtime().Drivers()[a.Device()], *(*A)(args))
 		},
 	})
 }
@@ -151,10 +101,8 @@ func (c *Codelet[A]) WithDevice(name string, accepts func(devices.Device) bool, 
 // one added by WithDevice. It runs a step that WithKernels would take, at once, on
 // the device of the task whose context ctx is.
 func RunKernels(ctx context.Context, s Step) error {
-	if a := taskrt.Running(ctx); a != nil {
-		if j, ok := a.Job().(*taskJob); ok {
-			return j.variant.rt.runKernels(s.step, a)
-		}
+	if rt := run.Of(ctx); rt != nil {
+		return rt.RunKernels(s.step, taskrt.Running(ctx))
 	}
 	return errNotRunning
 }
@@ -164,8 +112,8 @@ func RunKernels(ctx context.Context, s Step) error {
 // taken to depend on the shapes of the arrays alone. A platform that lists no cost for
 // the codelet takes the terms' sum as its count of operations.
 func (c *Codelet[A]) WithTerms(terms func(args A) [4]float64) *Codelet[A] {
-	c = c.clone()
-	c.terms = func(args unsafe.Pointer) [4]float64 { return terms(*(*A)(args)) }
+	c = c.with()
+	c.codelet.Terms = func(args unsafe.Pointer) [4]float64 { return terms(*(*A)(args)) }
 	return c
 }
 
@@ -174,29 +122,18 @@ func (c *Codelet[A]) Call(args A) Step {
 	// The step is also the job that a runtime gets, if that is the runtime that the
 	// codelet last ran on and the step has no settings. That saves an allocation.
 	call := &struct {
-		job  taskJob
+		task run.Task
 		args A
 	}{args: args}
-	j := &call.job
-	j.args, j.binding = unsafe.Pointer(&call.args), c.latest.Load()
-	if !c.layout.packed {
-		j.binding = &binding{codelet: &c.codelet, loose: c.layout.detach(j.args)}
-	}
-	if c.err != nil {
-		return failing(c.err, program.Step{Node: j})
-	}
-	uses := j.Uses()
-	for i := range uses {
-		switch v := uses[i].View; {
-		case v == nil:
-			return failing(invalid.Errorf("codelet %s: an array among its arguments is not set", c.name), program.Step{Node: j})
-		case v.Err != nil:
-			return failing(fmt.Errorf("codelet %s: %w", c.name, v.Err), program.Step{Node: j})
-		}
-	}
-	if c.packs && overlapsAWrite(uses) {
-		return failing(invalid.Errorf("codelet %s: an array that it writes overlaps another argument, which its kernel in OpenCL C or CUDA "+
-			"might get as a copy; use a codelet without that kernel for such calls", c.name), program.Step{Node: j})
-	}
-	return stepOf(j)
+	return Step{c.codelet.Call(&call.task, unsafe.Pointer(&call.args))}
 }
+
+// Stealable returns a step after which, under mpirun, an idle rank may take the codelet's tasks
+// that other tasks have submitted. In one process it does nothing. A recursion begins with
+//
+//	tandem.Seq(search.Stealable(), search.Call(root))
+//
+// A thief gets copies of the task's arrays and arguments, runs it and all its descendants, and
+// sends back the arrays that it wrote. So the codelet must depend on and change nothing else, and
+// its other arguments can hold no pointers, slices, strings or maps.
+func (c *Codelet[A]) Stealable() Step { return Step{c.codelet.Stealable()} }

@@ -13,6 +13,7 @@ import (
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/kernelsource"
 	"github.com/tandemrt/tandem/internal/program"
+	"github.com/tandemrt/tandem/internal/run"
 	"github.com/tandemrt/tandem/internal/translate"
 )
 
@@ -67,7 +68,7 @@ func (s *Source) Kernel(name string) (*Kernel, error) {
 }
 
 func loaded(k *program.Kernel) *Kernel {
-	return &Kernel{name: defineKind(k.Name), load: func() (*program.Kernel, error) { return k, nil }}
+	return &Kernel{name: run.DefineKind(k.Name), load: func() (*program.Kernel, error) { return k, nil }}
 }
 
 // goKernel returns a kernel that is translated when it is first needed. loops goes by type arguments.
@@ -80,7 +81,7 @@ func goKernel(name string, code func() ([]*translate.Kernel, error), loops map[s
 		return instances, err
 	})
 	return &Kernel{
-		name: defineKind(name),
+		name: run.DefineKind(name),
 		load: func() (*program.Kernel, error) {
 			instances, err := all()
 			if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/program"
+	"github.com/tandemrt/tandem/internal/run"
 	"github.com/tandemrt/tandem/internal/translate/clsource"
 	"github.com/tandemrt/tandem/taskrt"
 )
@@ -87,34 +88,32 @@ func withCUDA[A any](c *Codelet[A], name string, k *program.Verbatim, launch fun
 
 // withVerbatim adds an implementation that runs k on the devices of driver D.
 func withVerbatim[D devices.Device, A any](c *Codelet[A], name string, k *program.Verbatim, launch func(A) (program.VerbatimLaunch, []LaunchArg, error)) *Codelet[A] {
-	c = c.with(implementation{
-		name: name,
-		runsOn: func(rt *Runtime, device int, _ unsafe.Pointer) (bool, error) {
-			d, ok := rt.devices[device].(D)
+	return c.with(run.Implementation{
+		Name: name, Packs: true,
+		RunsOn: func(rt *run.Runtime, device int, _ unsafe.Pointer) (bool, error) {
+			d, ok := rt.Drivers()[device].(D)
 			if !ok {
 				return false, nil
 			}
 			err := k.Compile(d)
-			if rt.engine.Hear(device, err); errors.Is(err, devices.ErrUnsupported) || errors.Is(err, devices.ErrLost) {
-				rt.notes.add(fmt.Sprintf("codelet %s does without its implementation %q: %v", c.name, name, err))
+			if rt.Engine().Hear(device, err); errors.Is(err, devices.ErrUnsupported) || errors.Is(err, devices.ErrLost) {
+				rt.Note(fmt.Sprintf("codelet %s does without its implementation %q: %v", c.codelet.Name(), name, err))
 				return false, nil
 			}
 			return err == nil, err
 		},
-		run: func(j *taskJob, a *taskrt.Activation, args unsafe.Pointer) error {
+		Run: func(t *run.Task, a *taskrt.Activation, args unsafe.Pointer) error {
 			a.Unwritten = true
 			l, given, err := launch(*(*A)(args))
 			if err == nil {
 				l.Args, err = launchValues(given, a)
 			}
 			if err == nil {
-				err = k.Run(j.variant.rt.devices[a.Device()], l)
+				err = k.Run(t.Runtime().Drivers()[a.Device()], l)
 			}
-			return j.wrapError(launchFailure(a.Device(), err))
+			return run.LaunchFailure(a.Device(), err)
 		},
 	})
-	c.packs = true
-	return c
 }
 
 func launchValues(args []LaunchArg, a *taskrt.Activation) (values []launchValue, err error) {
@@ -154,16 +153,4 @@ func arrayValue(at devices.Arg, elem reflect.Type, mode data.Mode) launchValue {
 		Array: &devices.Array{Arg: at, ElemBytes: int(elem.Size()), Read: mode != data.Overwrite, Written: mode.Writes()},
 		Kind:  elem.Kind(),
 	}
-}
-
-func overlapsAWrite(uses []data.Use) bool {
-	for i, a := range uses {
-		for _, b := range uses[:i] {
-			private := a.Mode == data.Reduce || b.Mode == data.Reduce
-			if !private && (a.Mode.Writes() || b.Mode.Writes()) && a.View.Datum == b.View.Datum && a.View.Box.Overlaps(b.View.Box) {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -4,15 +4,14 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
-	"github.com/tandemrt/tandem/internal/program"
-	"github.com/tandemrt/tandem/sched"
 	"github.com/tandemrt/tandem/taskrt"
 )
 
-// This file is about arrays whose layout differs by device.
+// This file has the operands whose layout is not that of plain elements: columns and objects.
 
 // Column is one field of the elements of a codelet's array, for an implementation that
 // runs on a device. As a [LaunchArg], it is an array of that field.
@@ -77,13 +76,33 @@ func unsuitedLayout(v *data.View) error {
 	return fmt.Errorf("%w: the device holds the %v in another layout than the implementation takes", devices.ErrNotStarted, v.Datum)
 }
 
-// checkLayouts returns why a device cannot run a call on its arrays as it holds them.
-func (rt *Runtime) checkLayouts(b *program.Bound, device int) error {
-	info := &rt.machine.Devices[device]
-	if b.HostOnly == "" || device == sched.CPU || info.SharesHost {
-		return nil
+// Value is an object among a codelet's arguments. An implementation in Go uses Get and
+// Set. One for a device takes it as an array of its packed bytes.
+type Value[T any] struct{ operand[byte] }
+
+// ReadValue is Read for an object.
+func ReadValue[T any](o *array.Object[T]) Value[T] { return Value[T]{operandOf(o.Bytes(), data.Read)} }
+
+// WriteValue is Write for an object.
+func WriteValue[T any](o *array.Object[T]) Value[T] {
+	return Value[T]{operandOf(o.Bytes(), data.Write)}
+}
+
+// Get unpacks the value, which is the task's for as long as it runs.
+func (v Value[T]) Get() (T, error) { return data.Unpack[T](v.use.View.Datum, v.Elements()) }
+
+// Set packs a new value.
+func (v Value[T]) Set(value T) error {
+	if v.use.Mode == data.Read {
+		return invalid.Errorf("a %T that was passed by ReadValue cannot be set", value)
 	}
-	err := fmt.Errorf("kernel %s on %s: %w: %s", b.Kernel.Name, info.ID, devices.ErrUnsupported, b.HostOnly)
-	rt.notes.add(err.Error() + "; its work goes to another device")
+	packed, err := data.Pack(v.use.View.Datum, value)
+	copy(v.Elements(), packed)
 	return err
+}
+
+func (v Value[T]) launchValue(a *taskrt.Activation) (launchValue, error) {
+	value, err := v.operand.launchValue(a)
+	value.Kind = 0 // the kernel may point to the bytes with any type
+	return value, err
 }

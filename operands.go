@@ -3,11 +3,13 @@ package tandem
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/data"
+	"github.com/tandemrt/tandem/internal/run"
 	"github.com/tandemrt/tandem/taskrt"
 )
 
@@ -24,7 +26,14 @@ type (
 // arguments is the task's list of uses as it stands.
 type operand[T any] struct{ use data.Use }
 
-func (operand[T]) isOperand() {}
+func (operand[T]) elem() reflect.Type { return reflect.TypeFor[T]() }
+
+var operandTypes = run.Operands{Package: reflect.TypeFor[Step]().PkgPath(), Elem: func(t reflect.Type) reflect.Type {
+	if o, ok := reflect.Zero(t).Interface().(interface{ elem() reflect.Type }); ok {
+		return o.elem()
+	}
+	return nil
+}}
 
 func operandOf[T any](a *array.Array[T], mode data.Mode) operand[T] {
 	if a == nil || data.ViewOf(a).Datum == nil {
@@ -89,7 +98,7 @@ type Operator[T any] struct{ part data.Part }
 // NewOperator returns an operator. fold must be associative and commutative, and
 // leave a value as it is when the other is the identity.
 func NewOperator[T any](name string, identity T, fold func(a, b T) T) *Operator[T] {
-	return &Operator[T]{data.Part{Operator: data.NewOperator(defineKind(name), identity, fold)}}
+	return &Operator[T]{data.Part{Operator: data.NewOperator(run.DefineKind(name), identity, fold)}}
 }
 
 // Shape returns the length of each dimension.

@@ -3,39 +3,21 @@ package tandem
 import (
 	"log/slog"
 
+	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/host"
 	"github.com/tandemrt/tandem/internal/invalid"
-	"github.com/tandemrt/tandem/taskrt/cluster"
+	"github.com/tandemrt/tandem/internal/run"
+	"github.com/tandemrt/tandem/sched"
+	"github.com/tandemrt/tandem/taskrt"
 )
 
 // Option changes a setting of Open.
-type Option func(*config) error
+type Option func(*run.Config) error
 
-type config struct {
-	preferOpenCL   bool
-	cpus           int // 0 for the default
-	ids            []string
-	supplied       []devices.Device
-	deviceMemory   int64
-	host           hostConfig
-	home           string
-	compiler       string
-	serial         bool
-	alone          bool
-	transport      cluster.Transport // nil in a job of one rank
-	policy         policy
-	seed           uint64
-	objective      Objective
-	simulation     simulationConfig
-	limits         *Limits
-	keepHostCopies bool
-	monitor        devices.Monitor // may be nil
-	logger         *slog.Logger    // may be nil
-}
-
-func configure(options []Option) (*config, error) {
-	c := &config{home: host.Home()}
+func configure(options []Option) (*run.Config, error) {
+	c := new(run.Config)
+	c.Devices.Home = host.Home()
 	for _, option := range options {
 		if err := option(c); err != nil {
 			return nil, err
@@ -49,8 +31,8 @@ const maxCPUs = 4096
 // CPUs sets the number of CPU workers. The default is what the affinity mask and
 // the control group allow, less one for each accelerator.
 func CPUs(n int) Option {
-	return func(c *config) error {
-		if c.cpus = n; n < 1 || n > maxCPUs {
+	return func(c *run.Config) error {
+		if c.Devices.CPUs = n; n < 1 || n > maxCPUs {
 			return invalid.Errorf("there cannot be %d CPU workers: give 1 to %d", n, maxCPUs)
 		}
 		return nil
@@ -61,8 +43,8 @@ func CPUs(n int) Option {
 // "none"; or ids such as "opencl:0". An OpenCL device that is the CPU acts as an
 // accelerator with its own memory, on the cores that the CPU workers leave.
 func Devices(ids ...string) Option {
-	return func(c *config) error {
-		c.ids = ids
+	return func(c *run.Config) error {
+		c.Devices.IDs = ids
 		return nil
 	}
 }
@@ -70,8 +52,8 @@ func Devices(ids ...string) Option {
 // PreferOpenCL makes the default choice of devices open NVIDIA's cards through OpenCL where
 // it can, and not through CUDA. It is for programs with kernels in OpenCL C alone.
 func PreferOpenCL() Option {
-	return func(c *config) error {
-		c.preferOpenCL = true
+	return func(c *run.Config) error {
+		c.Devices.PreferOpenCL = true
 		return nil
 	}
 }
@@ -79,8 +61,8 @@ func PreferOpenCL() Option {
 // Use adds accelerators of the caller's own, after those that Devices names; it
 // makes "none" the default there. Once Open succeeds, the runtime closes them.
 func Use(accelerators ...devices.Device) Option {
-	return func(c *config) error {
-		c.supplied = append(c.supplied, accelerators...)
+	return func(c *run.Config) error {
+		c.Devices.Supplied = append(c.Devices.Supplied, accelerators...)
 		return nil
 	}
 }
@@ -88,8 +70,8 @@ func Use(accelerators ...devices.Device) Option {
 // DeviceMemory caps what each accelerator may hold. The default is nine tenths
 // of its memory.
 func DeviceMemory(bytes int64) Option {
-	return func(c *config) error {
-		if c.deviceMemory = bytes; bytes < 1 {
+	return func(c *run.Config) error {
+		if c.DeviceMemory = bytes; bytes < 1 {
 			return invalid.Errorf("a device's memory cannot be capped at %d bytes", bytes)
 		}
 		return nil
@@ -99,8 +81,8 @@ func DeviceMemory(bytes int64) Option {
 // Home sets the folder of models and compiled kernels. The default is
 // $TANDEM_HOME, or else "tandem" in the user's cache folder. With "", nothing is kept.
 func Home(dir string) Option {
-	return func(c *config) error {
-		c.home = dir
+	return func(c *run.Config) error {
+		c.Devices.Home = dir
 		return nil
 	}
 }
@@ -109,8 +91,8 @@ func Home(dir string) Option {
 // their generated Go loops. The default is $TANDEM_CC, or else the first found
 // of $CC, cc, gcc and clang.
 func Compiler(command string) Option {
-	return func(c *config) error {
-		c.compiler = command
+	return func(c *run.Config) error {
+		c.Devices.Compiler = command
 		return nil
 	}
 }
@@ -120,20 +102,145 @@ func Compiler(command string) Option {
 // kernel's items run in row-major order, by its Go loop if it has one.
 // Relaxed kernels round every operation, as the others do.
 func Serial() Option {
-	return func(c *config) error {
-		c.serial = true
+	return func(c *run.Config) error {
+		c.Devices.Serial = true
 		return nil
 	}
 }
 
-// budget returns what the runtime may take of an accelerator's memory. Drivers
-// need some of it themselves.
-func (c *config) budget(info devices.Info) int64 {
-	if c.deviceMemory > 0 && (info.MemoryBytes == 0 || c.deviceMemory < info.MemoryBytes) {
-		return c.deviceMemory
+// Monitor gives the runtime a way to read its cards' sensors, such as that of package
+// devices/nvml. With one, a card that other processes are using gets a smaller
+// share, and runs report their energy. The caller closes it, after the runtime.
+func Monitor(m devices.Monitor) Option {
+	return func(c *run.Config) error {
+		c.Monitor = m
+		return nil
 	}
-	if c.deviceMemory > 0 {
-		return info.MemoryBytes
+}
+
+// Objective is what plans and the policies of the dm family try to save.
+type Objective = analyze.Objective
+
+// The objectives.
+const (
+	Time   = analyze.Time
+	Energy = analyze.Energy
+)
+
+// Minimize sets the objective. The default is Time. For Energy, a card's power comes from
+// the Monitor, and that of the CPU is assumed.
+func Minimize(o Objective) Option {
+	return func(c *run.Config) (err error) {
+		c.Objective, err = analyze.ParseObjective(string(o))
+		return err
 	}
-	return info.MemoryBytes - info.MemoryBytes/10
+}
+
+// Scheduler sets the policy that places tasks, and the chunks of dynamic runs, by
+// a name such as "dmda" or "dmdas:beta=2" (see package sched). The default is
+// $TANDEM_SCHED, or else lws on the CPU alone, and beside an accelerator dmdas unless
+// lookahead is predicted to do better.
+func Scheduler(name string) Option {
+	return func(c *run.Config) (err error) {
+		c.Policy, err = analyze.ParsePolicy(name)
+		return err
+	}
+}
+
+// SchedulerWith is Scheduler for a policy of the caller's own.
+func SchedulerWith(name string, factory sched.Factory) Option {
+	return func(c *run.Config) error {
+		if c.Policy = (analyze.Policy{Name: name, Factory: factory, Given: true}); factory == nil {
+			return invalid.Errorf("the policy %s is nil", name)
+		}
+		return nil
+	}
+}
+
+// Seed sets the seed of the policies that draw random numbers, and of a simulation's noise.
+func Seed(seed uint64) Option {
+	return func(c *run.Config) error {
+		c.Seed = seed
+		return nil
+	}
+}
+
+type (
+	// Limits bound how far a program may run ahead of the workers, by Tasks, Bytes or a Hold
+	// function. [taskrt.Throttle] documents them.
+	Limits = taskrt.Throttle
+	// Load is what Limits bound.
+	Load = taskrt.Load
+)
+
+// Throttle replaces the limits at which Submit waits. The default is 4096 tasks,
+// or 256 a worker if that is more, and half of the machine's memory. With the
+// zero Limits, Submit never waits for the load to fall.
+func Throttle(limits Limits) Option {
+	return func(c *run.Config) error {
+		if c.Limits = &limits; limits.Tasks < 0 || limits.Bytes < 0 {
+			return invalid.Errorf("the limits of %d tasks and %d bytes cannot be negative", limits.Tasks, limits.Bytes)
+		}
+		return nil
+	}
+}
+
+// HostMemory caps what the runtime's arrays take of the host's memory. The rest is kept in
+// the folder of Spill. Slices that arrays borrow are the caller's, and do not count.
+func HostMemory(bytes int64) Option {
+	return func(c *run.Config) error {
+		if c.HostMemory = bytes; bytes < 1 {
+			return invalid.Errorf("the host's memory cannot be capped at %d bytes", bytes)
+		}
+		return nil
+	}
+}
+
+// Spill names the folder, which it makes if need be, for what does not fit in HostMemory.
+// Nothing is left there, however the process ends. The default is "spill" in Home.
+// Without HostMemory, it sets that to three quarters of the machine's.
+func Spill(dir string) Option {
+	return func(c *run.Config) error {
+		if c.Spill = dir; dir == "" {
+			return invalid.Errorf("the spill folder has no name")
+		}
+		return nil
+	}
+}
+
+// DirectIO keeps what goes to the folder of Spill out of the system's file cache.
+func DirectIO() Option {
+	return func(c *run.Config) error {
+		c.DirectIO = true
+		return nil
+	}
+}
+
+// Logger has a runtime or a platform tell what it is doing. Its Notes are
+// warnings; devices, compiling, timing, and the start of a measured run are at Info; every
+// plan is at Debug. No task logs anything. By default nothing is logged.
+func Logger(l *slog.Logger) Option {
+	return func(c *run.Config) error {
+		c.Logger = l
+		return nil
+	}
+}
+
+// KeepHostCopies has each task on an accelerator copy its results to the host before it
+// ends. No failure of a device can then lose data, and the work always goes on
+// elsewhere. Plans count the cost of those copies.
+func KeepHostCopies() Option {
+	return func(c *run.Config) error {
+		c.KeepHostCopies = true
+		return nil
+	}
+}
+
+// Alone keeps a runtime to its own process, even if a launcher such as mpirun has
+// started several. Without it, Open joins them, and all must then submit the same steps.
+func Alone() Option {
+	return func(c *run.Config) error {
+		c.Alone = true
+		return nil
+	}
 }

@@ -2,26 +2,43 @@ package tandem
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/program"
+	"github.com/tandemrt/tandem/internal/run"
 )
 
+// These types are those of package [analyze], which describes each field.
 type (
-	// Plan says how a step is to run, and why: its Class, the chosen [Phase] and [Forecast], the
-	// Reason, the Candidates and Notes. [github.com/tandemrt/tandem/analyze.Plan] documents them.
+	// Plan says how a step is to run, and why. Its fields, which [analyze.Plan] describes, are:
+	//
+	//	Class          Class
+	//	HostSyncs      int
+	//	Phase                      // Kernels, Strategy, Scheduler, Shares, Varied, Slices
+	//	Phases         []Phase
+	//	Reason         string
+	//	Forecast                   // Predicted, Bytes, Joules
+	//	RGC, RGD, Beta float64
+	//	Candidates     []Candidate
+	//	Notes          []string
 	Plan = analyze.Plan
 	// Share is a Device's Fraction of the work.
 	Share = analyze.Share
 	// Phase is how the Kernels of a stretch of a program are spread over the devices: a Strategy,
-	// a Scheduler and Shares. See [analyze.Phase].
+	// a Scheduler, Shares, Varied and Slices. See [analyze.Phase].
 	Phase = analyze.Phase
 	// Forecast is the Predicted time of a strategy, the Bytes that it moves and its Joules.
 	Forecast = analyze.Forecast
 	// Candidate is a Strategy and Scheduler that a plan considered, with its [Forecast] or why it was Skipped.
 	Candidate = analyze.Candidate
+	// Comparison has a program's Plan, how the Chosen way did, the Forced ways and the Best of all.
+	// See [analyze.Comparison].
+	Comparison = analyze.Comparison
+	// Contender is a Strategy or Split with its Shares, and its Time and Joules or why it Failed.
+	Contender = analyze.Contender
 	// Class is the structure of a program.
 	Class = analyze.Class
 	// Strategy is a way to spread a program over the devices.
@@ -56,7 +73,7 @@ func ParseStrategy(name string) (Strategy, error) { return analyze.ParseStrategy
 // array. A kernel that is new to the machine is first compiled, and timed on a
 // copy of a part of its data.
 func (rt *Runtime) Plan(ctx context.Context, s Step) (*Plan, error) {
-	return planOf(rt.plan(ctx, s.step, sampling{}))
+	return rt.plan(ctx, s, run.Sampling{})
 }
 
 // Profile is Plan, but times every kernel afresh, on the given fraction of its
@@ -66,15 +83,8 @@ func (rt *Runtime) Profile(ctx context.Context, s Step, fraction float64) (*Plan
 	if !(fraction >= 0 && fraction <= 1) {
 		return nil, invalid.Errorf("cannot profile a fraction of %v: give 0 to 1", fraction)
 	}
-	defer rt.models.save()
-	return planOf(rt.plan(ctx, s.step, sampling{afresh: true, fraction: fraction}))
-}
-
-func planOf(choice *analyze.Choice, err error) (*Plan, error) {
-	if err != nil {
-		return nil, err
-	}
-	return choice.Plan, nil
+	defer rt.run().Profiler().Save()
+	return rt.plan(ctx, s, run.Sampling{Afresh: true, Fraction: fraction})
 }
 
 // Link describes the copies between the host and an accelerator.
@@ -88,95 +98,67 @@ type Link struct {
 // ProfileLinks times the copies to and from each accelerator that has its own
 // memory, and stores the results.
 func (rt *Runtime) ProfileLinks(ctx context.Context) ([]Link, error) {
-	defer rt.models.save()
+	defer rt.run().Profiler().Save()
 	var links []Link
-	for d, info := range rt.machine.Devices {
+	for d, info := range rt.run().Machine().Devices {
 		if info.SharesHost {
 			continue
 		}
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if err := rt.awaitTiming(ctx, func() error { return rt.measureLink(d) }); err != nil {
+		if err := rt.run().TimeLink(ctx, d); err != nil {
 			return nil, err
 		}
-		l := rt.models.link(d)
+		l := rt.run().Profiler().Link(d)
 		latency := time.Duration((l.ToDevice.Fixed + l.ToHost.Fixed) / 2 * float64(time.Second))
 		links = append(links, Link{info.ID, latency, 1 / l.ToDevice.PerWork, 1 / l.ToHost.PerWork})
 	}
 	return links, nil
 }
 
-// request is a program, what its user has asked for, and the machine that it may use.
-type request struct {
-	analyze.Request
-	machine *analyze.Machine
-}
-
-// explainedEffort is the least number of tasks that are simulated for a plan that
-// somebody will read. Few plans need them all, which takes about 0.1 s.
-const explainedEffort = 10_000
-
-// newRequest checks a program, and also returns the choice if that takes no model.
-// build, if not nil, waits for the kernels that the check would otherwise block on.
-func newRequest(m *analyze.Machine, s program.Step, build func(*program.Outline) error) (r request, settled *analyze.Choice, err error) {
-	r = request{analyze.Request{Strategy: Auto}, m}
-	if s.Placement != nil {
-		if r.Split = s.Split; s.Strategy != "" {
-			r.Strategy, err = ParseStrategy(s.Strategy)
-		}
-	}
-	if err == nil {
-		r.Outline, err = program.NewOutline(s)
-	}
-	if err == nil && build != nil {
-		err = build(r.Outline)
-	}
-	if err == nil {
-		settled, err = m.Settle(r.Request)
-	}
-	return r, settled, err
-}
-
-func (rt *Runtime) request(ctx context.Context, s program.Step) (r request, settled *analyze.Choice, err error) {
-	var pool *Pool
-	if own := taskSettingsOf(s); own != nil {
-		if pool = own.pool; pool != nil && pool.rt != rt {
-			return r, nil, errForeignPool
-		}
-	}
-	r, settled, err = newRequest(rt.machineOf(pool), s, func(o *program.Outline) error { return rt.awaitOutline(ctx, o) })
-	if err == nil {
-		err = rt.kinds.check(false)
-	}
-	return r, settled, err
-}
-
-// steerable reports whether the runtime is free to move the cuts of a run.
-func (r *request) steerable() bool {
-	return len(r.machine.Devices) > 1 && r.Split == nil && r.Strategy != OnlyCPU && r.Strategy != OnlyGPU && !r.Strategy.Dynamic()
-}
-
-func (rt *Runtime) plan(ctx context.Context, s program.Step, how sampling) (*analyze.Choice, error) {
-	r, _, err := rt.request(ctx, s)
+func (rt *Runtime) plan(ctx context.Context, s Step, how run.Sampling) (*Plan, error) {
+	r, err := rt.run().Request(ctx, s.step)
 	if err != nil {
 		return nil, err
 	}
-	r.Effort = explainedEffort
-	return rt.choose(ctx, r, how)
-}
-
-func (rt *Runtime) choose(ctx context.Context, r request, how sampling) (*analyze.Choice, error) {
-	rt.sensors.refresh()
-	ctx, how = rt.ranks.sampling(ctx, r.Outline, how)
-	if err := rt.calibrate(ctx, r, how); err != nil {
+	r.Effort = analyze.ExplainedEffort
+	choice, err := rt.run().Choose(ctx, r, how)
+	if err != nil {
 		return nil, err
 	}
-	rt.log.Debug("planning")
-	choice, err := r.machine.Choose(r.Request)
-	if err == nil {
-		rt.sensors.remark(choice.Plan)
-		logPlan(rt.log.Debug, "planned", choice.Plan)
+	return choice.Plan, nil
+}
+
+// Compare runs a program many times: as planned, under every strategy that fits it, and
+// with a sweep of splits. That is also the search for the best shares. Each run starts with
+// all arrays on the host and as they are now, and so they are left; but what a Host or a
+// callback does by itself, it does each time. It needs memory for a copy of what is written.
+func (rt *Runtime) Compare(ctx context.Context, s Step) (*Comparison, error) {
+	r, err := rt.run().Request(ctx, s.step)
+	if err != nil {
+		return nil, err
 	}
-	return choice, err
+	var backup run.Backup
+	c := analyze.Comparer{Machine: r.Machine, Steps: 10, Refinements: 1, Rounds: 3, Log: rt.run().Log()}
+	c.Run = func(s program.Step, _ bool) (*Plan, time.Duration, float64, error) {
+		return outcome(rt.measureAndRestore(ctx, Step{s}, &backup))
+	}
+	// The first run compiles, touches the pages and saves the arrays.
+	if _, err := rt.measureAndRestore(ctx, s, &backup); err != nil {
+		return nil, err
+	}
+	return c.Compare(s.step)
+}
+
+func (rt *Runtime) measureAndRestore(ctx context.Context, s Step, backup *run.Backup) (*Result, error) {
+	r, err := rt.measure(ctx, s, backup)
+	return r, errors.Join(err, backup.Restore(ctx))
+}
+
+func outcome(r *Result, err error) (*Plan, time.Duration, float64, error) {
+	if err != nil {
+		return nil, 0, 0, err
+	}
+	return r.Plan, r.Time, r.Joules, nil
 }

@@ -2,7 +2,6 @@ package tandem
 
 import (
 	"context"
-	"slices"
 
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/internal/data"
@@ -15,29 +14,20 @@ import (
 // This file is what a program may say about ranks. None of it is needed for the right
 // result, and in one process it changes nothing.
 
-// Alone keeps a runtime to its own process, even if a launcher such as mpirun has
-// started several. Without it, Open joins them, and all must then submit the same steps.
-func Alone() Option {
-	return func(c *config) error {
-		c.alone = true
-		return nil
-	}
-}
-
 // Rank returns the number of this process among those of the job, from 0.
 func (rt *Runtime) Rank() int {
-	if rt.ranks == nil {
+	if rt.run().Node() == nil {
 		return 0
 	}
-	return rt.ranks.node.Rank()
+	return rt.run().Node().Rank()
 }
 
 // Ranks returns the number of processes in the job.
 func (rt *Runtime) Ranks() int {
-	if rt.ranks == nil {
+	if rt.run().Node() == nil {
 		return 1
 	}
-	return rt.ranks.node.Ranks()
+	return rt.run().Node().Ranks()
 }
 
 // Owners returns the rank that is to own a tile, given its index, the number of tiles along
@@ -142,37 +132,9 @@ func (rt *Runtime) Owner(a array.Any) int {
 	switch v := viewOf(a); {
 	case v.Err != nil:
 		return -1
-	case rt.ranks == nil:
+	case rt.run().Node() == nil:
 		return 0
 	default:
-		return rt.ranks.node.Owner(v)
+		return rt.run().Node().Owner(v)
 	}
-}
-
-// RankUsage is what a rank did in a run.
-type RankUsage struct {
-	Host    string
-	Devices []Usage
-	// Messages and BytesSent count what it passed on for others too.
-	Messages, BytesSent, BytesReceived int64
-	// PeakBytes is the most that arrays have taken of its host's memory, but for borrowed slices.
-	// A simulation leaves it 0.
-	PeakBytes int64
-	Notes     []string
-}
-
-// sumOver adds up the ranks' devices by their ids.
-func sumOver(ranks []RankUsage) (sums []Usage) {
-	for _, rank := range ranks {
-		for _, d := range rank.Devices {
-			i := slices.IndexFunc(sums, func(sum Usage) bool { return sum.ID == d.ID })
-			if i < 0 {
-				i, sums = len(sums), append(sums, Usage{ID: d.ID})
-			}
-			sum := &sums[i]
-			sum.Tasks, sum.Items, sum.Busy, sum.Joules = sum.Tasks+d.Tasks, sum.Items+d.Items, sum.Busy+d.Busy, sum.Joules+d.Joules
-			sum.BytesIn, sum.BytesOut = sum.BytesIn+d.BytesIn, sum.BytesOut+d.BytesOut
-		}
-	}
-	return sums
 }

@@ -76,7 +76,7 @@ func Repeat(n int, steps ...Step) Step {
 	case n < 0:
 		return failing(invalid.Errorf("a step cannot be repeated %d times", n), body.step)
 	}
-	return For(0, n, func(int) Step { return body })
+	return stepOf(program.Repeat(n, body.step))
 }
 
 // For runs body(i) for each i in [from, to). body must only build its step: it
@@ -190,38 +190,22 @@ func (s Step) Parts(parts ...Part) Step {
 	return s.place(func(p *program.Placement) { p.Device, p.Parts = "", append([]Part{}, parts...) })
 }
 
-// taskSettings are those of a step's settings that name things of the runtime's.
-type taskSettings struct {
-	after   []*taskrt.Task
-	then    func(error)
-	pool    *Pool
-	workers int
-}
-
-func taskSettingsOf(s program.Step) *taskSettings {
-	if s.Placement == nil {
-		return nil
-	}
-	own, _ := s.Runtime.(*taskSettings)
-	return own
-}
-
-func (s Step) set(change func(*taskSettings)) Step {
-	var changed taskSettings
-	if own := taskSettingsOf(s.step); own != nil {
+func (s Step) set(change func(*program.TaskSettings)) Step {
+	var changed program.TaskSettings
+	if own := s.step.OwnTaskSettings(); own != nil {
 		changed = *own
 	}
 	change(&changed)
-	return s.place(func(p *program.Placement) { p.Runtime = &changed })
+	return s.place(func(p *program.Placement) { p.Tasks = &changed })
 }
 
 // After makes the step's work wait for tasks with which it may share no data. If
 // one of them fails, it is skipped.
 func (s Step) After(tasks ...*Task) Step {
-	return s.set(func(set *taskSettings) {
-		set.after = slices.Clip(set.after)
+	return s.set(func(set *program.TaskSettings) {
+		set.After = slices.Clip(set.After)
 		for _, t := range tasks {
-			set.after = append(set.after, (*taskrt.Task)(t))
+			set.After = append(set.After, (*taskrt.Task)(t))
 		}
 	})
 }
@@ -230,23 +214,29 @@ func (s Step) After(tasks ...*Task) Step {
 // before a Wait for it returns. f may run on a worker, so it should be brief. It
 // may submit more steps, but must wait for none.
 func (s Step) Then(f func(error)) Step {
-	return s.set(func(set *taskSettings) {
-		earlier := set.then
-		if set.then = f; earlier != nil {
-			set.then = func(err error) { earlier(err); f(err) }
+	return s.set(func(set *program.TaskSettings) {
+		earlier := set.Then
+		if set.Then = f; earlier != nil {
+			set.Then = func(err error) { earlier(err); f(err) }
 		}
 	})
 }
 
 // In gives the step's tasks to the workers of a pool.
-func (s Step) In(pool *Pool) Step { return s.set(func(set *taskSettings) { set.pool = pool }) }
+func (s Step) In(pool *Pool) Step {
+	return s.set(func(set *program.TaskSettings) {
+		if set.Pool = nil; pool != nil {
+			set.Pool = pool.inner
+		}
+	})
+}
 
 // Workers sets how many CPU workers, at most, a parallel task takes.
 func (s Step) Workers(n int) Step {
 	if n < 1 {
 		return failing(invalid.Errorf("a task cannot run on %d workers", n), s.step)
 	}
-	return s.set(func(set *taskSettings) { set.workers = n })
+	return s.set(func(set *program.TaskSettings) { set.Workers = n })
 }
 
 // Strategy forces a strategy. It goes on the step that the runtime is given.
@@ -260,12 +250,20 @@ func (s Step) Split(shares ...float64) Step {
 	return s.place(func(p *program.Placement) { p.Split = slices.Clone(shares) })
 }
 
-func (s Step) place(change func(*program.Placement)) Step {
-	var p program.Placement
-	if s.step.Placement != nil {
-		p = *s.step.Placement
-	}
-	change(&p)
-	s.step.Placement = &p
-	return s
+func (s Step) place(change func(*program.Placement)) Step { return Step{s.step.Placed(change)} }
+
+// ByRows says that a call's first index runs over the rows of a sparse matrix, or its
+// rows of blocks. The call is then cut so as to balance the entries.
+//
+// If a Go kernel is shown to touch col and val only at the entries of an item's own row, a
+// device gets those of its rows alone. For OpenCL C and CUDA C, ByRows asserts that.
+func (s Step) ByRows(matrix array.AnySparse) Step {
+	return s.changeCall("ByRows", func(c *program.Call) (*program.Call, error) {
+		if rows := data.RowsOf(matrix); rows != nil {
+			return c.WithRows(rows)
+		}
+		return nil, invalid.Errorf("%s: the sparse matrix is nil or was not made by array.NewSparse", c.Kernel.Name)
+	})
 }
+
+func init() { program.Unwrap = func(step any) program.Step { return step.(Step).step } }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/tandemrt/tandem/internal/run"
 	"github.com/tandemrt/tandem/taskrt"
 )
 
@@ -13,10 +14,10 @@ import (
 // f. The group is as large as Step.Workers says, or else all of the task's pool,
 // and comes from as few NUMA nodes as it can.
 func (c *Codelet[A]) WithTeam(name string, f func(ctx context.Context, member Member, args A) error) *Codelet[A] {
-	return c.with(implementation{name: name, runsOn: onlyCPU, wide: true, run: func(j *taskJob, a *taskrt.Activation, args unsafe.Pointer) error {
+	return c.with(run.Implementation{Name: name, Run: func(t *run.Task, a *taskrt.Activation, args unsafe.Pointer) error {
 		b := new(barrier)
 		b.changed.L = &b.mu
-		err := a.Gang(j.width(), func(rank, size int) error {
+		err := a.Gang(t.Width(), func(rank, size int) error {
 			defer b.leave()
 			if err := f(a.Context(), Member{rank, size, b}, *(*A)(args)); !errors.Is(err, errTeamBroken) {
 				return err
@@ -26,23 +27,23 @@ func (c *Codelet[A]) WithTeam(name string, f func(ctx context.Context, member Me
 		if err == nil && b.broken {
 			err = errTeamBroken
 		}
-		return j.wrapError(err)
+		return err
 	}})
 }
 
 // WithThreads is WithTeam for a function that brings its own threads, as a
 // threaded library does. It is called once, while that many workers stand aside.
 func (c *Codelet[A]) WithThreads(name string, f func(ctx context.Context, threads int, args A) error) *Codelet[A] {
-	return c.with(implementation{name: name, runsOn: onlyCPU, wide: true, run: func(j *taskJob, a *taskrt.Activation, args unsafe.Pointer) error {
+	return c.with(run.Implementation{Name: name, Run: func(t *run.Task, a *taskrt.Activation, args unsafe.Pointer) error {
 		ended := make(chan struct{})
-		return j.wrapError(a.Gang(j.width(), func(rank, size int) error {
+		return a.Gang(t.Width(), func(rank, size int) error {
 			if rank > 0 {
 				<-ended
 				return nil
 			}
 			defer close(ended)
 			return f(a.Context(), size, *(*A)(args))
-		}))
+		})
 	}})
 }
 

@@ -7,20 +7,23 @@ import (
 	"slices"
 
 	"github.com/tandemrt/tandem/devices"
+	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
+	"github.com/tandemrt/tandem/internal/lower"
 	"github.com/tandemrt/tandem/internal/program"
+	"github.com/tandemrt/tandem/partition"
 	"github.com/tandemrt/tandem/taskrt/sim"
 )
 
 const (
-	// leastGain is the part of the time that a less plain way must save. Predictions
+	// minGain is the part of the time that a less plain way must save. Predictions
 	// are no better than that.
-	leastGain = 0.02
+	minGain = 0.02
 	// The planner may take planningShare of a program's time, counted at simulatedTask
 	// seconds for each task that it simulates, so that its results repeat.
 	planningShare, simulatedTask = 0.02, 10e-6
 	// These bound those tasks, however long the program: a graph must be seen whole.
-	mostEffort, mostGraphEffort = 30_000, 200_000
+	maxEffort, maxGraphEffort = 30_000, 200_000
 )
 
 type usage = sim.Usage
@@ -28,17 +31,26 @@ type usage = sim.Usage
 // option is a simulated way to run the program.
 type option struct {
 	Candidate
-	layout *Layout // of the phases that were sought
+	layout *partition.Layout // of the phases that were sought
 	choice *Choice
 	// result is nil if it cannot run. score is then infinite.
 	result *sim.Result
 	// score is in seconds or joules.
 	score   float64
 	untimed string
+	// skippedWith, if not nil, is an option that was skipped for the same cause.
+	skippedWith *option
 }
 
 func skipped(strategy Strategy, why string) *option {
 	return &option{Candidate: Candidate{Strategy: strategy, Skipped: why}, score: math.Inf(1)}
+}
+
+// skippedLike returns an option for another strategy that is skipped for the same cause.
+func (o *option) skippedLike(strategy Strategy) *option {
+	like := skipped(strategy, o.Skipped)
+	like.skippedWith = o
+	return like
 }
 
 func (o *option) skip(why string) { o.Skipped = cmp.Or(o.Skipped, why) }
@@ -46,14 +58,14 @@ func (o *option) skip(why string) { o.Skipped = cmp.Or(o.Skipped, why) }
 type planner struct {
 	Request
 	m        *Machine
-	guesser  Guesser // or nil
+	guesser  guesser // or nil
 	hardware sim.Machine
 	plan     *Plan
-	whole    *load
+	whole    *workload
 	// items are the outline's, or all of the program's if they are few enough.
 	items []program.Item
 	// detail is that of static layouts.
-	detail detail
+	detail partition.Detail
 	// effort is the number of tasks that may still be simulated, and latest that of the
 	// last static simulation.
 	effort, latest int
@@ -63,9 +75,24 @@ type planner struct {
 	err     error
 }
 
-// Choose plans a request that has passed Settle.
-func (m *Machine) Choose(r Request) (*Choice, error) {
-	guesser, _ := m.Models.(Guesser)
+// Choice is a plan, and what the lowering needs to carry it out.
+type Choice struct {
+	// Plan is nil if the choice took no model.
+	Plan *Plan
+	lower.Mapping
+
+	// untimedNote counts the plan's notes up to the one that tells of a missing model, or is 0.
+	untimedNote int
+}
+
+func choiceOf(layouts ...*partition.Layout) *Choice {
+	return &Choice{Mapping: lower.Mapping{Layouts: layouts}}
+}
+
+// Choose plans a request by simulating the candidates.
+func (r Request) Choose() (*Choice, error) {
+	m := r.Machine
+	guesser, _ := m.Models.(guesser)
 	if m.accelerators() > 1 && r.Incumbent == nil {
 		m = m.pooled()
 	}
@@ -74,8 +101,8 @@ func (m *Machine) Choose(r Request) (*Choice, error) {
 	if err := p.prepare(); err != nil {
 		return nil, err
 	}
-	p.remark()
-	s := &search{planner: p, load: p.whole, around: []*Layout{nil}}
+	p.noteCalls()
+	s := &search{planner: p, workload: p.whole, around: []*partition.Layout{nil}}
 	var options []*option
 	var chosen *option
 	switch {
@@ -94,8 +121,25 @@ func (m *Machine) Choose(r Request) (*Choice, error) {
 		return nil, invalid.Errorf("the strategy %s cannot be used: %s", chosen.Strategy, chosen.Skipped)
 	}
 	p.describe(chosen, options)
-	chosen.choice.Plan, chosen.choice.Unsure = p.plan, p.unsure
+	chosen.choice.Plan, chosen.choice.Unsure, chosen.choice.Pipeline = p.plan, p.unsure, p.pipeline(chosen)
 	return chosen.choice, nil
+}
+
+// pipeline returns that of an option's mapping: how long its data takes to arrive, over the time of its kernels.
+func (p *planner) pipeline(o *option) float64 {
+	if !slices.ContainsFunc(o.choice.Layouts, func(l *partition.Layout) bool { return l.Slices > 1 }) {
+		return 0
+	}
+	var copying, computing, all float64
+	for d := 1; d < len(p.m.Devices); d++ {
+		if bytes := float64(o.choice.Extents.Bytes(d)); bytes > 0 && !p.m.Devices[d].SharesHost {
+			copying, computing, all = max(copying, p.hardware.CopySeconds(cpu, d, bytes)), max(computing, o.result.Devices[d].Busy.Seconds()), all+bytes
+		}
+	}
+	if p.hardware.Bus > 0 {
+		copying = max(copying, all/p.hardware.Bus)
+	}
+	return min(1, copying/max(computing, 1e-9))
 }
 
 // prepare sets how closely the planner looks, by how long the program is.
@@ -104,12 +148,12 @@ func (p *planner) prepare() (err error) {
 		return err
 	}
 	seconds := p.whole.seconds / float64(max(1, p.m.accelerators()))
-	most := float64(mostEffort)
+	limit := float64(maxEffort)
 	if p.whole.tasks && !p.whole.calls {
-		most = mostGraphEffort
+		limit = maxGraphEffort
 	}
-	p.effort = max(p.Effort, int(min(planningShare*seconds/simulatedTask, most)))
-	if noChoice := p.m.accelerators() == 0 || p.Split != nil || p.Strategy.Dynamic() && p.m.Schedulers.Given; noChoice {
+	p.effort = max(p.Effort, int(min(planningShare*seconds/simulatedTask, limit)))
+	if noChoice := p.m.accelerators() == 0 || p.Split != nil || p.Strategy.Dynamic() && p.m.OnePolicy; noChoice {
 		p.effort = p.Effort
 	}
 	// Weights do for a line of calls, but they distort a graph.
@@ -129,9 +173,9 @@ func (p *planner) prepare() (err error) {
 	// Lumped, tasks and calls that leave most workers idle would take turns.
 	case p.whole.chunks <= affordable || p.whole.tasks || 2*p.whole.chunks <= busy:
 	case busy <= affordable:
-		p.detail = thinned
+		p.detail = partition.Thinned
 	default:
-		p.detail = lumped
+		p.detail = partition.Lumped
 	}
 	return nil
 }
@@ -180,13 +224,12 @@ func (p *planner) spending(part float64, f func() *option) *option {
 }
 
 func (p *planner) simulate(choice *Choice) *option {
-	dynamic := slices.ContainsFunc(choice.Layouts, func(l *Layout) bool { return l.Strategy.Dynamic() })
+	dynamic := slices.ContainsFunc(choice.Layouts, func(l *partition.Layout) bool { return l.Dynamic })
 	o := &option{choice: choice, score: math.Inf(1)}
 	level := p.detail
 	if dynamic {
-		level = exact
+		level = partition.Exact
 	}
-	r := p.m.newRehearsal(o.choice, level, sim.Options{})
 	// A program that ends with a Sync has said which results it wants.
 	home := !p.Resident
 	if n := len(p.items); n > 0 {
@@ -203,7 +246,15 @@ func (p *planner) simulate(choice *Choice) *option {
 			Note(p.plan, "the time of a dynamic run is predicted from a few rounds, and may be far off")
 		}
 	}
-	result, err := r.sample(items, home)
+	if home && p.m.accelerators() > 0 {
+		items = append(slices.Clip(items), fetchResults(items))
+	}
+	r := &simSink{m: p.m, ranks: []*sim.Simulation{p.m.newSimulation(level, sim.Options{})}}
+	err := (&lower.Lowering{Sink: r, Mapping: &choice.Mapping, Detail: level}).Sample(items)
+	var result *sim.Result
+	if err == nil {
+		result, err = r.ranks[0].Close()
+	}
 	if p.effort -= r.tasks; !dynamic {
 		p.latest = r.tasks
 	}
@@ -225,6 +276,19 @@ func (p *planner) simulate(choice *Choice) *option {
 		}
 	}
 	return o
+}
+
+// fetchResults returns an item that brings to the host all arrays that some items write.
+func fetchResults(items []program.Item) program.Item {
+	steps := make([]program.Step, len(items))
+	for i := range items {
+		steps[i] = items[i].Step
+	}
+	written := program.Written(steps...)
+	for i, v := range written {
+		written[i] = v.Datum.Whole(data.Read).View
+	}
+	return program.Item{Step: program.Step{Node: program.Sync(written)}, Weight: 1}
 }
 
 func firstOf(err error) error {

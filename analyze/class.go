@@ -1,6 +1,3 @@
-// Package analyze tells what class a program is of, simulates it under each
-// strategy, chooses one, says why, and cuts its calls into tasks. It is given models and asks for no
-// measurement itself. Programs reach it through package tandem.
 package analyze
 
 import (

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/tandemrt/tandem/partition"
 	"github.com/tandemrt/tandem/taskrt/sim"
 )
 
@@ -24,7 +24,7 @@ func (s *search) cost(o *option) string {
 
 // reason says why an option beat its rivals.
 func (s *search) reason(best *option, rivals, all []*option) (reason string) {
-	var next *option
+	var next, blamed *option
 	for _, o := range rivals {
 		// Two ways to use all devices are no contrast, if one side alone is among the rivals.
 		if next == nil || o.oneSided() == next.oneSided() && o.score < next.score || o.oneSided() && !next.oneSided() {
@@ -38,7 +38,8 @@ func (s *search) reason(best *option, rivals, all []*option) (reason string) {
 		}
 		return reason
 	case next == nil || !next.oneSided() && best.oneSided():
-		reason = all[slices.IndexFunc(all, func(o *option) bool { return o != best })].Skipped
+		blamed = all[slices.IndexFunc(all, func(o *option) bool { return o != best })]
+		reason = blamed.Skipped
 	case !best.oneSided():
 		return fmt.Sprintf("together the devices should take %s, against %s for %s", s.cost(best), s.cost(next), next.Strategy)
 	case best.Strategy == OnlyCPU && s.plan.RGC > 1 && s.m.Objective != Energy:
@@ -46,21 +47,16 @@ func (s *search) reason(best *option, rivals, all []*option) (reason string) {
 	default:
 		reason = fmt.Sprintf("it should take %s, against %s for %s", s.cost(best), s.cost(next), next.Strategy)
 	}
-	switch split := all[2]; {
+	switch split := all[slices.IndexFunc(all, func(o *option) bool { return o.Strategy.splits() })]; {
 	case split.Skipped == "":
-		reason += fmt.Sprintf("; a split would gain under %.0f%%", 100*leastGain)
-	case !strings.HasPrefix(split.Skipped, reason):
+		reason += fmt.Sprintf("; a split would gain under %.0f%%", 100*minGain)
+	case split != blamed && (split.skippedWith == nil || split.skippedWith != blamed):
 		reason += "; in a split, " + split.Skipped
 	}
 	return reason
 }
 
 func (o *option) oneSided() bool { return o.Strategy == OnlyCPU || o.Strategy == OnlyGPU }
-
-const untimedNote = " has not been timed on every device that can run it, so the prediction may be far off"
-
-// IsUntimedNote reports whether one of a plan's notes says that a model was missing.
-func IsUntimedNote(note string) bool { return strings.HasSuffix(note, untimedNote) }
 
 func (p *planner) describe(chosen *option, options []*option) {
 	p.plan.Forecast = chosen.Forecast
@@ -84,7 +80,8 @@ func (p *planner) describe(chosen *option, options []*option) {
 		p.plan.Candidates = append(p.plan.Candidates, c)
 	}
 	if chosen.untimed != "" {
-		Note(p.plan, "%s%s", chosen.untimed, untimedNote)
+		Note(p.plan, "%s has not been timed on every device that can run it, so the prediction may be far off", chosen.untimed)
+		chosen.choice.untimedNote = len(p.plan.Notes)
 	}
 	for d, u := range chosen.result.Devices {
 		if u.Evictions > 0 {
@@ -103,7 +100,7 @@ func (p *planner) describePinned(r *sim.Result) {
 		shares[i] = max(r.Devices[i+1].Items, r.Devices[i+1].Tasks) / max(items, 1)
 	}
 	p.plan.Shares, p.plan.Scheduler, p.plan.Reason = p.shares(shares), "", "the devices were given"
-	switch left := cpuShare(shares); {
+	switch left := partition.CPUShare(shares); {
 	case left == 1:
 		p.plan.Strategy = OnlyCPU
 	case left == 0:
@@ -115,7 +112,7 @@ func (p *planner) describePinned(r *sim.Result) {
 	}
 }
 
-func (p *planner) phase(o *option, of *load) Phase {
+func (p *planner) phase(o *option, of *workload) Phase {
 	l := o.layout
 	phase := Phase{Strategy: o.Strategy, Scheduler: o.Scheduler, Slices: max(1, l.Slices)}
 	for _, k := range of.kernels {
@@ -149,5 +146,5 @@ func (p *planner) shares(accelerators []float64) (shares []Share) {
 	for i, share := range accelerators {
 		shares = append(shares, Share{p.m.Devices[i+1].ID, share})
 	}
-	return append(shares, Share{p.m.Devices[cpu].ID, cpuShare(accelerators)})
+	return append(shares, Share{p.m.Devices[cpu].ID, partition.CPUShare(accelerators)})
 }

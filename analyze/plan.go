@@ -8,6 +8,7 @@ import (
 
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/suggest"
+	"github.com/tandemrt/tandem/partition"
 )
 
 // Strategy is a way to spread a program over the devices.
@@ -29,6 +30,20 @@ const (
 func (s Strategy) Dynamic() bool { return s == DPDep || s == DPPerf }
 
 func (s Strategy) splits() bool { return s == SPSingle || s == SPUnified || s == SPVaried }
+
+// layoutOf returns the layout of a strategy with the accelerators' shares.
+func layoutOf(s Strategy, shares []float64) *partition.Layout {
+	l := &partition.Layout{Shares: shares, Dynamic: s.Dynamic()}
+	switch s {
+	case OnlyCPU:
+		l.Only = partition.CPUOnly
+	case OnlyGPU:
+		l.Only = ^partition.CPUOnly
+	case DPDep:
+		l.Lane = partition.DepLane
+	}
+	return l
+}
 
 var strategies = []Strategy{Auto, OnlyCPU, OnlyGPU, SPSingle, SPUnified, SPVaried, DPDep, DPPerf}
 
@@ -68,9 +83,9 @@ type Plan struct {
 	Class Class
 	// HostSyncs counts the times that the host needs results before the program ends.
 	HostSyncs int
-	// Phase is the way of the whole program or, if there are Phases, of the longest.
+	// Phase is the layout of the whole program or, if there are Phases, of the longest.
 	Phase
-	// Phases is empty unless the program's loops, and what lies between them, differ in their ways.
+	// Phases is empty unless the program's loops, and what lies between them, are laid out differently.
 	Phases []Phase
 	Reason string
 	Forecast

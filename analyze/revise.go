@@ -3,6 +3,7 @@ package analyze
 import (
 	"maps"
 
+	"github.com/tandemrt/tandem/partition"
 	"github.com/tandemrt/tandem/taskrt/sim"
 )
 
@@ -15,25 +16,27 @@ func (s *search) revise() (chosen *option, options []*option) {
 		return chosen, nil
 	}
 	moved, accelerators := *l, s.m.accelerators()
-	if l.Strategy.splits() {
+	if chosen.Strategy.splits() && l.Shares != nil {
 		moved.Shares, moved.Varied = s.evened(l.Shares, chosen.result), maps.Clone(l.Varied)
 		for kernel, shares := range l.Varied {
 			moved.Varied[kernel] = s.evened(shares, chosen.result)
 		}
 	} else {
-		moved.Strategy, moved.Shares = s.splitStrategy(), solve(s.costs, accelerators, true)
+		moved.Only, moved.Shares = 0, solve(s.costs, accelerators, true)
 	}
-	layouts := []*Layout{&moved}
+	layouts := []*partition.Layout{&moved}
 	if s.Strategy == Auto {
-		layouts = append(layouts, &Layout{Strategy: OnlyCPU}, &Layout{Strategy: OnlyGPU, Shares: solve(s.costs, accelerators, false), Slices: l.Slices})
+		onGPU := layoutOf(OnlyGPU, solve(s.costs, accelerators, false))
+		onGPU.Slices = l.Slices
+		layouts = append(layouts, layoutOf(OnlyCPU, nil), onGPU)
 	}
-	bar := (1 - leastGain) * chosen.score
+	bar := (1 - minGain) * chosen.score
 	for _, other := range layouts {
 		if s.m.Objective != Energy && s.kernelSeconds(other.Shares) >= bar && other.Varied == nil {
 			continue
 		}
 		o := s.named(s.try(other))
-		if s.Strategy == Auto && other.Strategy.splits() {
+		if s.Strategy == Auto && o.Strategy.splits() {
 			o.skip(s.belowBounds(other.Shares))
 		}
 		if options = append(options, o); o.Skipped == "" && o.score < min(bar, chosen.score) {
@@ -45,9 +48,9 @@ func (s *search) revise() (chosen *option, options []*option) {
 
 // evened scales each device's share by how soon it was done in a simulation.
 func (s *search) evened(shares []float64, r *sim.Result) []float64 {
-	all, total := append([]float64{cpuShare(shares)}, shares...), 0.0
+	all, total := append([]float64{partition.CPUShare(shares)}, shares...), 0.0
 	for d, u := range r.Devices {
-		occupied := u.Busy.Seconds() / s.workers(d)
+		occupied := u.Busy.Seconds() / float64(s.m.Workers(d))
 		if d != cpu {
 			occupied += u.Copying.Seconds()
 		}
@@ -69,7 +72,7 @@ func (s *search) evened(shares []float64, r *sim.Result) []float64 {
 
 // kernelSeconds is a time that shares cannot beat.
 func (s *search) kernelSeconds(shares []float64) float64 {
-	seconds := s.costs[cpu].At(cpuShare(shares))
+	seconds := s.costs[cpu].At(partition.CPUShare(shares))
 	for i, share := range shares {
 		seconds = max(seconds, s.costs[i+1].At(share))
 	}

@@ -14,23 +14,23 @@ import (
 // are, of some of its phases.
 type search struct {
 	*planner
-	*load
+	*workload
 	// around has a layout for each phase, or nil for those that are sought.
-	around []*Layout
+	around []*partition.Layout
 
 	// alone has each accelerator's line, copies included. It is made on demand.
 	alone []partition.Cost
 }
 
-func (s *search) choiceWith(l *Layout) *Choice {
+func (s *search) choiceWith(l *partition.Layout) *Choice {
 	layouts := slices.Clone(s.around)
 	for i := range layouts {
 		layouts[i] = cmp.Or(layouts[i], l)
 	}
-	return &Choice{Layouts: layouts}
+	return choiceOf(layouts...)
 }
 
-func (s *search) try(l *Layout) *option {
+func (s *search) try(l *partition.Layout) *option {
 	o := s.simulate(s.choiceWith(l))
 	o.layout = l
 	return o
@@ -58,7 +58,7 @@ func (s *search) lines() []partition.Cost {
 	for i, share := range []float64{0.5, 1} {
 		shares := make([]float64, s.m.accelerators())
 		shares[first-1] = share
-		if o := s.try(&Layout{Strategy: SPUnified, Shares: shares, Exact: true}); o.result != nil {
+		if o := s.try(&partition.Layout{Shares: shares, Exact: true}); o.result != nil {
 			copying[i] = o.result.Devices[first].Copying.Seconds()
 		}
 	}
@@ -101,7 +101,7 @@ func solve(costs []partition.Cost, accelerators int, withCPU bool) []float64 {
 		}
 	}
 	shares, _ := partition.Solve(lines)
-	if c := cpuShare(shares[1:]); withCPU && (c == 0 || c == 1) {
+	if c := partition.CPUShare(shares[1:]); withCPU && (c == 0 || c == 1) {
 		for d, c := range lines {
 			if c.Fixed < never {
 				lines[d] = partition.Cost{Whole: c.At(1)}
@@ -117,20 +117,20 @@ func (s *search) onAccelerators() *option {
 	var best *option
 	// More of them may lose, by sharing a bus or trading halos.
 	for n := s.m.accelerators(); n > 0 && (best == nil || s.affords(2)); n /= 2 {
-		o := s.try(&Layout{Strategy: OnlyGPU, Shares: solve(s.lines(), n, false)})
+		o := s.try(layoutOf(OnlyGPU, solve(s.lines(), n, false)))
 		if n > 1 {
-			o = s.vary(o, func(l *Layout) { l.Shares = solve(s.costs, n, false) })
+			o = s.vary(o, func(l *partition.Layout) { l.Shares = solve(s.costs, n, false) })
 		}
 		if best != nil && o.score > 1.1*best.score {
 			break
 		}
 		best = better(best, o)
 	}
-	return s.balance(s.slice(best))
+	return s.slice(best)
 }
 
 // vary returns the better of an option and a change of its layout.
-func (s *search) vary(best *option, change func(*Layout)) *option {
+func (s *search) vary(best *option, change func(*partition.Layout)) *option {
 	l := *best.layout
 	if change(&l); !s.affords(1) || l.Varied == nil && l.Slices == best.layout.Slices && nearly(l.Shares, best.layout.Shares) {
 		return best
@@ -143,39 +143,39 @@ func nearly(a, b []float64) bool {
 }
 
 // beside finds shares for the CPU and the accelerators, given the best for those alone.
-func (s *search) beside(strategy Strategy, onGPU *option) *option {
+func (s *search) beside(onGPU *option) *option {
 	n := s.m.accelerators()
-	best := s.try(&Layout{Strategy: strategy, Shares: solve(s.lines(), n, true)})
+	best := s.try(&partition.Layout{Shares: solve(s.lines(), n, true)})
 	if onGPU.result != nil {
 		// Both sides end together if each one's time is in proportion to its share.
 		alone := onGPU.result.Time.Seconds()
-		best = s.vary(best, func(l *Layout) {
+		best = s.vary(best, func(l *partition.Layout) {
 			l.Shares, l.Slices = withCPUShare(onGPU.layout.Shares, alone/(alone+s.costs[cpu].At(1))), onGPU.layout.Slices
 		})
 	}
 	// In a loop, copies that are made once count for less.
-	best = s.vary(best, func(l *Layout) { l.Shares = solve(s.costs, n, true) })
-	best = s.slide(best, best.layout.Shares, func(l *Layout, shares []float64) { l.Shares = shares })
+	best = s.vary(best, func(l *partition.Layout) { l.Shares = solve(s.costs, n, true) })
+	best = s.slide(best, best.layout.Shares, func(l *partition.Layout, shares []float64) { l.Shares = shares })
 	if best.layout.Slices == 0 {
 		best = s.slice(best)
 	}
-	return s.balance(best)
+	return best
 }
 
 // slice tries to overlap the accelerators' copies with their kernels.
 func (s *search) slice(best *option) *option {
-	const leastOverlap, mostSlices = 0.04, 48
+	const minOverlap, maxSlices = 0.04, 48
 	sharing := len(slices.DeleteFunc(slices.Clone(best.layout.Shares), func(share float64) bool { return share == 0 }))
-	for count := 4; count <= 16 && (count == 4 || count*sharing <= mostSlices); count *= 4 {
+	for count := 4; count <= 16 && (count == 4 || count*sharing <= maxSlices); count *= 4 {
 		if best.result == nil || !s.affords(3) || !slices.ContainsFunc(best.result.Devices[1:], func(u usage) bool {
-			return min(u.Copying, u.Busy+u.Copying/2).Seconds() > leastOverlap*best.result.Time.Seconds()
+			return min(u.Copying, u.Busy+u.Copying/2).Seconds() > minOverlap*best.result.Time.Seconds()
 		}) {
 			break
 		}
 		l := *best.layout
 		l.Slices = count
 		o := s.try(&l)
-		if o.score > best.score*(1-leastGain) {
+		if o.score > best.score*(1-minGain) {
 			break
 		}
 		best = o
@@ -183,21 +183,9 @@ func (s *search) slice(best *option) *option {
 	return best
 }
 
-// balance evens out the accelerators that have a share, by how long each was occupied.
-func (s *search) balance(best *option) *option {
-	for i := 0; i < 2 && best.result != nil && s.m.accelerators() > 1 && cpuShare(best.layout.Shares) < 1; i++ {
-		best = s.vary(best, func(l *Layout) {
-			if evened := s.evened(l.Shares, best.result); cpuShare(evened) < 1 {
-				l.Shares = withCPUShare(evened, cpuShare(l.Shares))
-			}
-		})
-	}
-	return best
-}
-
 // withCPUShare scales the accelerators' shares so that they leave so much to the CPU.
 func withCPUShare(shares []float64, left float64) []float64 {
-	scaled, taken := slices.Clone(shares), 1-cpuShare(shares)
+	scaled, taken := slices.Clone(shares), 1-partition.CPUShare(shares)
 	for i := range scaled {
 		scaled[i] *= (1 - left) / taken
 	}
@@ -206,8 +194,8 @@ func withCPUShare(shares []float64, left float64) []float64 {
 
 // slide moves the cut between the CPU and the accelerators while that helps, in ever
 // smaller steps of the logarithm of the ratio of their shares.
-func (s *search) slide(best *option, shares []float64, set func(*Layout, []float64)) *option {
-	left := cpuShare(shares)
+func (s *search) slide(best *option, shares []float64, set func(*partition.Layout, []float64)) *option {
+	left := partition.CPUShare(shares)
 	if left == 0 || left == 1 {
 		return best
 	}
@@ -234,30 +222,30 @@ func (s *search) slide(best *option, shares []float64, set func(*Layout, []float
 // varied gives kernels shares of their own, starting from those that suit each by itself
 // or from those that suit all. The coarse changes come first, as the effort may run out.
 func (s *search) varied(unified *option) *option {
-	const mostKernels = 8
-	kernels := slices.DeleteFunc(slices.Clone(s.kernels), func(k *kernelLoad) bool { return k.costs == nil })
-	slices.SortStableFunc(kernels, func(a, b *kernelLoad) int { return cmp.Compare(b.seconds, a.seconds) })
+	const maxKernels = 8
+	kernels := slices.DeleteFunc(slices.Clone(s.kernels), func(k *kernelWork) bool { return k.costs == nil })
+	slices.SortStableFunc(kernels, func(a, b *kernelWork) int { return cmp.Compare(b.seconds, a.seconds) })
 	own, alike := *unified.layout, *unified.layout
-	own.Strategy, own.Varied, alike.Strategy, alike.Varied = SPVaried, map[string][]float64{}, SPVaried, map[string][]float64{}
+	own.Varied, alike.Varied = map[string][]float64{}, map[string][]float64{}
 	for _, k := range kernels {
 		shares, _ := partition.Solve(k.costs)
-		own.Varied[k.name], alike.Varied[k.name] = shares[1:], unified.layout.sharesOf(k.name)
+		own.Varied[k.name], alike.Varied[k.name] = shares[1:], unified.layout.SharesOf(k.name)
 	}
 	best := *unified
 	best.Candidate, best.layout, best.choice = Candidate{Forecast: unified.Forecast}, &alike, s.choiceWith(&alike)
-	best.choice.Rooms = unified.choice.Rooms
+	best.choice.Extents = unified.choice.Extents
 	o := better(&best, s.try(&own))
-	setter := func(k *kernelLoad) func(*Layout, []float64) {
-		return func(l *Layout, shares []float64) {
+	setter := func(k *kernelWork) func(*partition.Layout, []float64) {
+		return func(l *partition.Layout, shares []float64) {
 			l.Varied = maps.Clone(l.Varied)
 			l.Varied[k.name] = shares
 		}
 	}
-	kernels = kernels[:min(len(kernels), mostKernels)]
+	kernels = kernels[:min(len(kernels), maxKernels)]
 	for _, k := range slices.Backward(kernels) {
-		o = s.vary(o, func(l *Layout) { setter(k)(l, make([]float64, s.m.accelerators())) })
-		if cpuShare(alike.Shares) < 1 {
-			o = s.vary(o, func(l *Layout) { setter(k)(l, withCPUShare(alike.Shares, 0)) })
+		o = s.vary(o, func(l *partition.Layout) { setter(k)(l, make([]float64, s.m.accelerators())) })
+		if partition.CPUShare(alike.Shares) < 1 {
+			o = s.vary(o, func(l *partition.Layout) { setter(k)(l, withCPUShare(alike.Shares, 0)) })
 		}
 	}
 	for _, k := range kernels {
@@ -272,8 +260,8 @@ func (s *search) belowBounds(shares []float64) string {
 		return "no call can be split"
 	}
 	first := s.m.Devices[1+slices.Index(shares, slices.Max(shares))]
-	bounds := partition.Bounds{MinGPU: first.Units * first.GroupSize, MinCPU: s.m.Devices[cpu].Units * lanes, Group: first.GroupSize}
-	switch partition.Decide(1-cpuShare(shares), s.largest.Over.Size(), bounds).Choice {
+	bounds := partition.Bounds{MinGPU: first.Units * first.GroupSize, MinCPU: s.m.Devices[cpu].Units * partition.VectorLanes, Group: first.GroupSize}
+	switch partition.Decide(1-partition.CPUShare(shares), s.largest.Over.Size(), bounds).Choice {
 	case partition.OnlyCPU:
 		return fmt.Sprintf("%s would get under the %d items that fill it", first.ID, bounds.MinGPU)
 	case partition.OnlyGPU:

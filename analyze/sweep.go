@@ -3,6 +3,12 @@ package analyze
 import (
 	"slices"
 	"time"
+
+	"github.com/tandemrt/tandem/internal/data"
+	"github.com/tandemrt/tandem/internal/program"
+	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/partition"
+	"github.com/tandemrt/tandem/profile"
 )
 
 // Point is the time that is predicted if the accelerators together take the share Beta.
@@ -11,11 +17,23 @@ type Point struct {
 	Predicted time.Duration
 }
 
-// Sweep predicts a request at twenty steps of β and at a plan's own, with the accelerators
+// onHost is models by which all arrays are on the host, wherever a run has left them.
+type onHost struct{ profile.Models }
+
+func (onHost) Valid(d *data.Datum, device int) region.Set {
+	if device == cpu {
+		return region.SetOf(d.Box())
+	}
+	return nil
+}
+
+// Sweep predicts a program at twenty steps of β and at a plan's own, with the accelerators
 // sharing and slicing their work as they do in the plan. It returns nothing if no call can be
 // split, and leaves out what cannot run.
-func (m *Machine) Sweep(r Request, like *Plan) (points []Point) {
-	if !slices.Contains(m.Fitting(r.Outline), SPUnified) {
+func (m *Machine) Sweep(step program.Step, like *Plan) (points []Point) {
+	m = m.With(onHost{m.Models})
+	r, err := m.Request(step)
+	if r.Effort = ExplainedEffort; err != nil || !slices.Contains(m.Fitting(r.Outline), SPUnified) {
 		return nil
 	}
 	p := &planner{Request: r, m: m, hardware: m.Models.Hardware(), items: r.Outline.Items, plan: new(Plan)}
@@ -32,12 +50,12 @@ func (m *Machine) Sweep(r Request, like *Plan) (points []Point) {
 		for i := range shares {
 			shares[i] = like.Shares[i].Fraction
 		}
-		betas = append(betas, 1-cpuShare(shares))
+		betas = append(betas, 1-partition.CPUShare(shares))
 	}
 	slices.Sort(betas)
-	s := &search{planner: p, load: p.whole, around: []*Layout{nil}}
+	s := &search{planner: p, workload: p.whole, around: []*partition.Layout{nil}}
 	for _, beta := range slices.Compact(betas) {
-		o := s.try(&Layout{Strategy: SPUnified, Shares: withCPUShare(shares, 1-beta), Slices: like.Slices, Exact: r.Split != nil})
+		o := s.try(&partition.Layout{Shares: withCPUShare(shares, 1-beta), Slices: like.Slices, Exact: r.Split != nil})
 		if o.Predicted > 0 {
 			points = append(points, Point{beta, o.Predicted})
 		}

@@ -1,6 +1,3 @@
-// Package partition divides an index range among devices so that they are
-// expected to finish together. It works from profiles and runs nothing;
-// package taskrt carries out the split.
 package partition
 
 import (

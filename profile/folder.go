@@ -22,7 +22,7 @@ func blank(kind string) model {
 	case "speed":
 		return new(Speeds)
 	case "link":
-		return new(LinkModel)
+		return new(linkModel)
 	}
 	return nil
 }

@@ -29,13 +29,13 @@ func write(t *testing.T, path, text string) {
 func filledStore(t *testing.T) *Store {
 	s := NewStore(t.TempDir(), quiet(t))
 	for bytes := int64(1 << 20); bytes >= 1<<14; bytes /= 4 {
-		observe(s.Timings("b", "1", "cpu"), sized(bytes), cubic(bytes), 5)
+		observe(s.timings("b", "1", "cpu"), sized(bytes), cubic(bytes), 5)
 	}
 	for _, took := range []time.Duration{time.Second, 9 * ms, 10 * ms, 11 * ms} {
-		s.Timings("a", "1", "cpu").Observe(Footprint{Bytes: 8, Terms: [4]float64{3, 4}}, took)
+		s.timings("a", "1", "cpu").Observe(Footprint{Bytes: 8, Terms: [4]float64{3, 4}}, took)
 	}
-	s.Speeds("a", "1", "cpu").Set(100, Speed{Fixed: 1, PerWork: 2})
-	if _, err := s.Link("gpu").Measure(1<<24, func(_ bool, bytes int) (float64, error) { return 1e-5 + float64(bytes)/6e9, nil }); err != nil {
+	s.speeds("a", "1", "cpu").Set(100, Speed{Fixed: 1, PerWork: 2})
+	if err := s.link("gpu").measure(1<<24, func(_ bool, bytes int) (float64, error) { return 1e-5 + float64(bytes)/6e9, nil }); err != nil {
 		t.Fatal(err)
 	}
 	save(t, s)
@@ -44,10 +44,10 @@ func filledStore(t *testing.T) *Store {
 
 func TestTimingsAreKept(t *testing.T) {
 	s := NewStore(filledStore(t).dir, quiet(t))
-	m := s.Timings("b", "1", "cpu")
+	m := s.timings("b", "1", "cpu")
 	expectPrediction(t, m, sized(1<<16), cubic(1<<16), 0)
 	expectPrediction(t, m, sized(100_000), cubic(100_000), 0.01)
-	expectNoPrediction(t, s.Timings("b", "2", "cpu"), sized(1<<16))
+	expectNoPrediction(t, s.timings("b", "2", "cpu"), sized(1<<16))
 }
 
 func TestAnEstimateThatNoRunTestsIsWithheldEverMoreRarely(t *testing.T) {
@@ -56,7 +56,7 @@ func TestAnEstimateThatNoRunTestsIsWithheldEverMoreRarely(t *testing.T) {
 		var withheld, want []int
 		for process := 1; process <= 20; process++ {
 			s := NewStore(dir, quiet(t))
-			m := s.Timings("b", "1", "cpu")
+			m := s.timings("b", "1", "cpu")
 			_, known := m.Predict(f)
 			if !known {
 				withheld = append(withheld, process)
@@ -82,7 +82,7 @@ func TestDamagedTimingsAreSetAside(t *testing.T) {
 		s := NewStore(t.TempDir(), func(n string) { note = n })
 		path := s.path(Key{"timings", "k", "1", "cpu"})
 		write(t, path, `{"version": 1, "model": {"histories": [`+history+`]}}`)
-		expectNoPrediction(t, s.Timings("k", "1", "cpu"), Footprint{})
+		expectNoPrediction(t, s.timings("k", "1", "cpu"), Footprint{})
 		if _, err := os.Stat(path + setAside); err != nil || !strings.Contains(note, "damaged") {
 			t.Errorf("%s: %v; note %q", history, err, note)
 		}
@@ -96,8 +96,8 @@ func TestEightStoresShareAFolder(t *testing.T) {
 		all.Go(func() {
 			for range 10 {
 				s := NewStore(dir, quiet(t))
-				observe(s.Timings("shared", "1", "cpu"), sized(8), ms, 4)
-				observe(s.Timings("own", string(rune('a'+i)), "cpu"), sized(8), ms, 4)
+				observe(s.timings("shared", "1", "cpu"), sized(8), ms, 4)
+				observe(s.timings("own", string(rune('a'+i)), "cpu"), sized(8), ms, 4)
 				save(t, s)
 				if _, err := s.List(); err != nil {
 					t.Error(err)
@@ -106,7 +106,7 @@ func TestEightStoresShareAFolder(t *testing.T) {
 		})
 	}
 	all.Wait()
-	expectPrediction(t, NewStore(dir, quiet(t)).Timings("shared", "1", "cpu"), sized(8), ms, 0)
+	expectPrediction(t, NewStore(dir, quiet(t)).timings("shared", "1", "cpu"), sized(8), ms, 0)
 	if entries, err := os.ReadDir(dir); err != nil || len(entries) != 9 {
 		t.Errorf("the folder holds %v, %v", entries, err)
 	}
@@ -159,7 +159,7 @@ func TestClearRemovesOnlyItsOwn(t *testing.T) {
 	write(t, s.path(Key{Kind: "timings", Name: "cut"})+setAside, "")
 	write(t, s.path(Key{Kind: "speed", Name: "later"}), `{"version": 99}`)
 	write(t, filepath.Join(s.dir, "timings-mine.json"), `{"name": "a"}`)
-	s.Timings("a", "1", "cpu").Observe(sized(8), ms)
+	s.timings("a", "1", "cpu").Observe(sized(8), ms)
 	for _, step := range []struct {
 		name          string
 		removed, left int
@@ -170,5 +170,5 @@ func TestClearRemovesOnlyItsOwn(t *testing.T) {
 			t.Errorf("%+v: removed %d, %v; left %v", step, removed, err, left)
 		}
 	}
-	expectNoPrediction(t, s.Timings("b", "1", "cpu"), sized(1<<16))
+	expectNoPrediction(t, s.timings("b", "1", "cpu"), sized(1<<16))
 }

@@ -7,12 +7,12 @@ import (
 
 // FuzzModels expects that whatever is read as a model predicts no negative time, and can be written.
 func FuzzModels(f *testing.F) {
-	timings, speeds, link := new(Timings), new(Speeds), new(LinkModel)
+	timings, speeds, link := new(Timings), new(Speeds), new(linkModel)
 	for i := range 12 {
 		timings.Observe(Footprint{Bytes: 100 << (i / 3), Terms: [4]float64{float64(1 + i/3)}}, time.Duration(1+i)*time.Millisecond)
 	}
 	speeds.Set(1e6, Speed{Fixed: 1e-5, PerWork: 1e-9})
-	if _, err := link.Measure(1<<20, func(_ bool, bytes int) (float64, error) { return 1e-5 + 1e-9*float64(bytes), nil }); err != nil {
+	if err := link.measure(1<<20, func(_ bool, bytes int) (float64, error) { return 1e-5 + 1e-9*float64(bytes), nil }); err != nil {
 		f.Fatal(err)
 	}
 	for _, m := range []model{timings, speeds, link} {
@@ -20,7 +20,7 @@ func FuzzModels(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		timings, speeds, link := new(Timings), new(Speeds), new(LinkModel)
+		timings, speeds, link := new(Timings), new(Speeds), new(linkModel)
 		for m, predict := range map[model]func() float64{
 			timings: func() float64 {
 				took, _ := timings.Predict(Footprint{Bytes: 300, Terms: [4]float64{2.5}})
@@ -31,7 +31,7 @@ func FuzzModels(f *testing.F) {
 				return speed.Seconds(1e6)
 			},
 			link: func() float64 {
-				l, _ := link.Get()
+				l := link.get()
 				return l.ToHost.Seconds(1e6)
 			},
 		} {

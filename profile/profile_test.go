@@ -18,7 +18,7 @@ func quiet(t *testing.T) func(string) {
 func TestSamplerFindsTheLineAndStopsEarly(t *testing.T) {
 	truth := Speed{Fixed: 50e-6, PerWork: 2e-9}
 	largest, runs := 0, 0
-	got, err := Sampler{Least: 1000, Most: 1 << 40, Run: func(size int) (Sample, error) {
+	got, err := Sampler{Min: 1000, Max: 1 << 40, Run: func(size int) (Sample, error) {
 		largest, runs = max(largest, size), runs+1
 		seconds := truth.Seconds(float64(size))
 		if runs%3 == 1 { // the first run, and one of every three after it, is disturbed
@@ -36,7 +36,7 @@ func TestSamplerFindsTheLineAndStopsEarly(t *testing.T) {
 
 func TestExhaustiveSamplerRunsAllTheWork(t *testing.T) {
 	var sizes []int
-	_, err := Sampler{Least: 10, Most: 1000, Exhaustive: true, Run: func(size int) (Sample, error) {
+	_, err := Sampler{Min: 10, Max: 1000, Exhaustive: true, Run: func(size int) (Sample, error) {
 		sizes = append(sizes, size)
 		return Sample{float64(size), float64(size)}, nil
 	}}.Measure()
@@ -46,7 +46,7 @@ func TestExhaustiveSamplerRunsAllTheWork(t *testing.T) {
 }
 
 func TestSpeedsApplyToNearbySizesOnly(t *testing.T) {
-	m := NewStore("", quiet(t)).Speeds("k", "1", "cpu")
+	m := NewStore("", quiet(t)).speeds("k", "1", "cpu")
 	m.Set(4_000_000, Speed{PerWork: 1})
 	m.Set(400_000_000, Speed{PerWork: 3})
 	for work, want := range map[float64]float64{4_000_008: 1, 2_000_000: 1, 500_000_000: 3, 40_000_000: 0} {
@@ -98,16 +98,16 @@ func TestUnsteadyLaunchesAreToldFromSteadyOnes(t *testing.T) {
 }
 
 func TestShortCopiesTeachADelayThatFades(t *testing.T) {
-	m := new(LinkModel)
+	m := new(linkModel)
 	m.state = Link{ToDevice: Speed{Fixed: 10e-6, PerWork: 1e-9}, ToHost: Speed{Fixed: 10e-6, PerWork: 1e-9}}
 	for i := range 400 {
-		m.Observe(i%2 == 0, 1000, 11e-6+float64(i%4/3)*400e-6) // one in four waits
+		m.observe(i%2 == 0, 1000, 11e-6+float64(i%4/3)*400e-6) // one in four waits
 	}
-	learned, _ := m.Get()
+	learned := m.get()
 	for range 100 {
-		m.Age()
+		m.age()
 	}
-	if faded, _ := m.Get(); !within(learned.Delay, 100e-6, 0.1) || faded.Delay > 20e-6 || faded.ToDevice != learned.ToHost {
+	if faded := m.get(); !within(learned.Delay, 100e-6, 0.1) || faded.Delay > 20e-6 || faded.ToDevice != learned.ToHost {
 		t.Errorf("%+v, and then %+v", learned, faded)
 	}
 }
@@ -117,7 +117,7 @@ func TestUnconfirmedSpeedsAreMeasuredAgainEverMoreRarely(t *testing.T) {
 	m.Set(100, Speed{PerWork: 1})
 	var doubted []int
 	for plan := 1; plan <= 300; plan++ {
-		if m.Doubt(100) {
+		if m.Age(100) {
 			doubted = append(doubted, plan)
 		}
 	}
@@ -125,7 +125,7 @@ func TestUnconfirmedSpeedsAreMeasuredAgainEverMoreRarely(t *testing.T) {
 		t.Errorf("doubted at plans %v, want %v", doubted, want)
 	}
 	for range 20 {
-		if m.Observe(100, 1, 1, 0); m.Doubt(100) {
+		if m.Observe(100, 1, 1, 0); m.Age(100) {
 			t.Fatal("a speed that runs confirm was doubted")
 		}
 	}
@@ -135,19 +135,19 @@ func TestLinkIsMeasuredEachWayAndKept(t *testing.T) {
 	dir := t.TempDir()
 	s := NewStore(dir, quiet(t))
 	truth := Link{ToDevice: Speed{Fixed: 10e-6, PerWork: 1 / 6e9}, ToHost: Speed{Fixed: 20e-6, PerWork: 1 / 3e9}}
-	if _, err := s.Link("gpu").Measure(1<<24, func(toDevice bool, bytes int) (float64, error) {
-		return truth.Way(toDevice).Seconds(float64(bytes)), nil
+	if err := s.link("gpu").measure(1<<24, func(toDevice bool, bytes int) (float64, error) {
+		return truth.way(toDevice).Seconds(float64(bytes)), nil
 	}); err != nil {
 		t.Fatal(err)
 	}
 	if err := s.Save(); err != nil {
 		t.Fatal(err)
 	}
-	got, known := NewStore(dir, quiet(t)).Link("gpu").Get()
-	if !known || !within(got.ToDevice.PerWork, 1/6e9, 1e-6) || !within(got.ToHost.Fixed, 20e-6, 1e-6) {
+	got := NewStore(dir, quiet(t)).link("gpu").get()
+	if !within(got.ToDevice.PerWork, 1/6e9, 1e-6) || !within(got.ToHost.Fixed, 20e-6, 1e-6) {
 		t.Errorf("got %+v, want %+v", got, truth)
 	}
-	if _, known := NewStore(dir, quiet(t)).Link("other").Get(); known {
+	if NewStore(dir, quiet(t)).link("other").get() != (Link{}) {
 		t.Error("another device has the link too")
 	}
 }
@@ -155,7 +155,7 @@ func TestLinkIsMeasuredEachWayAndKept(t *testing.T) {
 func storedFile(t *testing.T) (dir, path string) {
 	dir = t.TempDir()
 	s := NewStore(dir, quiet(t))
-	s.Speeds("../k", "1", "cpu").Set(100, Speed{PerWork: 1})
+	s.speeds("../k", "1", "cpu").Set(100, Speed{PerWork: 1})
 	if err := s.Save(); err != nil {
 		t.Fatal(err)
 	}
@@ -173,7 +173,7 @@ func TestDamagedFilesAreSetAside(t *testing.T) {
 			t.Fatal(err)
 		}
 		var note string
-		if _, known := NewStore(dir, func(n string) { note = n }).Speeds("../k", "1", "cpu").For(100); known {
+		if _, known := NewStore(dir, func(n string) { note = n }).speeds("../k", "1", "cpu").For(100); known {
 			t.Errorf("%q gave a speed", text)
 		}
 		if kept, err := os.ReadFile(path + ".bad"); err != nil || string(kept) != text || !strings.Contains(note, path) {
@@ -189,7 +189,7 @@ func TestFilesOfALaterVersionAreLeftAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := NewStore(dir, func(string) {})
-	s.Speeds("../k", "1", "cpu").Set(100, Speed{PerWork: 2})
+	s.speeds("../k", "1", "cpu").Set(100, Speed{PerWork: 2})
 	if err := s.Save(); err != nil {
 		t.Fatal(err)
 	}

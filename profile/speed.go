@@ -12,9 +12,9 @@ import (
 type Speed struct {
 	Fixed   float64 `json:"fixed_s"`
 	PerWork float64 `json:"per_work_s"`
-	// Crowding is the fraction by which a launch takes longer while the other side, the
+	// Interference is the fraction by which a launch takes longer while the other side, the
 	// CPU or the accelerators, computes too.
-	Crowding float64 `json:"crowding,omitempty"`
+	Interference float64 `json:"crowding,omitempty"`
 	// Jitter is the fraction by which a launch is off its predicted time, in the mean.
 	Jitter float64 `json:"jitter,omitempty"`
 }
@@ -22,8 +22,8 @@ type Speed struct {
 // Seconds returns the time of a launch.
 func (s Speed) Seconds(work float64) float64 { return s.Fixed + work*s.PerWork }
 
-// Stretch returns the factor on the time of a launch of which a fraction is crowded.
-func (s Speed) Stretch(crowded float64) float64 { return 1 + s.Crowding*crowded }
+// Stretch returns the factor on the time of a launch of which a fraction overlaps the other side's.
+func (s Speed) Stretch(overlapped float64) float64 { return 1 + s.Interference*overlapped }
 
 // Awaited returns the factor on the time of a launch that must end together with one on
 // another device. The later of two normal times comes 0.7 mean deviations after their mean.
@@ -53,15 +53,15 @@ type sizedSpeed struct {
 
 func (all sizedSpeeds) check() error {
 	if slices.ContainsFunc(all, func(s sizedSpeed) bool {
-		return !(s.CallWork > 0 && s.Fixed >= 0 && s.PerWork > 0 && s.Crowding >= 0 && s.Jitter >= 0)
+		return !(s.CallWork > 0 && s.Fixed >= 0 && s.PerWork > 0 && s.Interference >= 0 && s.Jitter >= 0)
 	}) {
 		return errImpossible
 	}
 	return nil
 }
 
-// Speeds returns the model of the kernel with a name and a digest on a device.
-func (s *Store) Speeds(name, code, device string) *Speeds {
+// speeds returns the model of the kernel with a name and a digest on a device.
+func (s *Store) speeds(name, code, device string) *Speeds {
 	return open[Speeds](s, Key{Kind: "speed", Name: name, Code: code, Device: device})
 }
 
@@ -89,8 +89,8 @@ func (m *Speeds) For(callWork float64) (Speed, bool) {
 	return Speed{}, false
 }
 
-// Settled reports whether several real launches have corrected the speed.
-func (m *Speeds) Settled(callWork float64) bool {
+// Converged reports whether several real launches have corrected the speed.
+func (m *Speeds) Converged(callWork float64) bool {
 	const several = 8
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -112,20 +112,20 @@ func (m *Speeds) All() iter.Seq2[float64, Speed] {
 	}
 }
 
-// Doubt records that a plan rests on the speed, and reports whether it is time
+// Age records that a plan rests on the speed, and reports whether it is time
 // to measure it again. A device that was once measured too slow gets no work
 // that would correct its model, so a speed that real runs do not confirm is
 // measured again after 4 plans, after 16, and so on.
-func (m *Speeds) Doubt(callWork float64) bool {
+func (m *Speeds) Age(callWork float64) (resample bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := m.nearest(callWork)
 	if s == nil {
 		return true
 	}
-	// Crowding that keeps the planner from a split would never be corrected, so it fades.
+	// Interference that keeps the planner from a split would never be corrected, so it fades.
 	const kept = 0.98
-	s.Unused, s.Crowding = s.Unused+1, s.Crowding*kept
+	s.Unused, s.Interference = s.Unused+1, s.Interference*kept
 	m.dirty = true
 	n := s.Unused
 	for n >= 16 && n%4 == 0 {
@@ -147,8 +147,8 @@ func (m *Speeds) Set(callWork float64, speed Speed) {
 }
 
 // Observe corrects the model by a launch that did some of a call's work for real, and
-// of which a fraction was crowded.
-func (m *Speeds) Observe(callWork, work, seconds, crowded float64) {
+// of which a fraction overlapped the other side's.
+func (m *Speeds) Observe(callWork, work, seconds, overlapped float64) {
 	if !(work > 0 && seconds > 0) {
 		return
 	}
@@ -161,17 +161,17 @@ func (m *Speeds) Observe(callWork, work, seconds, crowded float64) {
 		return
 	}
 	s.Samples, s.Unused = min(s.Samples+1, math.MaxInt32), 0
-	before := s.Stretch(crowded)
+	before := s.Stretch(overlapped)
 	ratio := seconds / (s.Seconds(work) * before)
 	factor := correction(ratio, seconds, s.Samples)
 	// A greater error is an outlier, or a change of speed.
 	const mostJitter, remembered = 0.25, 16
 	s.Jitter += (min(math.Abs(math.Log(ratio)), mostJitter) - s.Jitter) / remembered
-	// Most of the error of a crowded launch is put down to that. Launches of the other
+	// Most of the error of such a launch is put down to that. Launches of the other
 	// kind put right what was not.
-	const blamed, mostCrowding = 0.75, 2
-	s.Crowding = min(max(s.Stretch(1)*math.Pow(factor, blamed*crowded)-1, 0), mostCrowding)
-	s.Speed = s.Times(factor * before / s.Stretch(crowded))
+	const blamed, maxInterference = 0.75, 2
+	s.Interference = min(max(s.Stretch(1)*math.Pow(factor, blamed*overlapped)-1, 0), maxInterference)
+	s.Speed = s.Times(factor * before / s.Stretch(overlapped))
 }
 
 // correction returns the factor by which to scale a model whose n-th sample was

@@ -1,5 +1,3 @@
-// Package profile holds what was measured of kernels, tasks and links, and keeps
-// it on disk. It is told of timings and asked for predictions; it calls no device.
 package profile
 
 import (

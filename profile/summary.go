@@ -93,8 +93,8 @@ func (m *Speeds) summary() (s Summary) {
 	return s
 }
 
-func (m *LinkModel) summary() Summary {
-	link, _ := m.Get()
+func (m *linkModel) summary() Summary {
+	link := m.get()
 	row := func(label string, way Speed) Row {
 		return Row{Label: label, Fit: fmt.Sprintf("%.3g s + bytes at %.3g GB/s", way.Fixed, 1e-9/way.PerWork)}
 	}

@@ -52,9 +52,9 @@ type Timings struct {
 	dirty bool
 }
 
-// Timings returns the model of the task with a name and a digest on a device.
+// timings returns the model of the task with a name and a digest on a device.
 // Keep it: finding it takes the store's lock.
-func (s *Store) Timings(name, code, device string) *Timings {
+func (s *Store) timings(name, code, device string) *Timings {
 	return open[Timings](s, Key{Kind: "timings", Name: name, Code: code, Device: device})
 }
 

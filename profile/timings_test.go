@@ -261,7 +261,7 @@ func TestTheTaskPathNeitherWaitsNorAllocates(t *testing.T) {
 
 func TestTimingsAreSharedByGoroutines(t *testing.T) {
 	s := NewStore(t.TempDir(), quiet(t))
-	m := s.Timings("k", "1", "cpu")
+	m := s.timings("k", "1", "cpu")
 	var all sync.WaitGroup
 	for worker := range int64(4) {
 		all.Go(func() {

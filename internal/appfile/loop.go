@@ -9,6 +9,7 @@ import (
 
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/internal/expr"
+	"github.com/tandemrt/tandem/internal/program"
 )
 
 // loop is a repeat or a for.
@@ -133,7 +134,8 @@ func (l *loop) build(f frame, env *expr.Env) (tandem.Step, error) {
 		}
 		return l.body.step(l.enter(f, r, round))
 	}
-	if period := l.period(); period > 0 {
+	period := l.period()
+	if period > 0 {
 		if period == 1 && l.until == nil {
 			return tandem.Repeat(r.count, body(0)), nil
 		}
@@ -145,16 +147,22 @@ func (l *loop) build(f frame, env *expr.Env) (tandem.Step, error) {
 		body = func(round int) tandem.Step { return built[round%len(built)]() }
 	}
 	if l.until == nil {
-		return tandem.For(0, r.count, body), nil
+		return periodic(tandem.For(0, r.count, body), period), nil
 	}
-	return tandem.Until(r.count, body, func(ctx context.Context, _ int) (bool, error) {
+	return periodic(tandem.Until(r.count, body, func(ctx context.Context, _ int) (bool, error) {
 		f := f // unless the loop is dynamic, a round leaves the names as they were
 		if l.total.dynamic {
 			f = f.live()
 		}
 		done, err := l.until.value(f.reading(ctx))
 		return done.Float64() != 0, err
-	}), nil
+	}), period), nil
+}
+
+// periodic records after how many rounds a new loop's steps repeat, for which package tandem has no word.
+func periodic(loop tandem.Step, period int) tandem.Step {
+	program.Unwrap(loop).Node.(*program.Loop).Period = period
+	return loop
 }
 
 // period returns after how many rounds the steps repeat, or 0 if not soon.

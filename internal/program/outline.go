@@ -26,6 +26,9 @@ type Item struct {
 // several rounds is one, and so is what lies between two.
 type Phases struct{ current, depth int }
 
+// InPhase returns the Phases of an Item's Phase.
+func InPhase(phase int) Phases { return Phases{current: phase} }
+
 // Current returns the number of the phase, from 0.
 func (p *Phases) Current() int { return p.current }
 

@@ -14,7 +14,7 @@ var errStatefulBody = invalid.Errorf("a loop's body gave two different steps for
 // checkBody finds a body that swaps arrays or counts as it goes, and would so be thrown
 // off by the planner's calls. It may make new arrays each time.
 func (l *Loop) checkBody() error {
-	if l.Rounds() == 0 {
+	if l.Rounds() == 0 || l.Period > 0 {
 		return nil
 	}
 	first, second := argsOf(nil, l.Body(l.From)), argsOf(nil, l.Body(l.From))

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/data"
+	"github.com/tandemrt/tandem/taskrt"
 )
 
 // Step is a node of the tree and the settings that hold for all under it. It is
@@ -36,8 +37,48 @@ type Placement struct {
 	Parts []Part
 	// Rank is one more than that of OnRank, or 0.
 	Rank int
-	// Runtime holds what only the runtime understands.
-	Runtime any
+	// Tasks is nil unless the step itself has any. Within does not pass them on.
+	Tasks *TaskSettings
+}
+
+// TaskSettings are those that name things of a runtime's, and so mean nothing to a plan.
+type TaskSettings struct {
+	After   []*taskrt.Task
+	Then    func(error)
+	Pool    Pool
+	Workers int
+}
+
+// Pool is some of a runtime's workers.
+type Pool interface {
+	Size() (cpus int, accelerators []int)
+}
+
+// OwnTaskSettings returns those that were set on the step, or nil.
+func (s Step) OwnTaskSettings() *TaskSettings {
+	if s.Placement == nil {
+		return nil
+	}
+	return s.Tasks
+}
+
+// Placed returns the step with a change to its Placement.
+func (s Step) Placed(change func(*Placement)) Step {
+	var p Placement
+	if s.Placement != nil {
+		p = *s.Placement
+	}
+	change(&p)
+	s.Placement = &p
+	return s
+}
+
+// Forced returns the step with a strategy and a split, each of which may be empty, in place of its own.
+func (s Step) Forced(strategy string, split []float64) Step {
+	if s.Placement == nil && strategy == "" && split == nil {
+		return s
+	}
+	return s.Placed(func(p *Placement) { p.Strategy, p.Split = strategy, split })
 }
 
 // Part is the work-items whose index along the cut lies in [From, To), and the id of
@@ -95,8 +136,15 @@ type Seq []Step
 type Loop struct {
 	From, To int
 	Body     func(i int) Step
+	// Period, if not 0, says that the body of each round is that of so many rounds before.
+	Period int
 	// Done, if not nil, is asked after each round whether to stop.
 	Done func(ctx context.Context, round int) (bool, error)
+}
+
+// Repeat returns the loop that runs some bodies in turn, for so many rounds in all.
+func Repeat(rounds int, bodies ...Step) *Loop {
+	return &Loop{To: rounds, Period: len(bodies), Body: func(i int) Step { return bodies[i%len(bodies)] }}
 }
 
 // Rounds returns the most rounds that the loop runs.

@@ -64,7 +64,7 @@ func (l *loading) readSize(k *Kernel, n *yamlfile.Node) {
 				l.fail(e.Key.Errorf("%s has a crowding but no time: give that beside it", l.Machine.Devices[d].ID))
 				continue
 			}
-			size.Costs[d].Crowding = l.number(e.Value, "a crowding", 0, 10)
+			size.Costs[d].Interference = l.number(e.Value, "a crowding", 0, 10)
 		}
 	}
 	if len(k.Sizes) > 0 && (size.Ops == 0 || k.Sizes[0].Ops == 0) {

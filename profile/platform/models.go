@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/devices"
+	"github.com/tandemrt/tandem/internal/cache"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/region"
@@ -20,7 +20,7 @@ import (
 	"github.com/tandemrt/tandem/taskrt/sim"
 )
 
-// Models implements analyze.Models from a platform. It is for one goroutine.
+// Models implements profile.Models from a platform. It is for one goroutine.
 type Models struct {
 	*Platform
 	// Error is the standard deviation of the logarithm of what each kernel's time on
@@ -30,12 +30,12 @@ type Models struct {
 
 	// A call is asked about many times in a row, and one that took an estimate again later.
 	call      *program.Bound
-	quotes    []quote // by device
-	sketched  []quote // scratch
-	estimated map[*program.Bound][]quote
+	speeds    []deviceSpeed // by device
+	sketched  []deviceSpeed // scratch
+	estimated cache.Map[*program.Bound, []deviceSpeed]
 }
 
-type quote struct {
+type deviceSpeed struct {
 	speed profile.Speed
 	able  bool
 }
@@ -92,24 +92,24 @@ func (m *Models) cost(d *demand, k *Kernel, device int) (fixed, whole float64, a
 	} else if fixed, whole, able = m.estimate(d, device); !able {
 		return 0, 0, false
 	}
-	wrong := m.misjudged(d.Name, device)
+	wrong := m.errorFactor(d.Name, device)
 	return fixed * wrong, whole * wrong, true
 }
 
 func (k *Kernel) nearest(ops float64, device int) (best *Cost, itsOps float64) {
-	least := math.Inf(1)
+	nearest := math.Inf(1)
 	for i := 0; k != nil && i < len(k.Sizes); i++ {
 		s := &k.Sizes[i]
-		if distance := max(s.Ops, ops, 1) / max(min(s.Ops, ops), 1); s.Costs[device] != nil && distance < least {
-			best, itsOps, least = s.Costs[device], s.Ops, distance
+		if distance := max(s.Ops, ops, 1) / max(min(s.Ops, ops), 1); s.Costs[device] != nil && distance < nearest {
+			best, itsOps, nearest = s.Costs[device], s.Ops, distance
 		}
 	}
 	return best, itsOps
 }
 
-func (k *Kernel) crowding(ops float64, device int) float64 {
+func (k *Kernel) interference(ops float64, device int) float64 {
 	if c, _ := k.nearest(ops, device); c != nil {
-		return c.Crowding
+		return c.Interference
 	}
 	return 0
 }
@@ -143,7 +143,7 @@ func (m *Models) estimate(d *demand, device int) (fixed, whole float64, able boo
 	return fixed, whole, true
 }
 
-func (m *Models) misjudged(name string, device int) float64 {
+func (m *Models) errorFactor(name string, device int) float64 {
 	if m.Error == 0 {
 		return 1
 	}
@@ -152,46 +152,43 @@ func (m *Models) misjudged(name string, device int) float64 {
 	return math.Exp(m.Error * rand.New(rand.NewPCG(m.Seed, h.Sum64())).NormFloat64())
 }
 
-func (m *Models) quote(b *program.Bound, device int) *quote {
-	const mostKept = 4096
+func (m *Models) speedOn(b *program.Bound, device int) *deviceSpeed {
 	switch {
 	case m.call == b:
 	case b.Program == nil:
-		m.call, m.quotes = b, m.appendQuotes(m.sketched[:0], b)
-		m.sketched = m.quotes
+		m.call, m.speeds = b, m.appendSpeeds(m.sketched[:0], b)
+		m.sketched = m.speeds
 	default:
-		if m.call, m.quotes = b, m.estimated[b]; m.quotes == nil {
-			if m.estimated == nil || len(m.estimated) == mostKept {
-				m.estimated = map[*program.Bound][]quote{}
-			}
-			m.quotes = m.appendQuotes(nil, b)
-			m.estimated[b] = m.quotes
+		m.call, m.estimated.Max = b, 4096
+		if m.speeds, _ = m.estimated.Get(b); m.speeds == nil {
+			m.speeds = m.appendSpeeds(nil, b)
+			m.estimated.Put(b, m.speeds)
 		}
 	}
-	return &m.quotes[device]
+	return &m.speeds[device]
 }
 
-func (m *Models) appendQuotes(quotes []quote, b *program.Bound) []quote {
+func (m *Models) appendSpeeds(speeds []deviceSpeed, b *program.Bound) []deviceSpeed {
 	d, k := callDemand(b, m.Machine.Devices[sched.CPU].Units), m.Kernels[b.Kernel.Name]
 	for device := range m.Machine.Devices {
 		fixed, whole, able := m.cost(&d, k, device)
-		quotes = append(quotes, quote{profile.Speed{Fixed: fixed, PerWork: whole / b.Work, Crowding: k.crowding(d.Ops, device)}, able})
+		speeds = append(speeds, deviceSpeed{profile.Speed{Fixed: fixed, PerWork: whole / b.Work, Interference: k.interference(d.Ops, device)}, able})
 	}
-	return quotes
+	return speeds
 }
 
-// Guesses implements analyze.Guesser.
+// Guesses reports whether a speed comes from a count of the call's operations alone.
 func (m *Models) Guesses(b *program.Bound) bool { return m.Kernels[b.Kernel.Name] == nil }
 
-// Settled implements analyze.Models.
-func (m *Models) Settled(*program.Bound, int) bool { return m.Error == 0 }
+// Converged implements profile.Models.
+func (m *Models) Converged(*program.Bound, int) bool { return m.Error == 0 }
 
-// Runs implements analyze.Models.
+// Runs implements profile.Models.
 func (m *Models) Runs(b *program.Bound, device int) error {
 	switch {
-	case m.quote(b, device).able:
+	case m.speedOn(b, device).able:
 		return nil
-	case slices.ContainsFunc(m.quotes, func(q quote) bool { return q.able }):
+	case slices.ContainsFunc(m.speeds, func(q deviceSpeed) bool { return q.able }):
 		return unlisted{b.Kernel.Name, m.Machine.Devices[device].ID}
 	default:
 		return unrunnable{m.unrunnable(b.Kernel.Name, b.Program != nil)}
@@ -231,12 +228,12 @@ func (m *Models) unrunnable(name string, countable bool) error {
 	return place.Errorf("no device can run %s: list its time under costs, as in %[1]s: {cpu: 2ms}%s", name, remedy)
 }
 
-// Speed implements analyze.Models.
+// Speed implements profile.Models.
 func (m *Models) Speed(b *program.Bound, device int) (profile.Speed, bool) {
-	return m.quote(b, device).speed, true
+	return m.speedOn(b, device).speed, true
 }
 
-// Shape implements analyze.Models.
+// Shape implements profile.Models.
 func (m *Models) Shape(b *program.Bound) (*profile.Shape, bool) {
 	if k := m.Kernels[b.Kernel.Name]; k != nil && k.HasAlong {
 		return k.Along, true
@@ -244,18 +241,18 @@ func (m *Models) Shape(b *program.Bound) (*profile.Shape, bool) {
 	return nil, b.Kernel.OpenEnded // of which nothing can be found out without the data
 }
 
-// Items returns what stands for the items of a task: the elements of its arrays.
-func Items(uses []data.Use) (items float64) {
+// items returns what stands for the items of a task: the elements of its arrays.
+func items(uses []data.Use) (sum float64) {
 	for _, u := range uses {
-		items += float64(u.View.Len())
+		sum += float64(u.View.Len())
 	}
-	return items
+	return sum
 }
 
-// Estimate implements analyze.Models.
-func (m *Models) Estimate(t program.Task, device int) (analyze.Estimate, error) {
+// Estimate implements profile.Models.
+func (m *Models) Estimate(t program.Task, device int) (profile.Estimate, error) {
 	uses := t.Uses()
-	d := demand{Name: t.Name(), Ops: t.Ops(), Items: Items(uses), Builtin: t.Builtin(), Whole: true, Workers: m.Machine.Devices[sched.CPU].Units}
+	d := demand{Name: t.Name(), Ops: t.Ops(), Items: items(uses), Builtin: t.Builtin(), Whole: true, Workers: m.Machine.Devices[sched.CPU].Units}
 	d.Float64 = slices.ContainsFunc(uses, func(u data.Use) bool { return u.View.Datum.ElemBytes == 8 })
 	on := func(device int) (float64, bool) {
 		if d.Uses = nil; device == sched.CPU || t.Portable() {
@@ -267,24 +264,24 @@ func (m *Models) Estimate(t program.Task, device int) (analyze.Estimate, error) 
 	seconds, able := on(device)
 	for other := 0; !able; other++ {
 		if other == len(m.Machine.Devices) {
-			return analyze.Estimate{}, m.unrunnableTask(d)
+			return profile.Estimate{}, m.unrunnableTask(d)
 		}
 		if _, elsewhere := on(other); elsewhere {
 			break
 		}
 	}
-	return analyze.Estimate{Able: able, Known: true, Seconds: seconds, Crowding: m.Kernels[d.Name].crowding(d.Ops, device)}, nil
+	return profile.Estimate{Able: able, Known: true, Seconds: seconds, Interference: m.Kernels[d.Name].interference(d.Ops, device)}, nil
 }
 
-// Hardware implements analyze.Models.
+// Hardware implements profile.Models.
 func (m *Models) Hardware() sim.Machine {
 	hardware := m.Machine
 	if m.Error > 0 {
 		hardware.Links = sim.NewLinks(len(hardware.Devices))
-		hardware.Bus /= m.misjudged("the bus", 0)
+		hardware.Bus /= m.errorFactor("the bus", 0)
 		for from, links := range m.Machine.Links {
 			for to, l := range links {
-				l.Bandwidth /= m.misjudged("a link", from*len(links)+to)
+				l.Bandwidth /= m.errorFactor("a link", from*len(links)+to)
 				hardware.Links[from][to] = l
 			}
 		}
@@ -292,7 +289,7 @@ func (m *Models) Hardware() sim.Machine {
 	return hardware
 }
 
-// Valid implements analyze.Models. All data starts on the host.
+// Valid implements profile.Models. All data starts on the host.
 func (*Models) Valid(d *data.Datum, device int) region.Set {
 	if device != sched.CPU {
 		return nil

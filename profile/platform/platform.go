@@ -55,6 +55,6 @@ type Size struct {
 // Cost is in seconds on one worker.
 type Cost struct {
 	Fixed, PerItem, PerOp float64
-	// Crowding is as in a profile.Speed.
-	Crowding float64
+	// Interference is as in a profile.Speed.
+	Interference float64
 }

@@ -112,8 +112,8 @@ func (p *Platform) sizes(k *Kernel) (lines []string) {
 			if cost != nil {
 				e = append(e, fmt.Sprintf("%q: %v", p.Machine.Devices[d].ID, cost))
 			}
-			if cost != nil && cost.Crowding > 0 {
-				crowding = append(crowding, fmt.Sprintf("%q: %.3f", p.Machine.Devices[d].ID, cost.Crowding))
+			if cost != nil && cost.Interference > 0 {
+				crowding = append(crowding, fmt.Sprintf("%q: %.3f", p.Machine.Devices[d].ID, cost.Interference))
 			}
 		}
 		if crowding != nil {

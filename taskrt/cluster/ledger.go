@@ -159,12 +159,12 @@ func (l *Ledger) Plan(shares ...Share) Moves {
 	var scratch [1]data.Region
 	for _, s := range shares {
 		for i := 0; i < len(s.Uses) && len(l.reductions) > 0; i++ {
-			l.closeBefore(s.Uses[i], reduces(s.Uses, i))
+			l.closeBefore(s.Uses[i], data.ReducesAcrossRanks(s.Uses, i))
 		}
 	}
 	for _, s := range shares {
 		for i, u := range s.Uses {
-			if reduces(s.Uses, i) {
+			if data.ReducesAcrossRanks(s.Uses, i) {
 				l.contribute(s.Rank, u)
 				continue
 			}
@@ -179,7 +179,7 @@ func (l *Ledger) Plan(shares ...Share) Moves {
 	for _, s := range shares {
 		for i, u := range s.Uses {
 			for _, r := range u.Regions(scratch[:]) {
-				if r.Mode.Writes() && !reduces(s.Uses, i) {
+				if r.Mode.Writes() && !data.ReducesAcrossRanks(s.Uses, i) {
 					l.write(s.Rank, l.record(u.View.Datum), r.Box)
 				}
 			}

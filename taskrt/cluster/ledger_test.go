@@ -103,30 +103,6 @@ func TestATreeReachesEveryPlaceOnce(t *testing.T) {
 	}
 }
 
-func TestWeightsFollowLastingDifferencesAlone(t *testing.T) {
-	p := NewPace(2)
-	lap := func(speeds ...float64) {
-		p.Observe(p.Weights, []float64{0.04 * p.Weights[0] / speeds[0], 0.04 * p.Weights[1] / speeds[1]})
-	}
-	p.Predict([]float64{0.001, 0.0011})
-	for i := range 20 {
-		lap(1, 1+0.4*float64(i%2)-0.2)
-	}
-	if p.Moves != 0 {
-		t.Errorf("noise moved the weights to %v", p.Weights)
-	}
-	for range 20 {
-		lap(1, 3)
-	}
-	if math.Abs(p.Weights[0]-0.25) > 0.04 || p.Moves > 4 {
-		t.Errorf("speeds of 1 and 3 gave %v, after %d moves", p.Weights, p.Moves)
-	}
-	fresh := NewPace(2)
-	if fresh.Predict([]float64{3, 1}); fresh.Weights[1] != 0.75 {
-		t.Errorf("times of 3 and 1 gave %v", fresh.Weights)
-	}
-}
-
 func TestABufferGoesBackToTheClassThatItCameFrom(t *testing.T) {
 	for bytes := leastKeptBytes + 1; bytes < 1<<31-1<<28; bytes += 1 + bytes/37 {
 		class, size := sizeClass(bytes)

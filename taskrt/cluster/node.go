@@ -48,14 +48,17 @@ type Node struct {
 	// reused sums the ledger's over the tasks and calls so far.
 	reused uint64
 	// gated lists the sends of the present step, which wait for it to be planned whole.
-	gated   []*taskrt.Task
-	balance balance
+	gated []*taskrt.Task
+	// timed has the kinds of calls whose predicted times the ranks have exchanged.
+	timed map[digest]bool
+	// lastTime is the end of the last ShareTime, or nil.
+	lastTime *taskrt.Task
 }
 
 // NewNode returns a node that only listens until Start, for the Config of its engine.
 func NewNode(t Transport) *Node {
 	n := &Node{rank: t.Rank(), ranks: t.Ranks(), transport: t, closed: make(chan struct{})}
-	n.ledger, n.flows, n.balance = NewLedger(n.ranks, n.rank), make([]flow, n.ranks), newBalance(n.ranks)
+	n.ledger, n.flows, n.timed = NewLedger(n.ranks, n.rank), make([]flow, n.ranks), map[digest]bool{}
 	n.post.peers, n.post.parcels = make([]peer, n.ranks), map[parcelKey]*parcel{}
 	for i := range n.post.peers {
 		n.post.peers[i] = peer{unsent: map[uint64]uint64{}, receipts: map[uint64]*receipt{}}

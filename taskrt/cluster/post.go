@@ -235,14 +235,10 @@ func (p *post) cancel(cause error) {
 // Only the values of arrays count, and stolen tasks with their results.
 type Traffic struct {
 	Messages, BytesSent, BytesReceived int64
-	// Recuts counts the changes of the weights by which calls are cut.
-	Recuts int
 }
 
 // Traffic returns the sums so far.
 func (n *Node) Traffic() Traffic {
-	n.mu.Lock()
-	defer n.mu.Unlock()
 	t := &n.post.traffic
-	return Traffic{t.messages.Load(), t.sent.Load(), t.received.Load(), n.balance.pace.Moves}
+	return Traffic{t.messages.Load(), t.sent.Load(), t.received.Load()}
 }

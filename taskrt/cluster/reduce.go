@@ -17,20 +17,6 @@ type reduction struct {
 	members  []int // the root first
 }
 
-// reduces reports whether the i-th use can be part of a reduction across ranks. A task
-// that uses the same elements twice needs their old values, and so counts as writing them.
-func reduces(uses []data.Use, i int) bool {
-	if uses[i].Mode != data.Reduce || uses[i].Empty() {
-		return false
-	}
-	for j, other := range uses {
-		if j != i && uses[i].Conflicts(other) {
-			return false
-		}
-	}
-	return true
-}
-
 func boxesOf(u data.Use) (boxes region.Set) {
 	for _, r := range u.Regions(nil) {
 		boxes = append(boxes, r.Box)

@@ -227,7 +227,6 @@ func (n *Node) Distribute(ctx context.Context, batch *taskrt.Batch, d *program.D
 		for _, tile := range tiles.Boxes {
 			owners = owners.box(&tile.Box).with(uint64(tile.Owner))
 		}
-		n.balance.epoch++
 		return append(n.recall(All, d.View), n.ledger.Distribute(tiles)...), owners
 	})
 }

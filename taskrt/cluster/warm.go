@@ -11,11 +11,12 @@ import (
 // Warm gives the host the first values of what this rank is likely to work on in a program.
 // One process has them before it starts, but a rank computes or reads them as they are
 // needed, which would count as a part of the run. No other rank hears of it.
-func (n *Node) Warm(ctx context.Context, o *program.Outline) error {
+// shares returns those of a call, or nil if it runs whole.
+func (n *Node) Warm(ctx context.Context, o *program.Outline, shares func(*program.Bound, program.Settings) []Share) error {
 	if n.engine.Host().Limit > 0 {
 		return nil
 	}
-	w := warming{n, n.engine.NewBatch(ctx), map[*data.Datum]bool{}, map[*program.Call]bool{}}
+	w := warming{n, shares, n.engine.NewBatch(ctx), map[*data.Datum]bool{}, map[*program.Call]bool{}}
 	var err error
 	for i := 0; i < len(o.Items) && err == nil; i++ {
 		err = w.item(&o.Items[i])
@@ -25,6 +26,7 @@ func (n *Node) Warm(ctx context.Context, o *program.Outline) error {
 
 type warming struct {
 	*Node
+	shares      func(*program.Bound, program.Settings) []Share
 	batch       *taskrt.Batch
 	distributed map[*data.Datum]bool
 	seen        map[*program.Call]bool
@@ -42,14 +44,11 @@ func (w *warming) item(item *program.Item) error {
 		}
 		w.seen[node] = true
 		b := node.Bind(false)
-		var cut *Cut
-		if !item.Pinned() && Cuttable(b) {
-			cut = w.CutBySpeeds(b)
-		}
-		if cut == nil {
+		shares := w.shares(b, item.Settings)
+		if shares == nil {
 			return w.load(b.Uses(b.Over), All)
 		}
-		for _, s := range cut.Shares {
+		for _, s := range shares {
 			if err := w.load(s.Uses, s.Rank); err != nil {
 				return err
 			}

@@ -26,6 +26,8 @@ type Cluster struct {
 	nodes   []*node
 	// waiting holds all nodes but the one that runs.
 	waiting byTime
+	// awaited has the marks that the program waits for.
+	awaited []*Mark
 	steps   int
 	closed  bool
 }
@@ -90,10 +92,14 @@ func (c *Cluster) run() {
 		if n := c.waiting[0]; n.starved && len(n.lines) == 0 && !c.closed {
 			return
 		}
-		n := heap.Pop(&c.waiting).(*node)
-		if _, alive := n.resume(); alive {
-			heap.Push(&c.waiting, n)
-		}
+		c.resumeFirst()
+	}
+}
+
+func (c *Cluster) resumeFirst() {
+	n := heap.Pop(&c.waiting).(*node)
+	if _, alive := n.resume(); alive {
+		heap.Push(&c.waiting, n)
 	}
 }
 
@@ -103,7 +109,9 @@ func (n *node) run(yield func(struct{}) bool) {
 	n.yield = yield
 	for len(n.lines) > 0 || !n.cluster.closed {
 		if n.starved = len(n.lines) == 0; n.starved {
-			n.at = n.now
+			if n.at = n.now; n.cluster.awaiting() {
+				n.at = n.idle()
+			}
 			yield(struct{}{})
 			continue
 		}
@@ -149,6 +157,7 @@ func (s *Simulation) due(by time.Duration) bool {
 
 // book has f called in a node's time.
 func (n *node) book(at time.Duration, f func()) {
+	at = max(at, n.now) // a rank may have run ahead of one that was waiting for a mark
 	n.agenda.add(event{at: at, kind: messageMoves, errand: &errand{end: func(error) { f() }}})
 	if at < n.at && n.place >= 0 {
 		n.at = at

@@ -6,6 +6,8 @@ import "sync/atomic"
 type script struct {
 	page  []line
 	pages chan []line
+	// drained answers a nil page, once all before it have been performed.
+	drained chan struct{}
 	// ended brings what that goroutine panicked with, as a user's policy may, or nil.
 	ended     chan any
 	abandoned atomic.Bool
@@ -32,6 +34,7 @@ func (s *Simulation) play(l line) {
 	if sc.pages == nil {
 		// The reader takes half a window at once, and then nothing while that runs.
 		sc.pages, sc.ended = make(chan []line, 4+min(s.options.Window, mostLines)/pageLines), make(chan any, 1)
+		sc.drained = make(chan struct{})
 		go s.read(sc.pages, sc.ended)
 	}
 	if sc.page = append(sc.page, l); len(sc.page) == pageLines {
@@ -43,11 +46,16 @@ func (s *Simulation) play(l line) {
 func (s *Simulation) read(pages <-chan []line, ended chan<- any) {
 	defer func() {
 		ended <- recover()
-		for range pages { // so that the program does not wait for ever
-			continue
+		for page := range pages { // so that the program does not wait for ever
+			if page == nil {
+				s.script.drained <- struct{}{}
+			}
 		}
 	}()
 	for page := range pages {
+		if page == nil {
+			s.script.drained <- struct{}{}
+		}
 		for _, l := range page {
 			s.perform(l)
 		}
@@ -67,6 +75,16 @@ func (s *Simulation) perform(l line) {
 // Abandon makes the time stand still, so that Close returns soon, and with an error if
 // tasks are left. Any goroutine may call it.
 func (s *Simulation) Abandon() { s.script.abandoned.Store(true) }
+
+// drain returns when the lines so far have been performed.
+func (sc *script) drain() {
+	if sc.pages != nil {
+		sc.pages <- sc.page
+		sc.pages <- nil
+		<-sc.drained
+		sc.page = sc.page[:0]
+	}
+}
 
 // finish returns when all lines have been performed.
 func (sc *script) finish() {

@@ -64,6 +64,8 @@ type Task struct {
 	// Weight is how many like tasks, one after another, it stands for: its time and
 	// that of its copies count so many times. It is at least 1.
 	Weight float64
+	// Launched, if not nil, is told the seconds of each part when the task ends.
+	Launched func(device int, seconds float64)
 }
 
 // Result is the account of a simulation.
@@ -100,6 +102,7 @@ type Simulation struct {
 	stepper *taskrt.Stepper
 	dice    *rand.Rand
 	script  script
+	open    *Mark // of the tasks that are being submitted
 	node    *node // nil unless it is one of a cluster
 	// stopTrace is nil without Options.Trace.
 	stopTrace func() *trace.Trace
@@ -122,7 +125,7 @@ type Simulation struct {
 // New returns a simulation in which nothing has happened yet.
 func New(m *Machine, o Options) *Simulation {
 	s := &Simulation{machine: m, options: o, devices: make([]device, len(m.Devices)), weight: 1}
-	s.dice = rand.New(rand.NewPCG(o.Seed, 0))
+	s.dice, s.open = rand.New(rand.NewPCG(o.Seed, 0)), s.newMark(1)
 	for from := range m.Devices {
 		for to, l := range m.Links[from] {
 			s.copies = append(s.copies, copyTime{l.Latency.Seconds() * 1e9, 1e9 / m.alone(m.Links[from][to])})
@@ -168,7 +171,8 @@ func (s *Simulation) place(real, twin *data.Datum) {
 // job is a Task as the engine sees it.
 type job struct {
 	Task
-	of *Simulation
+	of   *Simulation
+	mark *Mark
 	// luck is its time over the predicted one, on any device.
 	luck   float64
 	inline [3]data.Use
@@ -191,7 +195,7 @@ func (j *job) Run(*taskrt.Activation) error { return errors.New("a simulated tas
 
 // Submit adds a task to the flow.
 func (s *Simulation) Submit(t Task) {
-	j := &job{Task: t, of: s, luck: 1}
+	j := &job{Task: t, of: s, mark: s.open, luck: 1}
 	j.Parts, j.Width = max(1, t.Parts), max(1, t.Width)
 	j.Task.Uses = j.inline[:0]
 	for _, u := range t.Uses {
@@ -216,6 +220,7 @@ func (s *Simulation) Submit(t Task) {
 
 func (s *Simulation) submit(j *job) {
 	s.admit(j.Weight, j.Parts)
+	j.mark.pending++
 	s.stepper.Submit(j, &taskrt.Options{Priority: j.Priority, Lane: j.Lane})
 }
 

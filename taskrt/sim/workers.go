@@ -122,7 +122,9 @@ func (s *Simulation) endKernel(st *seat) {
 		s.compute(st, lost)
 		return
 	}
-	s.count(st.device, -1)
+	if s.count(st.device, -1); st.job != nil {
+		s.jobEnded(st.job, st.device)
+	}
 	d.computing = false
 	if next := d.next; next != nil {
 		d.next = nil

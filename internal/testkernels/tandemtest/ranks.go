@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/tandemrt/tandem"
-	"github.com/tandemrt/tandem/internal/mpi"
+	"github.com/tandemrt/tandem/internal/run"
 	"github.com/tandemrt/tandem/internal/testenv"
 	"github.com/tandemrt/tandem/taskrt/cluster"
 )
@@ -30,4 +30,9 @@ func OnRanks(t *testing.T, ranks int, program func(*testing.T, *tandem.Runtime),
 }
 
 // Transport returns the option that makes a runtime a rank of a job whose messages t carries.
-func Transport(t cluster.Transport) tandem.Option { return mpi.SubstituteOption(t).(tandem.Option) }
+func Transport(t cluster.Transport) tandem.Option {
+	return func(c *run.Config) error {
+		c.Transport = t
+		return nil
+	}
+}
