@@ -39,6 +39,9 @@ type Spread struct {
 	elements []interval
 	// jumps holds, for each run, the relative errors of the elements that lay far from their earlier values.
 	jumps [][]float64
+	// outliers counts the values that lay beyond the usual margin of two or more earlier ones. Where
+	// many roundings decide an element, as in a solver, a few samples may happen to lie close together.
+	outliers int
 }
 
 // interval holds the values of one element, and is zero while they all equal the exact one.
@@ -96,6 +99,9 @@ func (t typed[T]) widen(ctx context.Context, s *Spread, exact buffer) error {
 			if _, within := r.allows(v, w, jumpMargin, roundoffOf[T]()); !within && !equal {
 				jumps = append(jumps, relativeError(v, w))
 			}
+			if _, within := r.allows(v, w, interp.Margin, roundoffOf[T]()); !within && r.moved && len(s.jumps) >= 2 {
+				s.outliers++
+			}
 			if !r.moved {
 				if *r = (interval{low: math.Inf(1), high: math.Inf(-1), moved: true}); len(s.jumps) > 0 {
 					r.add(w) // as the earlier runs had it
@@ -152,7 +158,7 @@ func (t typed[T]) compare(ctx context.Context, other buffer, spread *Spread) (ag
 
 func compareElements[T numeric.Number](got, want []T, shape []int, spread *Spread) (a Agreement, err error) {
 	var wrong []float64
-	first, allowed := 0, 0.0
+	first, allowed, outliers := 0, 0.0, 0
 	for p := range want {
 		if same(got[p], want[p]) {
 			continue
@@ -162,6 +168,10 @@ func compareElements[T numeric.Number](got, want []T, shape []int, spread *Sprea
 			r = spread.elements[p]
 		}
 		distance, within := r.allows(g, w, interp.Margin, roundoffOf[T]())
+		if !within && outliers < spread.outliers {
+			outliers++
+			distance, within = r.allows(g, w, jumpMargin, roundoffOf[T]())
+		}
 		if got[p] == want[p] && spread.jumps != nil { // a sum's zero may have either sign
 			distance, within = 0, true
 		}
