@@ -19,7 +19,7 @@ const (
 	//	void tandem_kernel(const int64_t *words, int64_t *fault)
 	//
 	// words holds Range.Lo, Range.Hi, Interior.Lo and Interior.Hi, three words
-	// each, and then the arguments. The function runs the whole range. With
+	// each, and then the arguments, which it may change. It runs the whole range. With
 	// TANDEM_LIBMVEC defined, it may call glibc's vector maths library.
 	C Dialect = iota
 	// OpenCL is OpenCL C 1.2:

@@ -25,7 +25,7 @@ func (c *Call) summation(param int, arg Arg, sharing cfamily.Sharing) cfamily.Su
 	}
 	bytes := c.bytes(param)
 	dense := bytes <= freeWideBytes || bytes <= MaxCopyBytes && c.Traffic() >= wideTraffic*float64(bytes)
-	if dense && sharing != cfamily.Anybody && !slices.ContainsFunc(array.Elem.Columns(), func(t ir.Type) bool { return t != ir.Float32 }) {
+	if dense && sharing != cfamily.Anybody && array.Reduction.OnlySums() && !slices.ContainsFunc(array.Elem.Columns(), func(t ir.Type) bool { return t != ir.Float32 }) {
 		return cfamily.Widened
 	}
 	return cfamily.Guarded

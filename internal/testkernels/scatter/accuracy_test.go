@@ -6,13 +6,10 @@ import (
 	"math"
 	"math/big"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
-	"github.com/tandemrt/tandem/devices"
-	"github.com/tandemrt/tandem/devices/cuda"
 	"github.com/tandemrt/tandem/devices/devicetest"
 	"github.com/tandemrt/tandem/internal/testenv"
 	"github.com/tandemrt/tandem/internal/testkernels/tandemtest"
@@ -41,11 +38,14 @@ func filled(n int, value float32) *array.Array[float32] {
 
 // checkSums has counts at which plain additions would be off by 0.1% or more, or would not move at all.
 func checkSums(t *testing.T, rt *tandem.Runtime, place func(tandem.Step) tandem.Step) {
-	const items = 300_000
+	// The sizes go from a copy in float64 for each launch to updates in place through logs.
+	checkSumsOf(t, rt, place, 300_000, 3, 5_000, 1<<19)
+}
+
+func checkSumsOf(t *testing.T, rt *tandem.Runtime, place func(tandem.Step) tandem.Step, items int, sizes ...int) {
 	inf := float32(math.Inf(1))
 	for _, c := range []struct{ old, weight float32 }{{0, 0.1}, {1 << 24, 1}, {0, 1e-42}, {1, inf}} {
-		// From a copy in float64 for each launch, to updates in place through logs.
-		for _, n := range []int{3, 5_000, 1 << 19} {
+		for _, n := range sizes {
 			if c.weight < 1e-30 && n > 3 {
 				continue // subnormal numbers are slow
 			}
@@ -70,6 +70,13 @@ func checkSums(t *testing.T, rt *tandem.Runtime, place func(tandem.Step) tandem.
 		must(t, rt.Run(t.Context(), place(Margins(array.From(slices.Clone(weights)), rows, columns).Over(shape[:]...))))
 		wantSum(t, fmt.Sprint("a row of ", shape), tandemtest.Read(t, rows)[3], 5, shape[1]/2, weights...)
 		wantSum(t, fmt.Sprint("a column of ", shape), tandemtest.Read(t, columns)[3], 0, shape[0]/2, weights...)
+	}
+	bins, all := filled(2, 0), array.New[extent](1)
+	must(t, rt.Run(t.Context(), place(Measure(array.From(slices.Clone(weights)), bins, all).Over(items))))
+	wantSum(t, "a bin with an operator of its own", tandemtest.Read(t, bins)[0], 0, items/2, weights[0])
+	wantSum(t, "a field with an operator of its own", tandemtest.Read(t, all)[0].sum, 0, items/2, weights...)
+	if largest := tandemtest.Read(t, all)[0].largest; largest != weights[1] {
+		t.Errorf("the largest term is %v", largest)
 	}
 	own, total := filled(2, 0), filled(1, 0)
 	must(t, rt.Run(t.Context(), place(Series(own, array.From(slices.Clone(weights)), total, items).Over(2))))
@@ -107,24 +114,15 @@ func TestLongFloat32SumsKeepTheirBound(t *testing.T) {
 	}
 }
 
-// compiling is a test device that also has NVRTC compile whatever it builds.
-type compiling struct{ devices.Device }
-
-func (c compiling) Build(p *devices.Program) (devices.Kernel, error) {
-	text := p.Text(devices.CUDA)
-	if _, err := cuda.Compile(cuda.Source{Text: text, Entry: devices.Entry}, 75); err != nil {
-		return nil, err
+// Simulators are slow, but from 2^24 on even a few terms would be lost.
+func TestLongFloat32SumsOnCUDAAndOclgrind(t *testing.T) {
+	for name, find := range map[string]func(*testing.T) string{"CUDA": testenv.CUDA, "Oclgrind": testenv.Oclgrind} {
+		t.Run(name, func(t *testing.T) {
+			if id := find(t); id != "" {
+				checkSumsOf(t, open(t, tandem.Devices(id), tandem.Compiler("none")), func(s tandem.Step) tandem.Step { return s.On(id) }, 1200, 3)
+			}
+		})
 	}
-	if p.Name == "weigh" && !strings.Contains(text, "atomicCAS") {
-		return nil, fmt.Errorf("subnormal terms would be flushed in\n%s", text)
-	}
-	return c.Device.Build(p)
-}
-
-func TestLongFloat32SumsCompileWithNVRTC(t *testing.T) {
-	testenv.NVRTC(t)
-	gpu := compiling{devicetest.New(devicetest.Config{})}
-	checkSums(t, open(t, tandem.Use(gpu), tandem.Compiler("none")), func(s tandem.Step) tandem.Step { return s.On("test:0") })
 }
 
 func TestASumOverManyTasksKeepsTheBound(t *testing.T) {

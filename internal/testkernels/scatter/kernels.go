@@ -113,6 +113,32 @@ type pair struct {
 	sum   [2]float32
 }
 
+type extent struct{ sum, largest float32 }
+
+func joined(a, b extent) extent {
+	if b.largest > a.largest {
+		a.largest = b.largest
+	}
+	return extent{a.sum + b.sum, a.largest}
+}
+
+func plus(a, b float32) float32 { return a + b }
+
+func nothing() extent { return extent{} }
+
+const zero = 0
+
+// measure sums by operators of its own.
+//
+//tandem:kernel
+//tandem:reduce all: joined from nothing
+//tandem:reduce bins: plus from zero
+func measure(i int, weight, bins []float32, all []extent) {
+	w := weight[i%len(weight)]
+	all[0] = joined(all[0], extent{w, w})
+	bins[i%len(weight)] = plus(bins[i%len(weight)], w)
+}
+
 // margins sums the rows and the columns of a matrix whose elements repeat.
 //
 //tandem:kernel

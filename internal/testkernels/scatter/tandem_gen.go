@@ -809,6 +809,135 @@ func weighLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tand
 	return nil
 }
 
+// Measure returns a step that calls the kernel measure.
+//
+// measure sums by operators of its own.
+func Measure(weight, bins *array.Array[float32], all *array.Array[extent]) tandem.Step {
+	return measureKernel.Call(tandem.ArrayArg(weight), tandem.ArrayArg(bins), tandem.ArrayArg(all))
+}
+
+var measureKernel = tandem.Generated(tandem.Definition{
+	Name: "measure",
+	Hash: "5c7400aeb66112cfcc2a67f3d0b1471c",
+	Files: []tandem.SourceFile{
+		{Name: "kernels.go", Text: tandemSource0},
+	},
+	Loop: measureLoop,
+})
+
+func measureLoop(l *devices.Launch) error {
+	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1
+	var sums tandemSums
+	defer sums.release()
+	return tandemRows(l, 0, adjacent, sums.rows(measureLoopChecked), sums.rows(measureLoopInterior))
+}
+
+func measureLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
+	weight_1_n0 := l.Args[0].Shape[0]
+	weight_1 := devices.Elements[float32](&l.Args[0])
+	weight_1_at := l.Args[0].Offset
+	weight_1_s0 := l.Args[0].Stride[0]
+	all_3_n0 := l.Args[2].Shape[0]
+	all_3 := devices.Elements[struct {
+		sum_0     float32
+		largest_1 float32
+	}](&l.Args[2])
+	all_3_at := l.Args[2].Offset
+	all_3_s0 := l.Args[2].Stride[0]
+	all_3_long := l.Args[2].LongSums
+	bins_2_n0 := l.Args[1].Shape[0]
+	bins_2 := devices.Elements[float32](&l.Args[1])
+	bins_2_at := l.Args[1].Offset
+	bins_2_s0 := l.Args[1].Stride[0]
+	bins_2_long := l.Args[1].LongSums
+	for i_0 := from; i_0 < to; i_0++ {
+		var index_4, index_6 int
+		var weight_5, into_11, with_13, alargest_14, all_17 float32
+		if weight_1_n0 == 0 {
+			return &devices.Fault{Cause: devices.DivideByZero}
+		}
+		index_4 = i_0 % weight_1_n0
+		if uint(index_4) >= uint(weight_1_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: index_4}
+		}
+		weight_5 = weight_1[weight_1_at+index_4*weight_1_s0]
+		if 0 >= uint(all_3_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2}
+		}
+		if all_3_long {
+			sums.add(&all_3[all_3_at+0*all_3_s0].sum_0, weight_5, false)
+		} else {
+			all_3[all_3_at+0*all_3_s0].sum_0 += weight_5
+		}
+		all_17 = all_3[all_3_at+0*all_3_s0].largest_1
+		into_11 = all_17
+		with_13 = weight_5
+		alargest_14 = into_11
+		if with_13 > into_11 {
+			alargest_14 = with_13
+		}
+		into_11 = alargest_14
+		all_17 = into_11
+		all_3[all_3_at+0*all_3_s0].largest_1 = all_17
+		if weight_1_n0 == 0 {
+			return &devices.Fault{Cause: devices.DivideByZero}
+		}
+		index_6 = i_0 % weight_1_n0
+		if uint(index_6) >= uint(bins_2_n0) {
+			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_6}
+		}
+		if bins_2_long {
+			sums.add(&bins_2[bins_2_at+index_6*bins_2_s0], weight_5, false)
+		} else {
+			bins_2[bins_2_at+index_6*bins_2_s0] += weight_5
+		}
+	}
+	return nil
+}
+
+func measureLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tandemSums) error {
+	weight_1_n0 := l.Args[0].Shape[0]
+	weight_1 := devices.Elements[float32](&l.Args[0])
+	weight_1_at := l.Args[0].Offset
+	all_3 := devices.Elements[struct {
+		sum_0     float32
+		largest_1 float32
+	}](&l.Args[2])
+	all_3_at := l.Args[2].Offset
+	all_3_long := l.Args[2].LongSums
+	bins_2 := devices.Elements[float32](&l.Args[1])
+	bins_2_at := l.Args[1].Offset
+	bins_2_long := l.Args[1].LongSums
+	for i_0 := from; i_0 < to; i_0++ {
+		var index_4, index_6 int
+		var weight_5, into_11, with_13, alargest_14, all_17 float32
+		index_4 = i_0 % weight_1_n0
+		weight_5 = weight_1[weight_1_at+index_4]
+		if all_3_long {
+			sums.add(&all_3[all_3_at+0].sum_0, weight_5, false)
+		} else {
+			all_3[all_3_at+0].sum_0 += weight_5
+		}
+		all_17 = all_3[all_3_at+0].largest_1
+		into_11 = all_17
+		with_13 = weight_5
+		alargest_14 = into_11
+		if with_13 > into_11 {
+			alargest_14 = with_13
+		}
+		into_11 = alargest_14
+		all_17 = into_11
+		all_3[all_3_at+0].largest_1 = all_17
+		index_6 = i_0 % weight_1_n0
+		if bins_2_long {
+			sums.add(&bins_2[bins_2_at+index_6], weight_5, false)
+		} else {
+			bins_2[bins_2_at+index_6] += weight_5
+		}
+	}
+	return nil
+}
+
 // Margins returns a step that calls the kernel margins.
 //
 // margins sums the rows and the columns of a matrix whose elements repeat.
@@ -1102,6 +1231,7 @@ var tandemKernels = []*tandem.Kernel{
 	depthTestKernel,
 	surveyKernel,
 	weighKernel,
+	measureKernel,
 	marginsKernel,
 	seriesKernel,
 	recordKernel,
@@ -1118,6 +1248,11 @@ var (
 	_ = miss
 	_ = survey
 	_ = weigh
+	_ = measure
+	_ = joined
+	_ = nothing
+	_ = plus
+	_ = zero
 	_ = margins
 	_ = series
 	_ = record

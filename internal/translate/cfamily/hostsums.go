@@ -55,10 +55,11 @@ var allocation = fmt.Sprintf(`void *calloc(__SIZE_TYPE__, __SIZE_TYPE__);
 void free(void *);
 #define GO_NO_MEMORY %d`, devices.NoMemory)
 
-// wideFunctions works on the words of an array whose elements have so many numbers. go_widen points
-// them to a packed copy of zeros. go_narrow adds that to the array, and skips the zeros, since the
+// wideFunctions works on the words of an array whose elements have so many numbers. go_widen saves
+// them, and points them to a packed copy of zeros. go_narrow adds that to the array, and skips the zeros, since the
 // launch may not touch the elements that it did not update.
-const wideFunctions = `static void go_widen(i64 *array, int rank, i64 numbers, i64 *fault) {
+const wideFunctions = `static void go_widen(i64 *saved, i64 *array, int rank, i64 numbers, i64 *fault) {
+	for (int i = 0; i < 2 + 2 * rank; i++) saved[i] = array[i];
 	i64 count = 1;
 	for (int d = rank - 1; d >= 0; count *= array[2 + d--]) array[2 + rank + d] = count;
 	array[0] = (i64)(uintptr_t)calloc(count * numbers + 1, sizeof(double));
@@ -125,7 +126,7 @@ INLINE void go_add(i64 *fault, float *at, float term) {
 
 // guarded reports whether an update is a term of a Guarded sum.
 func (f Facts) guarded(u *ir.Update) bool {
-	return f.summation(u.Array) == Guarded && u.Layout().T == ir.Float32
+	return f.summation(u.Array) == Guarded && u.AddsFloat32()
 }
 
 // defineFrame gives the program an entry point around its own, if its launches have any state:
@@ -133,14 +134,11 @@ func (f Facts) guarded(u *ir.Update) bool {
 func (p *printer) defineFrame() {
 	logs := p.logs()
 	guards := slices.ContainsFunc(p.facts.Params, func(f ParamFacts) bool { return f.Summation == Guarded })
-	words, widen, narrow := firstArg, []string(nil), []string(nil)
+	var widen, narrow []string
 	p.eachParam(func(param *ir.Param, position int) {
-		if words = position + 1; param.Rank > 0 {
-			words += len(layout(param))
-		}
 		if p.facts.summation(param) == Widened {
-			widen = append(widen, fmt.Sprintf("go_widen(own + %d, %d, %d, frame.fault);", position, param.Rank, param.Elem.Size/8))
-			narrow = append(narrow, fmt.Sprintf("go_narrow(words + %[1]d, own + %[1]d, %d, %d);", position, param.Rank, param.Elem.Size/8))
+			widen = append(widen, fmt.Sprintf("i64 array%d[8]; go_widen(array%[1]d, (i64 *)words + %[1]d, %d, %d, frame.fault);", position, param.Rank, param.Elem.Size/8))
+			narrow = append(narrow, fmt.Sprintf("go_narrow(array%[1]d, words + %[1]d, %d, %d);", position, param.Rank, param.Elem.Size/8))
 		}
 	})
 	if len(logs)+len(widen) == 0 && !guards {
@@ -161,9 +159,7 @@ func (p *printer) defineFrame() {
 	q.line("go_frame frame;")
 	q.line("frame.held = (go_held){0};")
 	q.line("for (int i = 0; i < 4; i++) frame.fault[i] = 0;")
-	q.line("i64 own[%d];", words)
-	q.line("for (int i = 0; i < %d; i++) own[i] = words[i];", words)
-	for _, line := range slices.Concat(open, widen, []string{"if (!frame.fault[0]) go_launch(own, (i64 *)&frame);"}, narrow, flush) {
+	for _, line := range slices.Concat(open, widen, []string{"if (!frame.fault[0]) go_launch(words, (i64 *)&frame);"}, narrow, flush) {
 		q.line("%s", line)
 	}
 	if guards {

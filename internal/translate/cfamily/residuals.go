@@ -16,7 +16,7 @@ func (a *accelerated) compensate(atomic func(*ir.Param) bool) {
 	a.residuals = make([]*ir.Param, len(a.kernel.Params))
 	a.body = ir.Rewrite(a.body, func(s ir.Stmt) []ir.Stmt {
 		u, ok := s.(*ir.Update)
-		if !ok || a.facts.summation(u.Array) == Plain || u.Layout().T != ir.Float32 {
+		if !ok || a.facts.summation(u.Array) == Plain || !u.AddsFloat32() {
 			return []ir.Stmt{s}
 		}
 		if atomic(u.Array) {

@@ -158,7 +158,9 @@ func (p *printer) defineEntry(number int, u *ir.Update) {
 		place := fmt.Sprintf("*(%s *)(e.at + %d)", t, leaf.Offset)
 		fields += fmt.Sprintf(" %s v%d;", t, i)
 		loads = append(loads, fmt.Sprintf("%s %s = %s, %s = e.v%d;", t, old.Ident(), place, value.Ident(), i))
-		stores = append(stores, fmt.Sprintf("%s = %s;", place, old.Ident()))
+		if u.Changes(i) {
+			stores = append(stores, fmt.Sprintf("%s = %s;", place, old.Ident()))
+		}
 		held, applied.Values = append(held, old), append(applied.Values, value)
 	}
 	p.line("typedef struct { u8 *at;%s } go_entry_%d;", fields, number)

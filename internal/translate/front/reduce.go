@@ -64,6 +64,7 @@ func (l *lowerer) ownReduction(array *ir.Param, clause reduceClause) *ir.Reducti
 		into.leaves, with.leaves = append(into.leaves, r.Into[i]), append(with.leaves, r.With[i])
 	}
 	r.Body = l.pure(array, clause.operator, r.Into, into, with)
+	r.FindSummed()
 	start := ir.Values{}
 	start.Run(l.pure(array, clause.identity, r.Into))
 	for _, v := range r.Into {
@@ -158,7 +159,14 @@ func (l *lowerer) reduce(p place, lhs, rhs ast.Expr) {
 	values := l.leaves(l.values(slices.Concat(terms, subtracted)...)...)
 	switch r.Op {
 	case ir.Own:
-		l.emit(&ir.Update{Element: p.element, Op: r.Op, Values: values})
+		for i, leaf := range p.element.Layout().Leaves() {
+			if r.Summed[i] {
+				l.emit(&ir.Update{Element: p.element.Into(leaf.Path...), Op: ir.Add, Values: values[i : i+1]})
+			}
+		}
+		if !r.OnlySums() {
+			l.emit(&ir.Update{Element: p.element, Op: r.Op, Values: values})
+		}
 	case ir.Add:
 		for i, v := range values {
 			l.contribute(rhs, p, map[bool]token.Token{true: token.ADD, false: token.SUB}[i < len(terms)], v)

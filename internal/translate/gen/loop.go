@@ -150,7 +150,7 @@ func (f *file) loop(source *front.Kernel, k *ir.Kernel, name string) {
 
 func sumsFloat32(k *ir.Kernel) bool { return slices.ContainsFunc(k.Params, (*ir.Param).SumsFloat32) }
 
-func isFloat32Term(u *ir.Update) bool { return u.Array.SumsFloat32() && u.Layout().T == ir.Float32 }
+func isFloat32Term(u *ir.Update) bool { return u.Array.SumsFloat32() && u.AddsFloat32() }
 
 // row writes a function of type tandemRow, which also takes the sums if the kernel has any.
 type row struct {

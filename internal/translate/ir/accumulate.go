@@ -29,9 +29,41 @@ func (a Accumulator) Start() (list []Stmt) {
 	return list
 }
 
-// SumsFloat32 reports whether the array is reduced by addition, and has numbers of that type.
+// SumsFloat32 reports whether the array has float32 numbers that are reduced by addition.
 func (p *Param) SumsFloat32() bool {
-	return p.Reduction != nil && p.Reduction.Op == Add && slices.Contains(p.Elem.Columns(), Float32)
+	return p.Reduction != nil && (p.Reduction.Op == Add && slices.Contains(p.Elem.Columns(), Float32) || slices.Contains(p.Reduction.Summed, true))
+}
+
+// OnlySums reports whether the operator adds every leaf.
+func (r *Reduction) OnlySums() bool {
+	return r.Op == Add || r.Summed != nil && !slices.Contains(r.Summed, false)
+}
+
+// AddsFloat32 reports whether the update adds a term of that type.
+func (u *Update) AddsFloat32() bool { return u.Op == Add && u.Layout().T == Float32 }
+
+// Changes reports whether the update may change a leaf of its element.
+func (u *Update) Changes(leaf int) bool {
+	return u.Op != Own || u.Array.Reduction.Summed == nil || !u.Array.Reduction.Summed[leaf]
+}
+
+// FindSummed sets Summed for a user's operator.
+func (r *Reduction) FindSummed() {
+	values := map[*Var]Expr{} // in terms of the operands
+	for _, s := range r.Body {
+		if assign, ok := s.(*Assign); ok {
+			values[assign.Var] = Replace(assign.Value, values)
+			continue
+		}
+		for v := range Assigned([]Stmt{s}) {
+			values[v] = &Var{T: v.T} // it is not known
+		}
+	}
+	for i, into := range r.Into {
+		adds := into.T == Float32 && (Equal(values[into], Apply(into, token.ADD, r.With[i])) || Equal(values[into], Apply(r.With[i], token.ADD, into)))
+		influenced := Influenced(r.Body, VarSet{into: true, r.With[i]: true}, func(Stmt) bool { return false })
+		r.Summed = append(r.Summed, adds && !slices.ContainsFunc(r.Into, func(other *Var) bool { return other != into && influenced[other] }))
+	}
 }
 
 // Magnitude returns the absolute value of a float.

@@ -124,6 +124,9 @@ type Reduction struct {
 	// Body folds With into Into. It has no check and touches no array.
 	Into, With []*Var
 	Body       []Stmt
+	// Summed is nil, or marks the float32 leaves that a user's operator merely adds. They get
+	// updates of their own, which are as accurate as those of a sum.
+	Summed []bool
 }
 
 // Site numbers a place where inference may learn something: a branch, a check,

@@ -178,9 +178,13 @@ func (n *Names) Combine(u *Update, into []*Var) (list []Stmt) {
 func (n *Names) Expand(u *Update) (list []Stmt) {
 	var held []*Var
 	var stores []Stmt
-	for _, leaf := range u.Layout().Leaves() {
+	for i, leaf := range u.Layout().Leaves() {
 		v := n.NewVar(u.Array.Name, leaf.T)
-		held, list = append(held, v), append(list, &Load{v, u.Into(leaf.Path...)})
+		if held = append(held, v); !u.Changes(i) {
+			list = append(list, &Assign{v, &Const{T: v.T}})
+			continue
+		}
+		list = append(list, &Load{v, u.Into(leaf.Path...)})
 		stores = append(stores, &Store{Element: u.Into(leaf.Path...), Value: v})
 	}
 	if u.Old != nil {
