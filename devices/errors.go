@@ -36,6 +36,8 @@ const (
 	OutsideRegion
 	// NoMemory is a launch on the CPU that could not allocate its partial sums.
 	NoMemory
+	// Stopped is for a launch that gave up because its Stop was set.
+	Stopped
 )
 
 // FaultWords is the length of the record that a compiled program gets, zeroed,
@@ -65,6 +67,8 @@ func (f *Fault) Error() string {
 	switch f.Cause {
 	case DivideByZero:
 		return "integer division by zero"
+	case Stopped:
+		return "it was stopped"
 	case NegativeShift:
 		return "shift by a negative count"
 	case LocalIndexOutOfRange:

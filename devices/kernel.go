@@ -1,6 +1,7 @@
 package devices
 
 import (
+	"sync/atomic"
 	"time"
 	"unsafe"
 )
@@ -19,7 +20,8 @@ const (
 	//	void tandem_kernel(const int64_t *words, int64_t *fault)
 	//
 	// words holds Range.Lo, Range.Hi, Interior.Lo and Interior.Hi, three words
-	// each, and then the arguments, which it may change. It runs the whole range. With
+	// each, then the arguments, and last the address of Launch.Stop, as an int32
+	// that is never null. The function may change the words. It runs the whole range. With
 	// TANDEM_LIBMVEC defined, it may call glibc's vector maths library.
 	C Dialect = iota
 	// OpenCL is OpenCL C 1.2:
@@ -140,7 +142,13 @@ type Launch struct {
 	Checked Box
 	Args    []Arg
 	Foreign *ForeignLaunch // for a Foreign program
+	// Stop, if not nil, is set when the results are no longer wanted. A kernel may then
+	// end early, with a Fault whose cause is Stopped.
+	Stop *atomic.Bool
 }
+
+// Stopped reports whether Stop is set.
+func (l *Launch) Stopped() bool { return l.Stop != nil && l.Stop.Load() }
 
 // Arg is a scalar or an array.
 type Arg struct {

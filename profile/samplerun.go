@@ -174,7 +174,7 @@ func (r *sampleRun) launch(part region.Box) (Sample, error) {
 	var wg sync.WaitGroup
 	for w := range workers {
 		l := r.Call.Launch(r.part(r.groups, r.groups*w/workers, r.groups*(w+1)/workers), r.arg)
-		wg.Go(func() { seconds[w], errs[w] = r.kernel.time(l) })
+		wg.Go(func() { seconds[w], errs[w] = r.time(l) })
 	}
 	wg.Wait()
 	// The median is safe from an interruption, but holds only for parts of equal cost.
@@ -187,10 +187,10 @@ func (r *sampleRun) launch(part region.Box) (Sample, error) {
 }
 
 // time returns the seconds of a launch on one worker.
-func (k *Kernel) time(l *devices.Launch) (float64, error) {
+func (r *sampleRun) time(l *devices.Launch) (float64, error) {
 	start := time.Now()
-	busy, err := k.Run(l)
-	return k.onOneWorker(time.Since(start), busy).Seconds(), err
+	busy, err := r.Call.RunOnCPU(r.ctx, r.kernel.Kernel, l, 0)
+	return r.kernel.onOneWorker(time.Since(start), busy).Seconds(), err
 }
 
 // arg places a use in the snapshot. One that the snapshot leaves out is empty, or is read in place.

@@ -77,6 +77,7 @@ func (*stripsJob) Cost(int) (sched.Cost, bool) { return sched.Cost{}, true }
 
 // Run times a sixty-fourth of each strip, but no less than fills a core's lanes.
 func (j *stripsJob) Run(a *taskrt.Activation) error {
+	j.run.ctx = a.Context()
 	b, costs := j.run.Call, make([]float64, strips)
 	groups := b.Groups(b.Axis())
 	each := groups / strips
@@ -107,7 +108,7 @@ func (j *stripsJob) time(a *taskrt.Activation, from, to int) (seconds float64, o
 	// The lesser of two is safe from an interruption, and from the first touch of code.
 	for try := 0; try < 2 && seconds < 1e-3; try++ {
 		r.snapshot = data.HeldSnapshot(private)
-		took, err := r.kernel.time(r.Call.Launch(items, r.arg))
+		took, err := r.time(r.Call.Launch(items, r.arg))
 		if err != nil {
 			return 0, false
 		}

@@ -1,9 +1,11 @@
 package cpu
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -74,6 +76,8 @@ func (f *frame) share(params []devices.Param, l *devices.Launch) {
 	f.fault[1] = int64(uintptr(unsafe.Pointer(&f.sharing)))
 }
 
+var neverStop atomic.Bool
+
 var frames = sync.Pool{New: func() any { return new(frame) }}
 
 func (*compiledKernel) Via() string { return devices.ViaC }
@@ -84,7 +88,7 @@ func (k *compiledKernel) Run(l *devices.Launch) (time.Duration, error) {
 	}
 	f := frames.Get().(*frame)
 	defer frames.Put(f)
-	f.words = appendWords(f.words[:0], k.program.Params, l)
+	f.words = append(appendWords(f.words[:0], k.program.Params, l), int64(uintptr(unsafe.Pointer(cmp.Or(l.Stop, &neverStop)))))
 	clear(f.fault[:])
 	f.share(k.program.Params, l)
 	f.args = [2]uintptr{uintptr(unsafe.Pointer(&f.words[0])), uintptr(unsafe.Pointer(&f.fault))}

@@ -2,8 +2,10 @@ package program
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/tandemrt/tandem/devices"
@@ -11,6 +13,7 @@ import (
 )
 
 // This file runs a long launch on the CPU in consecutive slices, between which it can be cancelled.
+// Kernels with long loops also poll Launch.Stop, since their items may turn long within a slice.
 
 const (
 	// MaxUnsliced is the seconds up to which a launch runs whole. The planner's chunks are shorter.
@@ -33,13 +36,28 @@ func (b *Bound) MaxSeconds(work float64) float64 {
 	return work * maxOpSeconds
 }
 
-// RunOnCPU runs a launch that is expected to take so many seconds. If ctx is done first, it
-// stops with some of the items run. Items that depend on each other keep their order.
-func (b *Bound) RunOnCPU(ctx context.Context, k devices.Kernel, l *devices.Launch, seconds float64) (time.Duration, error) {
-	if seconds <= MaxUnsliced || ctx.Done() == nil || b.Rank == 0 || translated(b.Parts) == nil || translated(b.Parts).Interpreted() {
+// RunOnCPU runs a launch that may be long, and is expected to take so many seconds. If ctx is done
+// first, it stops with some of the items run. Items that depend on each other keep their order.
+func (b *Bound) RunOnCPU(ctx context.Context, k devices.Kernel, l *devices.Launch, seconds float64) (busy time.Duration, err error) {
+	if ctx.Done() == nil || translated(b.Parts) == nil || translated(b.Parts).Interpreted() {
 		return k.Run(l)
 	}
-	s := slicer{ctx: ctx, kernel: k, launch: *l, last: b.Rank - 1, step: 1, items: float64(region.Box(l.Range).Size()) * sliceSeconds / seconds}
+	stop := new(atomic.Bool)
+	l.Stop = stop
+	defer context.AfterFunc(ctx, func() { stop.Store(true) })()
+	if seconds <= MaxUnsliced || b.Rank == 0 {
+		busy, err = k.Run(l)
+	} else {
+		busy, err = b.runSlices(k, l, seconds)
+	}
+	if f, ok := errors.AsType[*devices.Fault](err); ok && f.Cause == devices.Stopped {
+		err = fmt.Errorf("it was stopped: %w", ctx.Err())
+	}
+	return busy, err
+}
+
+func (b *Bound) runSlices(k devices.Kernel, l *devices.Launch, seconds float64) (time.Duration, error) {
+	s := slicer{kernel: k, launch: *l, last: b.Rank - 1, step: 1, items: float64(region.Box(l.Range).Size()) * sliceSeconds / seconds}
 	if !b.InOrder && k.Via() != "go" {
 		s.step = vectorItems
 	}
@@ -48,7 +66,6 @@ func (b *Bound) RunOnCPU(ctx context.Context, k devices.Kernel, l *devices.Launc
 }
 
 type slicer struct {
-	ctx    context.Context
 	kernel devices.Kernel
 	launch devices.Launch
 	// A slice's length along the last index is a multiple of step.
@@ -79,8 +96,8 @@ func (s *slicer) run(box region.Box, d int) (err error) {
 
 func (s *slicer) runSlice(slice region.Box) error {
 	// The task has begun, so some of it runs: a step that ran nothing must not spoil its arrays.
-	if err := s.ctx.Err(); err != nil && s.started {
-		return fmt.Errorf("it was stopped: %w", err)
+	if s.started && s.launch.Stopped() {
+		return &devices.Fault{Cause: devices.Stopped}
 	}
 	s.launch.Range, s.started = devices.Box(slice), true
 	took, err := s.kernel.Run(&s.launch)

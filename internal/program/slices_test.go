@@ -1,9 +1,8 @@
 package program
 
 import (
-	"context"
-	"errors"
 	"math"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -32,7 +31,7 @@ func TestSlicesKeepTheOrderOfTheItems(t *testing.T) {
 	for _, each := range []time.Duration{0, time.Microsecond, 100 * time.Microsecond, time.Millisecond, time.Second} {
 		for _, step := range []int{1, vectorItems} {
 			next, shape := 0, box.Shape()
-			s := slicer{ctx: t.Context(), last: 2, step: step, kernel: timedItems(func(item [3]int) time.Duration {
+			s := slicer{last: 2, step: step, kernel: timedItems(func(item [3]int) time.Duration {
 				if want := [3]int{1 + next/shape[2]/shape[1], 2 + next/shape[2]%shape[1], 3 + next%shape[2]}; item != want {
 					t.Fatalf("items of %v: ran %v in place of %v", each, item, want)
 				}
@@ -48,17 +47,17 @@ func TestSlicesKeepTheOrderOfTheItems(t *testing.T) {
 
 func TestSlicesEndSoonAfterACancellation(t *testing.T) {
 	for _, each := range []time.Duration{10 * time.Microsecond, 3 * time.Millisecond, time.Second} {
-		ctx, cancel := context.WithCancel(t.Context())
+		var stop atomic.Bool
 		var now time.Duration
 		const cancelledAt = 2 * time.Second
-		s := slicer{ctx: ctx, step: 1, kernel: timedItems(func([3]int) time.Duration {
+		s := slicer{launch: devices.Launch{Stop: &stop}, step: 1, kernel: timedItems(func([3]int) time.Duration {
 			if now += each; now >= cancelledAt {
-				cancel()
+				stop.Store(true)
 			}
 			return each
 		})}
 		err := s.run(region.Whole([3]int{math.MaxInt32, 1, 1}), 0)
-		if cancel(); !errors.Is(err, context.Canceled) || now-cancelledAt > 50*time.Millisecond {
+		if err == nil || now-cancelledAt > 50*time.Millisecond {
 			t.Errorf("items of %v: stopped after %v: %v", each, now, err)
 		}
 	}

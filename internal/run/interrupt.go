@@ -132,10 +132,11 @@ func (rt *Runtime) run(ctx context.Context, device int, built *profile.Kernel, b
 		defer rt.interruption.accelerators[device-1].Begin(ctx, b.Kernel.Name, limit)()
 		return built.Kernel.Run(l)
 	}
-	if seconds > program.MaxUnsliced {
-		if speed, known := built.Speeds.For(b.Work); known {
-			seconds = speed.Seconds(work)
-		}
+	if seconds <= program.MaxUnsliced {
+		return built.Kernel.Run(l)
+	}
+	if speed, known := built.Speeds.For(b.Work); known {
+		seconds = speed.Seconds(work)
 	}
 	return b.RunOnCPU(ctx, built.Kernel, l, seconds)
 }

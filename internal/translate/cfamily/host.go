@@ -170,7 +170,7 @@ func (p *printer) box(name string, outcomes []ir.Outcome, shape lanes.Shape) (ve
 	} else {
 		body, verdict = lanes.Range(&p.Names, loops, body, o)
 	}
-	body = p.lowerUpdates(body, atomic)
+	body = p.lowerUpdates(p.pollStop(body), atomic)
 
 	// Compilers heed restrict only on parameters.
 	params, args := "const i64 *words, i64 *fault, const i64 *box", "words, fault, box"

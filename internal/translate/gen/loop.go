@@ -201,6 +201,9 @@ func (r *row) write(name string, body []ir.Stmt) {
 			r.scalar(p)
 		}
 	}
+	if ir.Has(body, ir.MayRunLong) {
+		r.line("if l.Stopped() {\nreturn &devices.Fault{Cause: devices.Stopped}\n}")
+	}
 	r.stmts(body)
 	r.file.line("func %s(l *devices.Launch, outer [2]int, from, to int%s) error {", name, map[bool]string{true: ", sums *tandemSums"}[sumsFloat32(r.kernel)])
 	r.file.line("%sfor %[2]s := from; %[2]s < to; %[2]s++ {\n%s}\nreturn nil\n}\n", strings.Join(r.setup, ""), index, &r.text)
