@@ -65,12 +65,14 @@ type hardware struct {
 	maxGroupSides  [3]int
 	constantBytes  int
 	extensions     string
+	noPoCLCache    error
 }
 
 // inventory is what a search found.
 type inventory struct {
-	found    []hardware
-	problems []error
+	found       []hardware
+	problems    []error
+	noPoCLCache error
 }
 
 // installed searches once in a process, as ICD loaders do, since drivers cannot
@@ -78,7 +80,10 @@ type inventory struct {
 var installed = sync.OnceValue(func() inventory { return listHardware(systemPlaces()) })
 
 func listHardware(where places) (all inventory) {
-	loader.Guard(func() { all = findPlatforms(where).inventory() })
+	all.noPoCLCache = withPoCLCache(func() { loader.Guard(func() { all = findPlatforms(where).inventory() }) })
+	for i := range all.found {
+		all.found[i].noPoCLCache = all.noPoCLCache
+	}
 	return all
 }
 
@@ -95,13 +100,17 @@ func (s search) inventory() inventory {
 			}
 		}
 	}
-	return inventory{found, s.problems}
+	return inventory{found: found, problems: s.problems}
 }
 
 // usable returns the devices and notes the problems, or else an error.
 func (all inventory) usable(config Config) ([]hardware, error) {
 	if len(all.found) == 0 {
-		return nil, errors.Join(append([]error{errors.New("no OpenCL device was found; " + driverRemedy())}, all.problems...)...)
+		cause := errors.New("no OpenCL device was found; " + driverRemedy())
+		if all.noPoCLCache != nil {
+			cause = fmt.Errorf("no OpenCL device was found, and PoCL cannot start: %w", all.noPoCLCache)
+		}
+		return nil, errors.Join(append([]error{cause}, all.problems...)...)
 	}
 	for _, problem := range all.problems {
 		config.note(problem.Error())

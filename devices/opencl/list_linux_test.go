@@ -17,6 +17,15 @@ import (
 
 // The search for drivers happens once a process, so these tests start their own.
 
+func TestPoCLStartsThoughItsCacheCannotBeWritten(t *testing.T) {
+	if !testenv.Subprocess(t, "OCL_ICD_VENDORS="+registry(t, poclLibrary(t)), "POCL_CACHE_DIR="+filepath.Join(os.DevNull, "cache"), "TMPDIR="+t.TempDir()) {
+		return
+	}
+	if found, err := opencl.List(opencl.Config{}); len(found) == 0 {
+		t.Error(err)
+	}
+}
+
 func poclLibrary(t *testing.T) string {
 	t.Helper()
 	name, err := os.ReadFile("/etc/OpenCL/vendors/pocl.icd")

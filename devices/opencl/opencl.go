@@ -115,7 +115,7 @@ func open(h hardware, config Config) (*Device, error) {
 	if !h.queuesMayShareBuffers() {
 		d.locks = newBufferLocks()
 	}
-	err := h.checkLinker()
+	err := h.checkPoCL()
 	if err == nil {
 		loader.Guard(func() { err = d.connect() })
 	}

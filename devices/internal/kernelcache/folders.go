@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -56,4 +57,20 @@ func checkLoadable(dir string) error {
 		return fmt.Errorf("%s is mounted noexec", dir)
 	}
 	return nil
+}
+
+// DriverFolder returns dir if a driver can keep compiled code there and load it, and otherwise a
+// folder of the user's own among the temporary files. It is named for the driver, and is never removed.
+func DriverFolder(dir, driver string) (string, error) {
+	return firstFolder(append([]string{dir}, tempRoots()...), func(root string) (_ string, err error) {
+		if root == dir {
+			err = os.MkdirAll(root, 0o700)
+		} else {
+			root, err = prepare(filepath.Join(root, fmt.Sprintf("tandem-%s-%d", driver, os.Geteuid())))
+		}
+		if err == nil {
+			err = checkLoadable(root)
+		}
+		return root, err
+	})
 }
