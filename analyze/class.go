@@ -29,7 +29,7 @@ func Classify(o *program.Outline) Class {
 	looped := slices.ContainsFunc(works, func(w program.Work) bool { return w.Loop != 0 })
 	several := slices.ContainsFunc(works, func(w program.Work) bool { return !sameKernel(w, works[0]) })
 	switch {
-	case isTileGraph(works):
+	case inSomeWindow(works, isTileGraph):
 		return MKDAG
 	case looped && several:
 		return MKLoop
@@ -37,13 +37,24 @@ func Classify(o *program.Outline) Class {
 		return SKLoop
 	case len(works) <= 1:
 		return SKOne
-	case forksOrJoins(works):
+	case inSomeWindow(works, forksOrJoins):
 		return MKDAG
 	case several:
 		return MKSeq
 	default:
 		return SKLoop
 	}
+}
+
+// inSomeWindow applies a test, whose cost is quadratic, to overlapping stretches of a long program.
+func inSomeWindow(works []program.Work, test func([]program.Work) bool) bool {
+	const window, overlap = 4096, 512
+	for ; len(works) > window; works = works[window-overlap:] {
+		if test(works[:window]) {
+			return true
+		}
+	}
+	return test(works)
 }
 
 func sameKernel(a, b program.Work) bool { return a.Name == b.Name }
