@@ -100,6 +100,9 @@ func Load(ctx context.Context, path string, text []byte, options Options) (*App,
 	if err := cmp.Or(a.placing.check(frame{app: a}, &budget), a.program.check(frame{app: a}, &budget)); err != nil {
 		return nil, err
 	}
+	if err := a.fillTables(ctx, options); err != nil {
+		return nil, err
+	}
 	if options.ShapesOnly {
 		return a, nil
 	}

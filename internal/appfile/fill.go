@@ -17,6 +17,19 @@ import (
 
 // This file decides when arrays get their first values.
 
+// fillTables fills the small arrays at once where the others are not, since plans depend on tables of offsets.
+func (a *App) fillTables(ctx context.Context, options Options) error {
+	for _, d := range a.arrays {
+		if (options.ShapesOnly || options.Unfilled && !options.Lazy && d.npy == nil) && d.fill != nil && data.ViewOf(d.buffer.array()).Datum.IsTable() {
+			if err := d.fill(ctx); err != nil {
+				return err
+			}
+			d.fill = nil
+		}
+	}
+	return nil
+}
+
 // prepareArrays gives sources to the arrays that are to have them, and fills the others
 // unless that is left to Fill.
 func (a *App) prepareArrays(ctx context.Context, options Options) error {

@@ -62,6 +62,9 @@ func (v *View) access(ctx context.Context, a HostAccess) error {
 	}
 	defer runtime.KeepAlive(v)
 	d := v.Datum
+	if a.Mode.Writes() && d.IsTable() {
+		defer d.lockTable()()
+	}
 	for {
 		if err := ctx.Err(); err != nil {
 			return err

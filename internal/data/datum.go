@@ -44,6 +44,7 @@ type Datum struct {
 	mu      sync.Mutex
 	lent    int       // callbacks that are writing the unbound storage
 	spoiled []Spoiled // while unbound; a runtime tracks this itself
+	table   tableState
 }
 
 // Spoiled is a region that a failed task was to write.

@@ -87,6 +87,7 @@ func (dir *Directory) admit(b *Binding) {
 	dir.pagedBytes.Add(d.bytes())
 	c := newCopies(b, Backing)
 	if earlier := d.host.Swap(nil); earlier != nil {
+		d.keepTable(*earlier)
 		block := &Block{Datum: d, Box: d.Box(), of: c, pool: &dir.pool, adopted: true}
 		block.allocate.Do(func() { block.pages.bytes = *earlier })
 		dir.pool.charge(len(*earlier))

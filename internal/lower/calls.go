@@ -38,22 +38,18 @@ func (l *Lowering) keyOf(c *program.Call) callKey {
 	return callKey{call: c, layout: l.layout(), place: l.set.Placement, pool: l.set.Pool}
 }
 
-func (l *Lowering) bind(c *program.Call) (*partition.Machine, *program.Bound, error) {
-	if c.RangeErr != nil {
-		return nil, nil, c.RangeErr
-	}
-	return l.Sink.Bind(c, &l.set)
-}
-
 func (l *Lowering) call(c *program.Call) error {
-	if l.Cluster != nil {
+	if c.RangeErr != nil {
+		return c.RangeErr
+	}
+	if c = c.Current(); l.Cluster != nil {
 		return l.callOnRanks(c)
 	}
 	key := l.keyOf(c)
 	if divided, ok := l.calls.Get(key); ok {
 		return l.Submit(divided)
 	}
-	m, b, err := l.bind(c)
+	m, b, err := l.Sink.Bind(c, &l.set)
 	if err != nil {
 		return err
 	}
@@ -124,7 +120,7 @@ func (l *Lowering) Sample(items []program.Item) error {
 		if calls[i] = distinct[key]; calls[i] != nil {
 			continue
 		}
-		m, b, err := l.bind(c)
+		m, b, err := l.Sink.Bind(c, &l.set)
 		if err == nil {
 			calls[i], err = l.Divide(m, b, b.Over, key.layout)
 		}

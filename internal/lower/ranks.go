@@ -230,7 +230,7 @@ func (l *Lowering) callOnRanks(c *program.Call) (err error) {
 }
 
 func (l *Lowering) cutAmongRanks(c *program.Call) (*rankCall, error) {
-	m, b, err := l.bind(c)
+	m, b, err := l.Sink.Bind(c, &l.set)
 	if err != nil {
 		return nil, err
 	}

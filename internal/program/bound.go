@@ -23,9 +23,10 @@ type Bound struct {
 	axes []int
 }
 
-// Bind analyses the call, once. With serial set, its items run in order even if
+// Bind analyses the Current call, once. With serial set, its items run in order even if
 // they are independent.
 func (c *Call) Bind(serial bool) *Bound {
+	c = c.Current()
 	kept := &c.parallel
 	if serial {
 		kept = &c.serial

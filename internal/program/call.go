@@ -86,6 +86,11 @@ type Call struct {
 	over, group []int
 	others      []*Call // of a foreign kernel's other implementations
 
+	// tables lists the parameters whose values may bound regions, and values has those bounds by parameter, or is nil.
+	tables  []int
+	values  []*[2]int64
+	current atomic.Pointer[Call] // the last result of Current
+
 	parallel, serial atomic.Pointer[Bound]
 }
 
@@ -100,6 +105,12 @@ func NewCall(k *Kernel, args []Arg) (*Call, error) {
 		if err := k.fit(i, &c.Args[i]); err != nil {
 			return nil, invalid.Errorf("%s: argument %s: %w", k.Name, p.Name, err)
 		}
+		if v := c.Args[i].View; v != nil && p.Written {
+			v.Datum.MarkComputed()
+		}
+	}
+	if code, ok := k.Code.(*goCode); ok {
+		c.tables = code.tables()
 	}
 	if k.needsDeclarations() {
 		if err := c.bindDeclarations(); err != nil {
@@ -203,7 +214,7 @@ func sized(k reflect.Kind) reflect.Kind {
 func (c *Call) clone() *Call {
 	return &Call{
 		Kernel: c.Kernel, Args: c.Args, Rank: c.Rank, Over: c.Over, RangeErr: c.RangeErr, Group: c.Group, Declared: c.Declared, Rows: c.Rows,
-		args: c.args, over: c.over, group: c.group, others: c.others,
+		args: c.args, over: c.over, group: c.group, others: c.others, tables: c.tables, values: c.values,
 	}
 }
 

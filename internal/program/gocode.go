@@ -21,6 +21,7 @@ type goCode struct {
 	builtin   bool
 	operators []*data.Operator // by parameter
 	extents   func() [][]translate.Extent
+	tables    func() []int
 
 	mu       sync.Mutex
 	bindings map[string]*translate.Call
@@ -29,7 +30,7 @@ type goCode struct {
 
 // GoKernel returns a translated kernel, with its generated Go loop if that is not nil.
 func GoKernel(name string, code *translate.Kernel, loop func(*devices.Launch) error, builtin bool) *Kernel {
-	inner := &goCode{Kernel: code, loop: takingTurns(loop, code.Params), builtin: builtin, extents: sync.OnceValue(code.Extents)}
+	inner := &goCode{Kernel: code, loop: takingTurns(loop, code.Params), builtin: builtin, extents: sync.OnceValue(code.Extents), tables: sync.OnceValue(code.IndexTables)}
 	k := &Kernel{Name: name, Rank: code.Rank, Indices: code.Indices, Hash: code.Hash + code.Types, OpenEnded: code.OpenEnded, Atomic: code.Atomic, Builtin: builtin, Code: inner}
 	for _, p := range code.Params {
 		k.Params = append(k.Params, Param{Name: p.Name, Kind: p.Kind, Rank: p.Rank, Read: p.Read, Written: p.Written})
@@ -100,6 +101,9 @@ func (k *goCode) Bind(c *Call, serial bool) Analysis {
 	var crossing [][2]int // pairs of views that overlap without being the same
 	for i, a := range c.Args {
 		arg := translate.Arg{Bits: a.Bits, Same: i, Trusted: c.Trusted != nil && c.Trusted[i]}
+		if c.values != nil {
+			arg.Values = c.values[i]
+		}
 		if v := a.View; v != nil {
 			arg.Shape, arg.Strided = v.Shape, v.Stride[v.Rank-1] != 1
 			rank := v.Rank
@@ -242,7 +246,10 @@ func (k *goCode) key(b translate.Binding) []byte {
 	for i, a := range b.Args {
 		switch p := k.Params[i]; {
 		case p.Rank > 0:
-			add(a.Shape[0], a.Shape[1], a.Shape[2], a.Same, bit(a.Strided), bit(a.Padded), bit(a.Columns), bit(a.Aliased), bit(a.Trusted))
+			add(a.Shape[0], a.Shape[1], a.Shape[2], a.Same, bit(a.Strided), bit(a.Padded), bit(a.Columns), bit(a.Aliased), bit(a.Trusted), bit(a.Values != nil))
+			if a.Values != nil {
+				key = binary.AppendVarint(binary.AppendVarint(key, a.Values[0]), a.Values[1])
+			}
 		case p.Constant || p.Kind != reflect.Float32 && p.Kind != reflect.Float64:
 			key = binary.AppendUvarint(key, a.Bits)
 		}

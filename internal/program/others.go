@@ -126,6 +126,7 @@ func (o other) call(first *Call) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.tables = nil // its analysis is kept with that of the first
 	if _, ok := o.kernel.Code.(*foreign); ok {
 		for i, from := range o.from {
 			if from != allLocal {

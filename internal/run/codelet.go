@@ -91,6 +91,7 @@ func (c *Codelet) Call(t *Task, args unsafe.Pointer) program.Step {
 	if err := c.check(t.Uses()); err != nil {
 		return program.Fail(err, program.Written(step)...)
 	}
+	data.MarkWritten(t.Uses())
 	return step
 }
 

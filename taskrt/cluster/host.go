@@ -89,6 +89,7 @@ func (n *Node) Access(ctx context.Context, a data.HostAccess, here func(data.Hos
 
 // accessOn is an access that all ranks know of, and that takes place on one or on All.
 func (n *Node) accessOn(ctx context.Context, on int, a data.HostAccess, here func(data.HostAccess) error) (err error) {
+	data.MarkWritten([]data.Use{a.Use}) // the values may differ between ranks
 	n.mu.Lock()
 	t, uses, r, outdated := Turn{}, []data.Use{a.Use}, n.ledger.record(a.View.Datum), n.recall(on, a.View)
 	var moves Moves
