@@ -26,6 +26,9 @@ type simSink struct {
 	cluster *simCluster
 	graph   *bound.Graph
 	now     time.Duration
+	// borrowed has the arrays over a caller's slices that tasks have used since those were last returned.
+	borrowed   []*data.Datum
+	isBorrowed map[*data.Datum]bool
 
 	// spare is from which the tasks' Seconds are cut.
 	spare []float64
@@ -69,7 +72,30 @@ func (s *simSink) Fetch(device int, u data.Use, set *lower.Settings) {
 	}
 }
 
-func (s *simSink) Host(_ program.Host, set *lower.Settings) error {
+func (s *simSink) submit(rank int, t sim.Task) {
+	for i := 0; i < len(t.Uses) && s.m.accelerators() > 0 && s.cluster == nil; i++ {
+		if d := t.Uses[i].View.Datum; d.Borrowed && !s.isBorrowed[d] {
+			if s.borrowed == nil {
+				s.isBorrowed = map[*data.Datum]bool{}
+			}
+			s.borrowed, s.isBorrowed[d] = append(s.borrowed, d), true
+		}
+	}
+	s.ranks[rank].Submit(t)
+}
+
+// returnSlices leaves the borrowed arrays on the host alone, as a live run does before the caller's code runs.
+func (s *simSink) returnSlices(weight float64) {
+	for _, d := range s.borrowed {
+		s.ranks[0].Access(cpu, d.Whole(data.Write), weight)
+	}
+	s.borrowed, s.isBorrowed = nil, nil
+}
+
+func (s *simSink) Host(f program.Host, set *lower.Settings) error {
+	if f != nil {
+		s.returnSlices(set.Weight)
+	}
 	if s.cluster != nil {
 		s.cluster.settle()
 	} else if s.graph != nil { // ranks do not wait for one another here
@@ -176,7 +202,7 @@ func (s *simSink) Submit(c *lower.Call, set *lower.Settings) error {
 		if stats, each := c.Stats, work/float64(max(1, t.Parts)); stats != nil {
 			t.Launched = func(device int, seconds float64) { stats[device].Add(each, seconds, 0) }
 		}
-		s.ranks[c.Rank].Submit(t)
+		s.submit(c.Rank, t)
 	}
 	return nil
 }
@@ -198,6 +224,6 @@ func (s *simSink) Task(rank int, task program.Task, layout *partition.Layout, se
 		return invalid.Errorf("codelet %s has no implementation for %s", task.Name(), set.On())
 	}
 	t.Uses, t.Allowed, t.Lane = task.Uses(), uint64(layout.Allowed(able)), layout.PolicyLane(s.m.OnePolicy)
-	s.ranks[rank].Submit(t)
+	s.submit(rank, t)
 	return nil
 }

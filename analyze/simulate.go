@@ -55,6 +55,7 @@ func (s *Simulation) Run(ctx context.Context, r Request, choice *Choice) (accoun
 	if s.Nodes == 1 {
 		defer context.AfterFunc(ctx, sink.ranks[0].Abandon)()
 		err = l.Run(r.Outline.Step)
+		sink.returnSlices(1)
 		result, failure := sink.ranks[0].Close()
 		return []sim.Account{{Result: result}}, MoveNotes(l.Moves, 0), cmp.Or(err, ctx.Err(), failure)
 	}
