@@ -58,6 +58,9 @@ func expandLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		var ok_8 bool
 		var nodes_9, nodes_12, edges_13, offer_15, level_16, edges_17 int32
 		var first_10, e_11, index_14, index_18 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if v_0 < n_6 {
 			if uint(v_0) >= uint(frontier_4_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: v_0}
@@ -136,6 +139,9 @@ func expandLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		var ok_8 bool
 		var nodes_9, nodes_12, edges_13, offer_15, level_16, edges_17 int32
 		var first_10, e_11, index_14, index_18 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if v_0 < n_6 {
 			frontier_7 = frontier_4[frontier_4_at+v_0]
 			ok_8 = frontier_7 != 0

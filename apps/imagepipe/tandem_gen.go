@@ -152,6 +152,9 @@ func blurLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	for j_1 := from; j_1 < to; j_1++ {
 		var sum_5, src_12 float32
 		var di_6, dj_7, i_8, j_9, index_10, index_11 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_5 = 0
 		for di_6 = -radius_4; di_6 <= radius_4; di_6 += 1 {
 			for dj_7 = -radius_4; dj_7 <= radius_4; dj_7 += 1 {
@@ -195,6 +198,9 @@ func blurLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	for j_1 := from; j_1 < to; j_1++ {
 		var sum_5, src_12 float32
 		var di_6, dj_7, i_8, j_9, index_10, index_11 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_5 = 0
 		for di_6 = -radius_4; di_6 <= radius_4; di_6 += 1 {
 			for dj_7 = -radius_4; dj_7 <= radius_4; dj_7 += 1 {

@@ -53,6 +53,9 @@ func assignLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		var least_5, squared_7, centres_10, gap_11 float32
 		var c_6, d_8 int
 		var points_9 uint8
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		nearest_4 = 0
 		least_5 = 3.4028235e+38
 		for c_6 = 0; c_6 < centres_3_n0; c_6 += 1 {
@@ -104,6 +107,9 @@ func assignLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		var least_5, squared_7, centres_10, gap_11 float32
 		var c_6, d_8 int
 		var points_9 uint8
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		nearest_4 = 0
 		least_5 = 3.4028235e+38
 		for c_6 = 0; c_6 < centres_3_n0; c_6 += 1 {
@@ -169,6 +175,9 @@ func accumulateLoopChecked(l *devices.Launch, outer [2]int, from, to int) error 
 		var c_6, d_7 int
 		var points_8 uint8
 		var sums_13, sizes_14 int64
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if uint(i_0) >= uint(labels_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
@@ -219,6 +228,9 @@ func accumulateLoopInterior(l *devices.Launch, outer [2]int, from, to int) error
 		var c_6, d_7 int
 		var points_8 uint8
 		var sums_13, sizes_14 int64
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		labels_5 = labels_1[labels_1_at+i_0]
 		c_6 = int(labels_5)
 		for d_7 = 0; d_7 < points_2_n1; d_7 += 1 {

@@ -48,6 +48,9 @@ func escapeLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	for j_1 := from; j_1 < to; j_1++ {
 		var cx_7, cy_8, x_9, y_10, t_12 float32
 		var steps_11 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		cx_7 = left_3 + float32(float32(j_1)*pixel_5)
 		cy_8 = bottom_4 + float32(float32(i_0)*pixel_5)
 		x_9 = 0
@@ -87,6 +90,9 @@ func escapeLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	for j_1 := from; j_1 < to; j_1++ {
 		var cx_7, cy_8, x_9, y_10, t_12 float32
 		var steps_11 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		cx_7 = left_3 + float32(float32(j_1)*pixel_5)
 		cy_8 = bottom_4 + float32(float32(i_0)*pixel_5)
 		x_9 = 0

@@ -54,6 +54,9 @@ func matmulLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	for j_1 := from; j_1 < to; j_1++ {
 		var sum_5, a_7, b_8 float32
 		var k_6 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_5 = 0
 		for k_6 = 0; k_6 < a_3_n1; k_6 += 1 {
 			if uint(i_0) >= uint(a_3_n0) {
@@ -100,6 +103,9 @@ func matmulLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	for j_1 := from; j_1 < to; j_1++ {
 		var sum_5, a_7, b_8 float32
 		var k_6 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_5 = 0
 		for k_6 = 0; k_6 < a_3_n1; k_6 += 1 {
 			a_7 = a_3[a_3_row0+k_6]

@@ -79,6 +79,9 @@ func advanceLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	for i_0 := from; i_0 < to; i_0++ {
 		var x_13, y_14, z_15, ax_16, ay_17, az_18, x_20, y_21, z_22, dx_23, dy_24, dz_25, squared_26, mass_27, pull_28, vx_29, vy_30, vz_31, vx_32, vy_33, vz_34 float32
 		var j_19 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if uint(i_0) >= uint(x_7_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 6, Index: i_0}
 		}
@@ -190,6 +193,9 @@ func advanceLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	for i_0 := from; i_0 < to; i_0++ {
 		var x_13, y_14, z_15, ax_16, ay_17, az_18, x_20, y_21, z_22, dx_23, dy_24, dz_25, squared_26, mass_27, pull_28, vx_29, vy_30, vz_31, vx_32, vy_33, vz_34 float32
 		var j_19 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		x_13 = x_7[x_7_at+i_0]
 		y_14 = y_8[y_8_at+i_0]
 		z_15 = z_9[z_9_at+i_0]

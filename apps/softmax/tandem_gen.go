@@ -44,6 +44,9 @@ func rowMaxLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	for i_0 := from; i_0 < to; i_0++ {
 		var most_3, x_5 float32
 		var j_4 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		most_3 = -3.4028235e+38
 		for j_4 = 0; j_4 < x_2_n1; j_4 += 1 {
 			if uint(i_0) >= uint(x_2_n0) {
@@ -73,6 +76,9 @@ func rowMaxLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	for i_0 := from; i_0 < to; i_0++ {
 		var most_3, x_5 float32
 		var j_4 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		most_3 = -3.4028235e+38
 		for j_4 = 0; j_4 < x_2_n1; j_4 += 1 {
 			x_5 = x_2[x_2_at+i_0*x_2_s0+j_4]
@@ -191,6 +197,9 @@ func rowSumLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	for i_0 := from; i_0 < to; i_0++ {
 		var sum_3, x_5 float32
 		var j_4 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_3 = 0
 		for j_4 = 0; j_4 < x_2_n1; j_4 += 1 {
 			if uint(i_0) >= uint(x_2_n0) {
@@ -220,6 +229,9 @@ func rowSumLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	for i_0 := from; i_0 < to; i_0++ {
 		var sum_3, x_5 float32
 		var j_4 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_3 = 0
 		for j_4 = 0; j_4 < x_2_n1; j_4 += 1 {
 			x_5 = x_2[x_2_at+i_0*x_2_s0+j_4]

@@ -56,6 +56,9 @@ func spmvLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		var sum_6, val_11, x_15 float32
 		var rowptr_7, p_8, rowptr_9, col_13 int32
 		var index_10, index_12, index_14 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_6 = 0
 		if uint(i_0) >= uint(rowptr_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
@@ -112,6 +115,9 @@ func spmvLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		var sum_6, val_11, x_15 float32
 		var rowptr_7, p_8, rowptr_9, col_13 int32
 		var index_10, index_12, index_14 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_6 = 0
 		rowptr_7 = rowptr_2[rowptr_2_at+i_0]
 		p_8 = rowptr_7

@@ -647,6 +647,9 @@ func dotLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tandemS
 	for group_0 := from; group_0 < to; group_0++ {
 		var k_4, local_6, itglobal_7, local_10 int
 		var x_8, y_9, part_11, part_12, part_13 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for k_4 = 0; k_4 < 256; k_4 += 1 {
 			part_5[k_4] = 0
 		}
@@ -797,6 +800,9 @@ func dotLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tandem
 	for group_0 := from; group_0 < to; group_0++ {
 		var k_4, local_6, itglobal_7, local_10 int
 		var x_8, y_9, part_11, part_12, part_13 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for k_4 = 0; k_4 < 256; k_4 += 1 {
 			part_5[k_4] = 0
 		}
@@ -910,6 +916,9 @@ func scaleRowsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		var rowptr_4, k_5, rowptr_6 int32
 		var index_7 int
 		var d_8, val_9 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if uint(i_0) >= uint(rowptr_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
 		}
@@ -951,6 +960,9 @@ func scaleRowsLoopInterior(l *devices.Launch, outer [2]int, from, to int) error 
 		var rowptr_4, k_5, rowptr_6 int32
 		var index_7 int
 		var d_8, val_9 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		rowptr_4 = rowptr_2[rowptr_2_at+i_0]
 		k_5 = rowptr_4
 		for {

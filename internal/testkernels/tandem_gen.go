@@ -208,6 +208,9 @@ func potentialLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	for i_0 := from; i_0 < to; i_0++ {
 		var sum_3, x_5, x_6, d_7 float32
 		var j_4 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_3 = 0
 		for j_4 = 0; j_4 < x_2_n0; j_4 += 1 {
 			if uint(j_4) >= uint(x_2_n0) {
@@ -238,6 +241,9 @@ func potentialLoopInterior(l *devices.Launch, outer [2]int, from, to int) error 
 	for i_0 := from; i_0 < to; i_0++ {
 		var sum_3, x_5, x_6, d_7 float32
 		var j_4 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_3 = 0
 		for j_4 = 0; j_4 < x_2_n0; j_4 += 1 {
 			x_5 = x_2[x_2_at+j_4]
@@ -717,6 +723,9 @@ func totalLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	for item := from; item < to; item++ {
 		var count_2 int
 		var in_3, out_4 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for count_2 = 0; count_2 < in_1_n0; count_2 += 1 {
 			if uint(count_2) >= uint(in_1_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: count_2}
@@ -741,6 +750,9 @@ func totalLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	for item := from; item < to; item++ {
 		var count_2 int
 		var in_3, out_4 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for count_2 = 0; count_2 < in_1_n0; count_2 += 1 {
 			in_3 = in_1[in_1_at+count_2]
 			out_4 = out_0[out_0_at+0]
@@ -836,6 +848,9 @@ func chaseLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	for i_0 := from; i_0 < to; i_0++ {
 		var at_3, next_5, next_7 int32
 		var index_4, index_6 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		at_3 = int32(i_0)
 		for {
 			index_4 = int(at_3)
@@ -870,6 +885,9 @@ func chaseLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	for i_0 := from; i_0 < to; i_0++ {
 		var at_3, next_5, next_7 int32
 		var index_4, index_6 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		at_3 = int32(i_0)
 		for {
 			index_4 = int(at_3)
@@ -1287,6 +1305,9 @@ func flatColumnsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error
 	for i_0 := from; i_0 < to; i_0++ {
 		var r_4 int
 		var m_5 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for r_4 = 0; r_4 < rows_2; r_4 += 1 {
 			if uint((r_4*cols_3)+i_0) >= uint(m_1_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Index: (r_4 * cols_3) + i_0}
@@ -1306,6 +1327,9 @@ func flatColumnsLoopInterior(l *devices.Launch, outer [2]int, from, to int) erro
 	for i_0 := from; i_0 < to; i_0++ {
 		var r_4 int
 		var m_5 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for r_4 = 0; r_4 < rows_2; r_4 += 1 {
 			m_5 = m_1[m_1_at+((r_4*cols_3)+i_0)]
 			m_1[m_1_at+((r_4*cols_3)+i_0)] = m_5 + int32(r_4+i_0)

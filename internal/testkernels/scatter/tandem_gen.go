@@ -1086,6 +1086,9 @@ func seriesLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tand
 	for i_0 := from; i_0 < to; i_0++ {
 		var k_5, index_6, index_8 int
 		var weight_7, weight_9 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for k_5 = 0; k_5 < terms_4; k_5 += 1 {
 			if uint(i_0) >= uint(own_1_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
@@ -1138,6 +1141,9 @@ func seriesLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tan
 	for i_0 := from; i_0 < to; i_0++ {
 		var k_5, index_6, index_8 int
 		var weight_7, weight_9 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for k_5 = 0; k_5 < terms_4; k_5 += 1 {
 			index_6 = k_5 % weight_2_n0
 			weight_7 = weight_2[weight_2_at+index_6]

@@ -66,6 +66,9 @@ func gemmLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) error
 	for j_1 := from; j_1 < to; j_1++ {
 		var sum_11, a_13, at_14, a_15, b_16, at_17, b_18, c_19 float32
 		var k_12 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if !(lower_10 && (j_1 > i_0)) {
 			sum_11 = 0
 			for k_12 = 0; k_12 < depth_7; k_12 += 1 {
@@ -154,6 +157,9 @@ func gemmLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int) erro
 	for j_1 := from; j_1 < to; j_1++ {
 		var sum_11, a_13, at_14, a_15, b_16, at_17, b_18, c_19 float32
 		var k_12 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if !(lower_10 && (j_1 > i_0)) {
 			sum_11 = 0
 			for k_12 = 0; k_12 < depth_7; k_12 += 1 {
@@ -220,6 +226,9 @@ func gemmLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) error
 	for j_1 := from; j_1 < to; j_1++ {
 		var sum_11, a_13, at_14, a_15, b_16, at_17, b_18, c_19 float64
 		var k_12 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if !(lower_10 && (j_1 > i_0)) {
 			sum_11 = 0
 			for k_12 = 0; k_12 < depth_7; k_12 += 1 {
@@ -308,6 +317,9 @@ func gemmLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int) erro
 	for j_1 := from; j_1 < to; j_1++ {
 		var sum_11, a_13, at_14, a_15, b_16, at_17, b_18, c_19 float64
 		var k_12 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if !(lower_10 && (j_1 > i_0)) {
 			sum_11 = 0
 			for k_12 = 0; k_12 < depth_7; k_12 += 1 {
@@ -381,6 +393,9 @@ func solveRowsLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) 
 	for i_0 := from; i_0 < to; i_0++ {
 		var step_6, j_7, from_8, to_9, k_12 int
 		var b_10, x_11, b_13, a_14, at_15, a_16, a_17 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for step_6 = 0; step_6 < b_1_n1; step_6 += 1 {
 			j_7 = step_6
 			from_8 = 0
@@ -463,6 +478,9 @@ func solveRowsLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int)
 	for i_0 := from; i_0 < to; i_0++ {
 		var step_6, j_7, from_8, to_9, k_12 int
 		var b_10, x_11, b_13, a_14, at_15, a_16, a_17 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for step_6 = 0; step_6 < b_1_n1; step_6 += 1 {
 			j_7 = step_6
 			from_8 = 0
@@ -519,6 +537,9 @@ func solveRowsLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) 
 	for i_0 := from; i_0 < to; i_0++ {
 		var step_6, j_7, from_8, to_9, k_12 int
 		var b_10, x_11, b_13, a_14, at_15, a_16, a_17 float64
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for step_6 = 0; step_6 < b_1_n1; step_6 += 1 {
 			j_7 = step_6
 			from_8 = 0
@@ -601,6 +622,9 @@ func solveRowsLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int)
 	for i_0 := from; i_0 < to; i_0++ {
 		var step_6, j_7, from_8, to_9, k_12 int
 		var b_10, x_11, b_13, a_14, at_15, a_16, a_17 float64
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for step_6 = 0; step_6 < b_1_n1; step_6 += 1 {
 			j_7 = step_6
 			from_8 = 0
@@ -676,6 +700,9 @@ func solveColumnsLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to in
 	for j_0 := from; j_0 < to; j_0++ {
 		var step_6, i_7, from_8, to_9, k_12 int
 		var b_10, x_11, a_13, at_14, a_15, b_16, a_17 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for step_6 = 0; step_6 < b_1_n0; step_6 += 1 {
 			i_7 = step_6
 			from_8 = 0
@@ -758,6 +785,9 @@ func solveColumnsLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to i
 	for j_0 := from; j_0 < to; j_0++ {
 		var step_6, i_7, from_8, to_9, k_12 int
 		var b_10, x_11, a_13, at_14, a_15, b_16, a_17 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for step_6 = 0; step_6 < b_1_n0; step_6 += 1 {
 			i_7 = step_6
 			from_8 = 0
@@ -814,6 +844,9 @@ func solveColumnsLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to in
 	for j_0 := from; j_0 < to; j_0++ {
 		var step_6, i_7, from_8, to_9, k_12 int
 		var b_10, x_11, a_13, at_14, a_15, b_16, a_17 float64
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for step_6 = 0; step_6 < b_1_n0; step_6 += 1 {
 			i_7 = step_6
 			from_8 = 0
@@ -896,6 +929,9 @@ func solveColumnsLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to i
 	for j_0 := from; j_0 < to; j_0++ {
 		var step_6, i_7, from_8, to_9, k_12 int
 		var b_10, x_11, a_13, at_14, a_15, b_16, a_17 float64
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for step_6 = 0; step_6 < b_1_n0; step_6 += 1 {
 			i_7 = step_6
 			from_8 = 0
@@ -962,6 +998,9 @@ func potrfLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) erro
 	for item := from; item < to; item++ {
 		var i_1, limit_2, j_3, k_6 int
 		var a_4, x_5, a_7, a_8, a_9 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for i_1 = 0; i_1 < a_0_n0; i_1 += 1 {
 			limit_2 = i_1 + 1
 			for j_3 = 0; j_3 < limit_2; j_3 += 1 {
@@ -1028,6 +1067,9 @@ func potrfLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int) err
 	for item := from; item < to; item++ {
 		var i_1, limit_2, j_3, k_6 int
 		var a_4, x_5, a_7, a_8, a_9 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for i_1 = 0; i_1 < a_0_n0; i_1 += 1 {
 			limit_2 = i_1 + 1
 			for j_3 = 0; j_3 < limit_2; j_3 += 1 {
@@ -1065,6 +1107,9 @@ func potrfLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) erro
 	for item := from; item < to; item++ {
 		var i_1, limit_2, j_3, k_6 int
 		var a_4, x_5, a_7, a_8, a_9 float64
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for i_1 = 0; i_1 < a_0_n0; i_1 += 1 {
 			limit_2 = i_1 + 1
 			for j_3 = 0; j_3 < limit_2; j_3 += 1 {
@@ -1131,6 +1176,9 @@ func potrfLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int) err
 	for item := from; item < to; item++ {
 		var i_1, limit_2, j_3, k_6 int
 		var a_4, x_5, a_7, a_8, a_9 float64
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for i_1 = 0; i_1 < a_0_n0; i_1 += 1 {
 			limit_2 = i_1 + 1
 			for j_3 = 0; j_3 < limit_2; j_3 += 1 {
@@ -1187,6 +1235,9 @@ func getrfLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) erro
 	for item := from; item < to; item++ {
 		var i_1, j_2, limit_5, k_6 int
 		var a_3, x_4, a_7, a_8, a_9 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for i_1 = 0; i_1 < a_0_n0; i_1 += 1 {
 			for j_2 = 0; j_2 < a_0_n1; j_2 += 1 {
 				if uint(i_1) >= uint(a_0_n0) {
@@ -1247,6 +1298,9 @@ func getrfLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int) err
 	for item := from; item < to; item++ {
 		var i_1, j_2, limit_5, k_6 int
 		var a_3, x_4, a_7, a_8, a_9 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for i_1 = 0; i_1 < a_0_n0; i_1 += 1 {
 			for j_2 = 0; j_2 < a_0_n1; j_2 += 1 {
 				a_3 = a_0[a_0_at+i_1*a_0_s0+j_2]
@@ -1283,6 +1337,9 @@ func getrfLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) erro
 	for item := from; item < to; item++ {
 		var i_1, j_2, limit_5, k_6 int
 		var a_3, x_4, a_7, a_8, a_9 float64
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for i_1 = 0; i_1 < a_0_n0; i_1 += 1 {
 			for j_2 = 0; j_2 < a_0_n1; j_2 += 1 {
 				if uint(i_1) >= uint(a_0_n0) {
@@ -1343,6 +1400,9 @@ func getrfLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int) err
 	for item := from; item < to; item++ {
 		var i_1, j_2, limit_5, k_6 int
 		var a_3, x_4, a_7, a_8, a_9 float64
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for i_1 = 0; i_1 < a_0_n0; i_1 += 1 {
 			for j_2 = 0; j_2 < a_0_n1; j_2 += 1 {
 				a_3 = a_0[a_0_at+i_1*a_0_s0+j_2]
@@ -1837,6 +1897,9 @@ func dotVectorLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) 
 	for lane_0 := from; lane_0 < to; lane_0++ {
 		var sum_4, x_6, y_7 float32
 		var i_5 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_4 = 0
 		for i_5 = lane_0; i_5 < x_2_n0; i_5 += lanes_1_n0 {
 			if uint(i_5) >= uint(x_2_n0) {
@@ -1869,6 +1932,9 @@ func dotVectorLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int)
 	for lane_0 := from; lane_0 < to; lane_0++ {
 		var sum_4, x_6, y_7 float32
 		var i_5 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_4 = 0
 		for i_5 = lane_0; i_5 < x_2_n0; i_5 += lanes_1_n0 {
 			x_6 = x_2[x_2_at+i_5]
@@ -1901,6 +1967,9 @@ func dotVectorLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) 
 	for lane_0 := from; lane_0 < to; lane_0++ {
 		var sum_4, x_6, y_7 float64
 		var i_5 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_4 = 0
 		for i_5 = lane_0; i_5 < x_2_n0; i_5 += lanes_1_n0 {
 			if uint(i_5) >= uint(x_2_n0) {
@@ -1933,6 +2002,9 @@ func dotVectorLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int)
 	for lane_0 := from; lane_0 < to; lane_0++ {
 		var sum_4, x_6, y_7 float64
 		var i_5 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_4 = 0
 		for i_5 = lane_0; i_5 < x_2_n0; i_5 += lanes_1_n0 {
 			x_6 = x_2[x_2_at+i_5]
@@ -1986,6 +2058,9 @@ func dotMatrixLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) 
 	for lane_0 := from; lane_0 < to; lane_0++ {
 		var sum_4, x_8, y_9 float32
 		var at_5, i_6, j_7 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_4 = 0
 		for at_5 = lane_0; at_5 < x_2_n0*x_2_n1; at_5 += lanes_1_n0 {
 			if x_2_n1 == 0 {
@@ -2035,6 +2110,9 @@ func dotMatrixLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int)
 	for lane_0 := from; lane_0 < to; lane_0++ {
 		var sum_4, x_8, y_9 float32
 		var at_5, i_6, j_7 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_4 = 0
 		for at_5 = lane_0; at_5 < x_2_n0*x_2_n1; at_5 += lanes_1_n0 {
 			i_6 = at_5 / x_2_n1
@@ -2073,6 +2151,9 @@ func dotMatrixLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) 
 	for lane_0 := from; lane_0 < to; lane_0++ {
 		var sum_4, x_8, y_9 float64
 		var at_5, i_6, j_7 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_4 = 0
 		for at_5 = lane_0; at_5 < x_2_n0*x_2_n1; at_5 += lanes_1_n0 {
 			if x_2_n1 == 0 {
@@ -2122,6 +2203,9 @@ func dotMatrixLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int)
 	for lane_0 := from; lane_0 < to; lane_0++ {
 		var sum_4, x_8, y_9 float64
 		var at_5, i_6, j_7 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_4 = 0
 		for at_5 = lane_0; at_5 < x_2_n0*x_2_n1; at_5 += lanes_1_n0 {
 			i_6 = at_5 / x_2_n1
@@ -2169,6 +2253,9 @@ func totalLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) erro
 	for item := from; item < to; item++ {
 		var total_2, lanes_4, sum_5 float32
 		var count_3 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		total_2 = 0
 		for count_3 = 0; count_3 < lanes_1_n0; count_3 += 1 {
 			if uint(count_3) >= uint(lanes_1_n0) {
@@ -2195,6 +2282,9 @@ func totalLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int) err
 	for item := from; item < to; item++ {
 		var total_2, lanes_4, sum_5 float32
 		var count_3 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		total_2 = 0
 		for count_3 = 0; count_3 < lanes_1_n0; count_3 += 1 {
 			lanes_4 = lanes_1[lanes_1_at+count_3]
@@ -2223,6 +2313,9 @@ func totalLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) erro
 	for item := from; item < to; item++ {
 		var total_2, lanes_4, sum_5 float64
 		var count_3 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		total_2 = 0
 		for count_3 = 0; count_3 < lanes_1_n0; count_3 += 1 {
 			if uint(count_3) >= uint(lanes_1_n0) {
@@ -2249,6 +2342,9 @@ func totalLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int) err
 	for item := from; item < to; item++ {
 		var total_2, lanes_4, sum_5 float64
 		var count_3 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		total_2 = 0
 		for count_3 = 0; count_3 < lanes_1_n0; count_3 += 1 {
 			lanes_4 = lanes_1[lanes_1_at+count_3]
@@ -2311,6 +2407,9 @@ func spmvLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) error
 		var sum_10, val_15, x_19, y_20 float32
 		var rowptr_11, p_12, rowptr_13, col_17 int32
 		var index_14, index_16, index_18 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_10 = 0
 		if multiply_8 {
 			if uint(i_0) >= uint(rowptr_2_n0) {
@@ -2381,6 +2480,9 @@ func spmvLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int) erro
 		var sum_10, val_15, x_19, y_20 float32
 		var rowptr_11, p_12, rowptr_13, col_17 int32
 		var index_14, index_16, index_18 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_10 = 0
 		if multiply_8 {
 			rowptr_11 = rowptr_2[rowptr_2_at+i_0]
@@ -2445,6 +2547,9 @@ func spmvLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) error
 		var sum_10, val_15, x_19, y_20 float64
 		var rowptr_11, p_12, rowptr_13, col_17 int32
 		var index_14, index_16, index_18 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_10 = 0
 		if multiply_8 {
 			if uint(i_0) >= uint(rowptr_2_n0) {
@@ -2515,6 +2620,9 @@ func spmvLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int) erro
 		var sum_10, val_15, x_19, y_20 float64
 		var rowptr_11, p_12, rowptr_13, col_17 int32
 		var index_14, index_16, index_18 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_10 = 0
 		if multiply_8 {
 			rowptr_11 = rowptr_2[rowptr_2_at+i_0]
@@ -2602,6 +2710,9 @@ func spmvBlocksLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int)
 		var sum_12, val_22, x_23, y_24 float32
 		var index_13, p_15, index_16, left_19, k_20, index_21 int
 		var rowptr_14, rowptr_17, col_18 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_12 = 0
 		if multiply_8 {
 			if height_10 == 0 {
@@ -2697,6 +2808,9 @@ func spmvBlocksLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int
 		var sum_12, val_22, x_23, y_24 float32
 		var index_13, p_15, index_16, left_19, k_20, index_21 int
 		var rowptr_14, rowptr_17, col_18 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_12 = 0
 		if multiply_8 {
 			index_13 = i_0 / height_10
@@ -2772,6 +2886,9 @@ func spmvBlocksLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int)
 		var sum_12, val_22, x_23, y_24 float64
 		var index_13, p_15, index_16, left_19, k_20, index_21 int
 		var rowptr_14, rowptr_17, col_18 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_12 = 0
 		if multiply_8 {
 			if height_10 == 0 {
@@ -2867,6 +2984,9 @@ func spmvBlocksLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int
 		var sum_12, val_22, x_23, y_24 float64
 		var index_13, p_15, index_16, left_19, k_20, index_21 int
 		var rowptr_14, rowptr_17, col_18 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_12 = 0
 		if multiply_8 {
 			index_13 = i_0 / height_10
@@ -2959,6 +3079,9 @@ func spmmLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) error
 		var sum_11, val_16, b_20, c_21 float32
 		var rowptr_12, p_13, rowptr_14, col_18 int32
 		var index_15, index_17, index_19 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_11 = 0
 		if multiply_9 {
 			if uint(i_0) >= uint(rowptr_3_n0) {
@@ -3042,6 +3165,9 @@ func spmmLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int) erro
 		var sum_11, val_16, b_20, c_21 float32
 		var rowptr_12, p_13, rowptr_14, col_18 int32
 		var index_15, index_17, index_19 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_11 = 0
 		if multiply_9 {
 			rowptr_12 = rowptr_3[rowptr_3_at+i_0]
@@ -3112,6 +3238,9 @@ func spmmLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) error
 		var sum_11, val_16, b_20, c_21 float64
 		var rowptr_12, p_13, rowptr_14, col_18 int32
 		var index_15, index_17, index_19 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_11 = 0
 		if multiply_9 {
 			if uint(i_0) >= uint(rowptr_3_n0) {
@@ -3195,6 +3324,9 @@ func spmmLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int) erro
 		var sum_11, val_16, b_20, c_21 float64
 		var rowptr_12, p_13, rowptr_14, col_18 int32
 		var index_15, index_17, index_19 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_11 = 0
 		if multiply_9 {
 			rowptr_12 = rowptr_3[rowptr_3_at+i_0]
@@ -3288,6 +3420,9 @@ func spmmBlocksLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int)
 		var sum_13, val_23, b_24, c_25 float32
 		var index_14, p_16, index_17, left_20, k_21, index_22 int
 		var rowptr_15, rowptr_18, col_19 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_13 = 0
 		if multiply_9 {
 			if height_11 == 0 {
@@ -3396,6 +3531,9 @@ func spmmBlocksLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int
 		var sum_13, val_23, b_24, c_25 float32
 		var index_14, p_16, index_17, left_20, k_21, index_22 int
 		var rowptr_15, rowptr_18, col_19 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_13 = 0
 		if multiply_9 {
 			index_14 = i_0 / height_11
@@ -3477,6 +3615,9 @@ func spmmBlocksLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int)
 		var sum_13, val_23, b_24, c_25 float64
 		var index_14, p_16, index_17, left_20, k_21, index_22 int
 		var rowptr_15, rowptr_18, col_19 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_13 = 0
 		if multiply_9 {
 			if height_11 == 0 {
@@ -3585,6 +3726,9 @@ func spmmBlocksLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int
 		var sum_13, val_23, b_24, c_25 float64
 		var index_14, p_16, index_17, left_20, k_21, index_22 int
 		var rowptr_15, rowptr_18, col_19 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_13 = 0
 		if multiply_9 {
 			index_14 = i_0 / height_11

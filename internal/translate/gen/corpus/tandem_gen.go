@@ -209,6 +209,9 @@ func loopsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		var sum_4, a_5, a_6, b_7, count_8, k_9, k_11 int
 		var v_10, x_12 int32
 		var b_13 uint8
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_4 = 0
 		for a_5 = 0; a_5 < n_3; a_5 += 1 {
 			a_6 = a_5
@@ -285,6 +288,9 @@ func loopsLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		var sum_4, a_5, a_6, b_7, count_8, k_9, k_11 int
 		var v_10, x_12 int32
 		var b_13 uint8
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_4 = 0
 		for a_5 = 0; a_5 < n_3; a_5 += 1 {
 			a_6 = a_5
@@ -383,6 +389,9 @@ func inStepLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		var x_5, mine_6, shared_7, before_10, x_11, x_13, out_17 int32
 		var big_8 bool
 		var r_9, k_12, limit_14, count_15, index_16 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if uint(i_0) >= uint(x_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
 		}
@@ -454,6 +463,9 @@ func inStepLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		var x_5, mine_6, shared_7, before_10, x_11, x_13, out_17 int32
 		var big_8 bool
 		var r_9, k_12, limit_14, count_15, index_16 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		x_5 = x_2[x_2_at+i_0]
 		mine_6 = x_5
 		shared_7 = 1
@@ -830,6 +842,9 @@ func faultsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	g_2_s1 := l.Args[1].Stride[1]
 	for i_0 := from; i_0 < to; i_0++ {
 		var off_5, g_6, k_7, g_8, out_9 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		off_5 = 0
 		if i_0 == 5 {
 			off_5 = far_4
@@ -912,6 +927,9 @@ func faultsLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	g_2_row0 := g_2_at + 0*g_2_s0
 	for i_0 := from; i_0 < to; i_0++ {
 		var off_5, g_6, k_7, g_8, out_9 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		off_5 = 0
 		if i_0 == 5 {
 			off_5 = far_4
@@ -2429,6 +2447,9 @@ func library64LoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	for i_0 := from; i_0 < to; i_0++ {
 		var x_3, libraryfunction_5 float64
 		var row_4 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if uint(i_0) >= uint(x_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
 		}
@@ -2481,6 +2502,9 @@ func library64LoopInterior(l *devices.Launch, outer [2]int, from, to int) error 
 	for i_0 := from; i_0 < to; i_0++ {
 		var x_3, libraryfunction_5 float64
 		var row_4 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		x_3 = x_2[x_2_at+i_0]
 		for row_4 = 0; row_4 < out_1_n0; row_4 += 1 {
 			if row_4 == 0 {
@@ -2570,6 +2594,9 @@ func particlesLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		var ps_21, ok_32 bool
 		var wz_23, ps_24, ps_25, ps_26 float64
 		var ps_28, ps_33, ps_34, ps_35 int16
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if uint(i_0) >= uint(ps_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
@@ -2680,6 +2707,9 @@ func particlesLoopInterior(l *devices.Launch, outer [2]int, from, to int) error 
 		var ps_21, ok_32 bool
 		var wz_23, ps_24, ps_25, ps_26 float64
 		var ps_28, ps_33, ps_34, ps_35 int16
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		bestx_6 = 0
 		besty_7 = -9
 		bestz_8 = 0
@@ -2781,6 +2811,9 @@ func fixedArraysLoopChecked(l *devices.Launch, outer [2]int, from, to int) error
 		var k_4, index_7, index_9, index_12, index_14, index_15, count_17, index_19, index_22, index_24 int
 		var x_6, table_11, x_13, sum_16, grid_18, grid_23, table_26 int32
 		var a_8, a_20, a_21 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		a_3[0] = 0
 		a_3[1] = 0
 		a_3[2] = 0
@@ -2872,6 +2905,9 @@ func fixedArraysLoopInterior(l *devices.Launch, outer [2]int, from, to int) erro
 		var k_4, index_7, index_9, index_12, index_14, index_15, count_17, index_19, index_22, index_24 int
 		var x_6, table_11, x_13, sum_16, grid_18, grid_23, table_26 int32
 		var a_8, a_20, a_21 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		a_3[0] = 0
 		a_3[1] = 0
 		a_3[2] = 0
@@ -2953,6 +2989,9 @@ func slicingLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		var bound_5, bound_6, length_7, length_8, count_10, bound_13, bound_15, length_16, count_18, bound_20, length_21 int
 		var sum_9, flat_11, sum_17, flat_19, out_22 float32
 		var starts_12, starts_14 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		bound_5 = i_0 * n_4
 		bound_6 = (i_0 + 1) * n_4
 		if uint(bound_6) > uint(flat_2_n0) {
@@ -3043,6 +3082,9 @@ func slicingLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		var bound_5, bound_6, length_7, length_8, count_10, bound_13, bound_15, length_16, count_18, bound_20, length_21 int
 		var sum_9, flat_11, sum_17, flat_19, out_22 float32
 		var starts_12, starts_14 int32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		bound_5 = i_0 * n_4
 		bound_6 = (i_0 + 1) * n_4
 		length_7 = bound_6 - bound_5
@@ -3269,6 +3311,9 @@ func specialisedLoopChecked(l *devices.Launch, outer [2]int, from, to int) error
 	for i_0 := from; i_0 < to; i_0++ {
 		var sum_6, x_10, x_13 float32
 		var d_7, i_8, clamp_9, i_11, clamp_12 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_6 = 0
 		for d_7 = -radius_3; d_7 <= radius_3; d_7 += 1 {
 			if mirror_5 {
@@ -3309,6 +3354,9 @@ func specialisedLoopInterior(l *devices.Launch, outer [2]int, from, to int) erro
 	for i_0 := from; i_0 < to; i_0++ {
 		var sum_6, x_10, x_13 float32
 		var d_7, i_8, clamp_9, i_11, clamp_12 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_6 = 0
 		for d_7 = -radius_3; d_7 <= radius_3; d_7 += 1 {
 			if mirror_5 {
@@ -3901,6 +3949,9 @@ func uniformsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		var k0_10, k1_11, c0_12, c1_13, c2_14, c3_15, k0_24, k1_25, c0_26, c1_27, c2_28, c3_29, uint32_35, k0_39, k1_40, c0_41, c1_42, c2_43, c3_44, k0_53, k1_54, c0_55, c1_56, c2_57, c3_58, uint32_64 uint32
 		var float64_21 float64
 		var unit32_36 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		newrandomstream_3 = uint64(i_0)
 		rdrawn_4 = 0
 		rspare_5 = 0
@@ -4042,6 +4093,9 @@ func uniformsLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		var k0_10, k1_11, c0_12, c1_13, c2_14, c3_15, k0_24, k1_25, c0_26, c1_27, c2_28, c3_29, uint32_35, k0_39, k1_40, c0_41, c1_42, c2_43, c3_44, k0_53, k1_54, c0_55, c1_56, c2_57, c3_58, uint32_64 uint32
 		var float64_21 float64
 		var unit32_36 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		newrandomstream_3 = uint64(i_0)
 		rdrawn_4 = 0
 		rspare_5 = 0
@@ -4364,6 +4418,9 @@ func divergentLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	for i_0 := from; i_0 < to; i_0++ {
 		var x_4, v_5, steps_6, x_9, k_10 int32
 		var round_7, count_8 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if uint(i_0) >= uint(x_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
 		}
@@ -4416,6 +4473,9 @@ func divergentLoopInterior(l *devices.Launch, outer [2]int, from, to int) error 
 	for i_0 := from; i_0 < to; i_0++ {
 		var x_4, v_5, steps_6, x_9, k_10 int32
 		var round_7, count_8 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		x_4 = x_2[x_2_at+i_0]
 		v_5 = x_4
 		steps_6 = 0
@@ -4864,6 +4924,9 @@ func lookupsLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		var table_18 int64
 		var literalodd_22 bool
 		var literalv_25 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if uint(i_0) >= uint(x_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
 		}
@@ -5005,6 +5068,9 @@ func lookupsLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		var table_18 int64
 		var literalodd_22 bool
 		var literalv_25 float32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		x_3 = x_2[x_2_at+i_0]
 		k_4 = uint32(x_3)
 		index_5 = int(k_4 % 70)
@@ -5180,6 +5246,9 @@ func largeValuesLoopChecked(l *devices.Launch, outer [2]int, from, to int) error
 		var k_7, k_11, k_15, k_18, index_24, k_26, k_29, k_34, k_36, k_38, k_40, k_43, k_45, index_48, k_50, index_53, k_55, k_58, k_60, k_62, k_65, k_68, k_70, k_72, k_75, k_78, k_80, k_82, k_83, k_84, k_87, k_90, k_92, index_94, k_96, k_98, index_101, index_103, index_105, k_109, k_112, k_119, k_123, k_127, k_132, k_136, k_138 int
 		var literalpairs_13, literalpairs_19, literalpairs_20, tpairs_30, tpairs_31, shiftedpairs_41, shiftedpairs_42, literalpairs_46, literalpairs_47, literalpairs_99, literalpairs_100, literalpairs_113, literalpairs_114, literalpairs_115, literalpairs_116, literalpairs_139, literalpairs_140 int8
 		var same_107, same_118, same_126, ok_130, same_131 bool
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if uint(i_0) >= uint(x_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
 		}
@@ -5507,6 +5576,9 @@ func largeValuesLoopInterior(l *devices.Launch, outer [2]int, from, to int) erro
 		var k_7, k_11, k_15, k_18, index_24, k_26, k_29, k_34, k_36, k_38, k_40, k_43, k_45, index_48, k_50, index_53, k_55, k_58, k_60, k_62, k_65, k_68, k_70, k_72, k_75, k_78, k_80, k_82, k_83, k_84, k_87, k_90, k_92, index_94, k_96, k_98, index_101, index_103, index_105, k_109, k_112, k_119, k_123, k_127, k_132, k_136, k_138 int
 		var literalpairs_13, literalpairs_19, literalpairs_20, tpairs_30, tpairs_31, shiftedpairs_41, shiftedpairs_42, literalpairs_46, literalpairs_47, literalpairs_99, literalpairs_100, literalpairs_113, literalpairs_114, literalpairs_115, literalpairs_116, literalpairs_139, literalpairs_140 int8
 		var same_107, same_118, same_126, ok_130, same_131 bool
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		x_4 = x_2[x_2_at+i_0]
 		x_5 = x_2[x_2_at+i_0]
 		literalat_6 = 0
@@ -6378,6 +6450,9 @@ func tiledLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		var k_5, t_7, k_8, k_10, local_12, local_13, itglobal_14, itglobal_15, local_19, local_20, k_21, local_25, local_26, itglobal_27, itglobal_28 int
 		var a_16, b_18, left_22, right_23, sum_24, sum_29 float32
 		var ok_17 bool
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for k_5 = 0; k_5 < 64; k_5 += 1 {
 			sum_6[k_5] = 0
 		}
@@ -6510,6 +6585,9 @@ func tiledLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		var k_5, t_7, k_8, k_10, local_12, local_13, itglobal_14, itglobal_15, local_19, local_20, k_21, local_25, local_26, itglobal_27, itglobal_28 int
 		var a_16, b_18, left_22, right_23, sum_24, sum_29 float32
 		var ok_17 bool
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for k_5 = 0; k_5 < 64; k_5 += 1 {
 			sum_6[k_5] = 0
 		}
@@ -6808,6 +6886,9 @@ func censusLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		var k_7, local_9, local_10, local_11, itglobal_12, itglobal_13, itglobal_14, index_16, half_18, local_19, local_20, local_21, k_24 int
 		var x_15, bins_22, bins_23, bins_25, bins_26, bins_27, bins_28 int32
 		var old_17 uint32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for k_7 = 0; k_7 < 4; k_7 += 1 {
 			bins_8[k_7] = 0
 		}
@@ -6912,6 +6993,9 @@ func censusLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		var k_7, local_9, local_10, local_11, itglobal_12, itglobal_13, itglobal_14, index_16, half_18, local_19, local_20, local_21, k_24 int
 		var x_15, bins_22, bins_23, bins_25, bins_26, bins_27, bins_28 int32
 		var old_17 uint32
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for k_7 = 0; k_7 < 4; k_7 += 1 {
 			bins_8[k_7] = 0
 		}
@@ -7489,6 +7573,9 @@ func nbodyLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	for i_0 := from; i_0 < to; i_0++ {
 		var sx_9, sy_10, sz_11, mass_13, x_14, x_15, y_16, y_17, z_18, z_19, dx_20, dy_21, dz_22, r2_23, sqrt_24, w_25 float32
 		var j_12 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sx_9 = 0
 		sy_10 = 0
 		sz_11 = 0
@@ -7567,6 +7654,9 @@ func nbodyLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	for i_0 := from; i_0 < to; i_0++ {
 		var sx_9, sy_10, sz_11, mass_13, x_14, x_15, y_16, y_17, z_18, z_19, dx_20, dy_21, dz_22, r2_23, sqrt_24, w_25 float32
 		var j_12 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sx_9 = 0
 		sy_10 = 0
 		sz_11 = 0
@@ -7754,6 +7844,9 @@ func matmulLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 	for j_1 := from; j_1 < to; j_1++ {
 		var at_7, k_8 int
 		var a_9, b_10, c_11 float64
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if !(j_1 >= n_5) {
 			at_7 = (i_0 * n_5) + j_1
 			if uint(at_7) >= uint(c_2_n0) {
@@ -7795,6 +7888,9 @@ func matmulLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 	for j_1 := from; j_1 < to; j_1++ {
 		var at_7, k_8 int
 		var a_9, b_10, c_11 float64
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		if !(j_1 >= n_5) {
 			at_7 = (i_0 * n_5) + j_1
 			c_2[c_2_at+at_7] = 0
@@ -7843,6 +7939,9 @@ func mandelbrotLoopChecked(l *devices.Launch, outer [2]int, from, to int) error 
 	for j_1 := from; j_1 < to; j_1++ {
 		var cx_4, cy_5, x_6, y_7, t_9 float32
 		var n_8 uint8
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		cx_4 = float32(float32(3*float32(j_1))/float32(counts_2_n1)) - 2
 		cy_5 = float32(float32(2*float32(i_0))/float32(counts_2_n0)) - 1
 		x_6 = 0
@@ -7881,6 +7980,9 @@ func mandelbrotLoopInterior(l *devices.Launch, outer [2]int, from, to int) error
 	for j_1 := from; j_1 < to; j_1++ {
 		var cx_4, cy_5, x_6, y_7, t_9 float32
 		var n_8 uint8
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		cx_4 = float32(float32(3*float32(j_1))/float32(counts_2_n1)) - 2
 		cy_5 = float32(float32(2*float32(i_0))/float32(counts_2_n0)) - 1
 		x_6 = 0
@@ -7945,6 +8047,9 @@ func sparseLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		var sum_6, values_11, x_15 float32
 		var rows_7, k_8, rows_9, cols_13 int32
 		var index_10, index_12, index_14 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_6 = 0
 		if uint(i_0) >= uint(rows_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
@@ -8001,6 +8106,9 @@ func sparseLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		var sum_6, values_11, x_15 float32
 		var rows_7, k_8, rows_9, cols_13 int32
 		var index_10, index_12, index_14 int
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		sum_6 = 0
 		rows_7 = rows_2[rows_2_at+i_0]
 		k_8 = rows_7
@@ -8204,6 +8312,9 @@ func totalLoopChecked(l *devices.Launch, outer [2]int, from, to int) error {
 		var count_2 int
 		var x_3 float32
 		var sum_4 float64
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for count_2 = 0; count_2 < x_1_n0; count_2 += 1 {
 			if uint(count_2) >= uint(x_1_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: count_2}
@@ -8229,6 +8340,9 @@ func totalLoopInterior(l *devices.Launch, outer [2]int, from, to int) error {
 		var count_2 int
 		var x_3 float32
 		var sum_4 float64
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
+		}
 		for count_2 = 0; count_2 < x_1_n0; count_2 += 1 {
 			x_3 = x_1[x_1_at+count_2]
 			sum_4 = sum_0[sum_0_at+0]
