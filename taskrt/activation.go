@@ -21,15 +21,15 @@ type Activation struct {
 	Unwritten bool
 
 	begun bool // the job's Run was called
-	// stakes has the old elements of what it changes under KeepHostCopies, and formers without.
-	stakes  []stake
-	formers []data.Former
-	runner  *runner
-	task    *Task
-	device  *device
-	uses    []data.Use    // the job's, with private arrays for reductions and scratch space
-	blocks  []*data.Block // nil if all is on the host and nowhere else
-	paged   bool          // some of uses are placed in blocks of the host
+	// undo has the old elements of what it changes under KeepHostCopies, and prior has them otherwise.
+	undo   []undoCopy
+	prior  []data.Former
+	runner *runner
+	task   *Task
+	device *device
+	uses   []data.Use    // the job's, with private arrays for reductions and scratch space
+	blocks []*data.Block // nil if all is on the host and nowhere else
+	paged  bool          // some of uses are placed in blocks of the host
 }
 
 // Context returns the task's context. What is submitted with it is a child of
@@ -49,7 +49,7 @@ func (a *Activation) HasPrivate() bool { return a.task.special || a.paged }
 func (a *Activation) HasChildren() bool {
 	a.task.mu.Lock()
 	defer a.task.mu.Unlock()
-	return a.task.rare != nil && a.task.rare.children != nil
+	return a.task.extras != nil && a.task.extras.children != nil
 }
 
 // Waited returns how long the task has left its worker to others.
@@ -99,31 +99,31 @@ func (a *Activation) Placed(uses []data.Use) []data.Use { return data.PlaceWithi
 // View returns the view that stands for the job's i-th use.
 func (a *Activation) View(i int) *data.View { return a.uses[i].View }
 
-// ForEach calls f(0) to f(n-1) as child tasks on the CPU, and waits for them.
-func (a *Activation) ForEach(n int, f func(ctx context.Context, i int) error) error {
+// forEach calls f(0) to f(n-1) as child tasks on the CPU, and waits for them.
+func (a *Activation) forEach(n int, f func(ctx context.Context, i int) error) error {
 	ctx, e := a.Context(), a.runner.engine
 	if n == 1 {
 		return f(ctx, 0)
 	}
 	batch := e.NewBatch(ctx)
 	for i := range n {
-		e.Submit(ctx, &share{a.task.job.Name(), i, f}, &Options{Priority: int(a.task.priority), Lane: a.task.lane, Batch: batch})
+		e.Submit(ctx, &forEachJob{a.task.job.Name(), i, f}, &Options{Priority: int(a.task.priority), Lane: a.task.lane, Batch: batch})
 	}
 	// Even if cancelled, the children must end before the caller's data goes.
 	return batch.Seal(nil).Wait(context.WithoutCancel(ctx))
 }
 
-type share struct {
+type forEachJob struct {
 	name  string
 	index int
 	run   func(context.Context, int) error
 }
 
-func (s *share) Name() string              { return s.name }
-func (*share) Uses() []data.Use            { return nil }
-func (*share) CanRun(device int) bool      { return device == sched.CPU }
-func (*share) Cost(int) (sched.Cost, bool) { return sched.Cost{}, true }
-func (s *share) Run(a *Activation) error   { return s.run(a.Context(), s.index) }
+func (s *forEachJob) Name() string              { return s.name }
+func (*forEachJob) Uses() []data.Use            { return nil }
+func (*forEachJob) CanRun(device int) bool      { return device == sched.CPU }
+func (*forEachJob) Cost(int) (sched.Cost, bool) { return sched.Cost{}, true }
+func (s *forEachJob) Run(a *Activation) error   { return s.run(a.Context(), s.index) }
 
 // taskContext is a task as a context, which thus costs no allocation.
 type taskContext Task
@@ -165,7 +165,7 @@ func (r *runner) run(t *Task) (ended bool) {
 	if r.cancelled(t) {
 		return true
 	}
-	r.activation = Activation{runner: r, task: t, device: r.seat.worker.device, uses: t.job.Uses()}
+	r.activation = Activation{runner: r, task: t, device: r.slot.worker.device, uses: t.job.Uses()}
 	r.mu.Lock()
 	r.task, r.waited = t, 0
 	r.mu.Unlock()
@@ -175,7 +175,7 @@ func (r *runner) run(t *Task) (ended bool) {
 		return true
 	}
 	r.clock.now = 0
-	r.post.ended(&r.clock, t)
+	r.member.ended(&r.clock, t)
 	t.mu.Lock()
 	t.job = moved
 	t.mu.Unlock()
@@ -228,7 +228,7 @@ func (a *Activation) takePrivateCopies(fresh func(private *data.View, prepare fu
 	}
 }
 
-func (a *Activation) returnPrivateCopies(extra *rare) {
+func (a *Activation) returnPrivateCopies(extra *extras) {
 	for i := 0; extra != nil && i < len(extra.privates); i++ {
 		if source := extra.privates[i]; source != nil && !a.uses[i].Mode.Private() {
 			source.giveBack(a.device.index, a.uses[i].View)
@@ -241,7 +241,7 @@ func (a *Activation) returnPrivateCopies(extra *rare) {
 func (r *runner) conclude(t *Task, err error) (moved Job) {
 	e, a := r.engine, &r.activation
 	t.mu.Lock()
-	extra := t.rare
+	extra := t.extras
 	if extra != nil && extra.children != nil {
 		t.mu.Unlock()
 		if failed := extra.children.end(); failed != nil && err == nil {
@@ -255,7 +255,7 @@ func (r *runner) conclude(t *Task, err error) (moved Job) {
 	t.runner.Store(nil)
 	t.mu.Unlock()
 	if a.device.driver != nil {
-		moved, err = a.settle(err, extra != nil && extra.children != nil)
+		moved, err = a.finishOnDevice(err, extra != nil && extra.children != nil)
 	}
 	if a.blocks != nil {
 		err = e.releaseFor(a, err, moved != nil)
@@ -270,7 +270,7 @@ func (r *runner) conclude(t *Task, err error) (moved Job) {
 	r.mu.Lock()
 	if r.waits > 0 { // in a goroutine that the task left behind
 		r.waits = 0
-		r.reclaimSeat()
+		r.reclaimSlot()
 	}
 	r.task = nil
 	r.mu.Unlock()

@@ -22,7 +22,7 @@ func (s *scope) needsTakeover(u data.Use) bool {
 		return false
 	}
 	b := u.View.Datum.Binding()
-	return b != nil && !b.Exclusive() && b.Order.(*track).home.Load() == s
+	return b != nil && !b.Exclusive() && b.Order.(*arrayState).home.Load() == s
 }
 
 // takeOverAll takes over the memory of a task's resolved uses. It releases s.mu meanwhile,
@@ -37,7 +37,7 @@ func (s *scope) takeOverAll(t *Task, uses []data.Use, expected *data.Binding, ma
 	for {
 		var bindings []*data.Binding
 		for _, u := range uses {
-			if b := u.View.Datum.Binding(); b != nil && u.View.Datum.Borrowed && !u.Empty() && b.Order.(*track).home.Load() == s && !slices.Contains(bindings, b) {
+			if b := u.View.Datum.Binding(); b != nil && u.View.Datum.Borrowed && !u.Empty() && b.Order.(*arrayState).home.Load() == s && !slices.Contains(bindings, b) {
 				bindings = append(bindings, b)
 			}
 		}
@@ -69,7 +69,7 @@ func (s *scope) takeOverAll(t *Task, uses []data.Use, expected *data.Binding, ma
 func (s *scope) takeOver(b *data.Binding, siblings []*data.Binding) (err error) {
 	// Aliases that other scopes go on using must remain visible to those scopes.
 	previous := b.TakeOver(func(other *data.Binding) bool {
-		home := other.Order.(*track).home.Load()
+		home := other.Order.(*arrayState).home.Load()
 		return slices.Contains(siblings, other) || home != s && home.parent != nil || s.holdsTurn(b.Datum, other)
 	})
 	for _, other := range previous {
@@ -77,13 +77,13 @@ func (s *scope) takeOver(b *data.Binding, siblings []*data.Binding) (err error) 
 			continue
 		}
 		gate := s.newTask(context.Background(), joinTask)
-		if cycle := deadlock(s.parent.lineage(nil), fence(other, other.Datum.Overlap(b.Datum), gate)); cycle != nil {
+		if cycle := deadlock(s.parent.ancestors(nil), fence(other, other.Datum.Overlap(b.Datum), gate)); cycle != nil {
 			err = cycle
 			other.TakeOver(func(*data.Binding) bool { return true }) // b stays unordered, and so must not be exclusive
 			continue
 		}
 		s.mu.Lock()
-		if tr := b.Order.(*track); tr.retired == nil && !s.closed {
+		if tr := b.Order.(*arrayState); tr.retired == nil && !s.closed {
 			s.invalidate(tr, b.Datum.Overlap(other.Datum), gate)
 		}
 		s.unlock()
@@ -94,7 +94,7 @@ func (s *scope) takeOver(b *data.Binding, siblings []*data.Binding) (err error) 
 // holdsTurn reports whether s is inside a task that was given memory of d, and the alias is used
 // outside that task. The task's own place in the order then covers d, and the elements are on the host.
 func (s *scope) holdsTurn(d *data.Datum, alias *data.Binding) bool {
-	for home := alias.Order.(*track).home.Load(); s.parent != nil && s != home; s = s.parent.scope {
+	for home := alias.Order.(*arrayState).home.Load(); s.parent != nil && s != home; s = s.parent.scope {
 		if slices.ContainsFunc(s.declared, func(u data.Use) bool { return u.View.Datum.Overlap(d) != nil }) {
 			return true
 		}
@@ -106,7 +106,7 @@ func (s *scope) holdsTurn(d *data.Datum, alias *data.Binding) bool {
 // host alone. It shares the failures that the caller has not been told of. When it ends it
 // starts gate, which may be nil and may belong to another engine.
 func fence(b *data.Binding, boxes region.Set, gate *Task) *Task {
-	tr := b.Order.(*track)
+	tr := b.Order.(*arrayState)
 	s := tr.lockHome()
 	defer s.unlock()
 	var t *Task
@@ -131,7 +131,7 @@ func fence(b *data.Binding, boxes region.Set, gate *Task) *Task {
 		gate.follow(t, true)
 		gate.start()
 	} else if gate != nil {
-		t.set(func(r *rare) {
+		t.set(func(r *extras) {
 			r.then = func(error) {
 				gate.fail(t.failure.Load())
 				gate.start()
@@ -144,7 +144,7 @@ func fence(b *data.Binding, boxes region.Set, gate *Task) *Task {
 
 // invalidate has later uses of some elements wait until gate, which may be nil, has ended and
 // the devices' copies are evicted. The caller holds s.mu.
-func (s *scope) invalidate(tr *track, boxes region.Set, gate *Task) {
+func (s *scope) invalidate(tr *arrayState, boxes region.Set, gate *Task) {
 	for _, box := range boxes {
 		// A task for each piece keeps the failure of one from spreading to the others.
 		for _, p := range s.isolate(tr.histories, box, data.Write) {

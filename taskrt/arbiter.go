@@ -9,29 +9,29 @@ import (
 )
 
 // arbiter keeps commuting tasks from using the same elements at once. A task
-// takes all its turns or none, so it can neither deadlock nor hold up others
-// while it waits. The arbiter neither waits nor starts anything.
+// takes all its grants or none, so it can neither deadlock nor block others while it waits. The
+// arbiter neither waits nor starts anything.
 type arbiter struct {
 	mu    sync.Mutex
-	taken map[*data.Datum][]*turn
+	taken map[*data.Datum][]*grant
 }
 
-// turn is a task's right to a box, and the tasks that wait for it to end.
-type turn struct {
+// grant is a task's exclusive access to a box, and the tasks that wait for it to end.
+type grant struct {
 	datum   *data.Datum
 	box     region.Box
 	waiters []*Task // by falling priority
 }
 
-// admit reports whether t got its turns. If not, a later leave returns it.
-func (a *arbiter) admit(t *Task, r *rare) bool {
+// admit reports whether t got its grants. If not, a later leave returns it.
+func (a *arbiter) admit(t *Task, r *extras) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.try(t, r)
 }
 
-func (a *arbiter) try(t *Task, r *rare) bool {
-	var wanted []*turn
+func (a *arbiter) try(t *Task, r *extras) bool {
+	var wanted []*grant
 	for _, u := range t.job.Uses() {
 		if u.Mode != data.Commute {
 			continue
@@ -47,30 +47,30 @@ func (a *arbiter) try(t *Task, r *rare) bool {
 					return false
 				}
 			}
-			wanted = append(wanted, &turn{datum: u.View.Datum, box: want.Box})
+			wanted = append(wanted, &grant{datum: u.View.Datum, box: want.Box})
 		}
 	}
 	if a.taken == nil {
-		a.taken = map[*data.Datum][]*turn{}
+		a.taken = map[*data.Datum][]*grant{}
 	}
 	for _, w := range wanted {
 		a.taken[w.datum] = append(a.taken[w.datum], w)
 	}
-	r.turns = wanted
+	r.grants = wanted
 	return true
 }
 
-// leave ends a task's turns, and returns the waiters that now got theirs.
-func (a *arbiter) leave(r *rare) (admitted []*Task) {
+// leave ends a task's grants, and returns the waiters that now got theirs.
+func (a *arbiter) leave(r *extras) (admitted []*Task) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, ended := range r.turns {
-		a.taken[ended.datum] = slices.DeleteFunc(a.taken[ended.datum], func(held *turn) bool { return held == ended })
+	for _, ended := range r.grants {
+		a.taken[ended.datum] = slices.DeleteFunc(a.taken[ended.datum], func(held *grant) bool { return held == ended })
 		if len(a.taken[ended.datum]) == 0 {
 			delete(a.taken, ended.datum)
 		}
 	}
-	for _, ended := range r.turns {
+	for _, ended := range r.grants {
 		for i, t := range ended.waiters {
 			waiter := t.peek()
 			if !a.try(t, waiter) {
@@ -79,8 +79,8 @@ func (a *arbiter) leave(r *rare) (admitted []*Task) {
 			admitted = append(admitted, t)
 			// If the same box is taken again, the others need not try: they
 			// would all fail, at a cost that grows with their number.
-			if heir := slices.IndexFunc(waiter.turns, func(w *turn) bool { return w.datum == ended.datum && w.box == ended.box }); heir >= 0 {
-				waiter.turns[heir].waiters = ended.waiters[i+1:]
+			if next := slices.IndexFunc(waiter.grants, func(w *grant) bool { return w.datum == ended.datum && w.box == ended.box }); next >= 0 {
+				waiter.grants[next].waiters = ended.waiters[i+1:]
 				break
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/tandemrt/tandem/internal/data"
 )
 
-// Batch makes one handle of many tasks. It belongs to one goroutine, which must seal it.
+// Batch joins many tasks into one handle. It belongs to one goroutine, which must seal it.
 type Batch struct {
 	task  *Task
 	outer *Batch
@@ -67,7 +67,7 @@ func (b *Batch) Wait(ctx context.Context) error {
 		b.task = earlier.sibling()
 		b.include(earlier)
 		earlier.start()
-		// The error goes to the step itself, so its withdrawal has not been given to anybody.
+		// The error goes to the step itself, so a withdrawal does not count as reported.
 		if !earlier.Ended() {
 			if err := earlier.scope.engine.block(ctx, earlier, earlier.Done()); err != nil {
 				return err
@@ -95,7 +95,7 @@ func (b *Batch) Seal(err error, written ...*data.View) *Task {
 		t.scope.refuse(t, err, written)
 	}
 	if b.then != nil {
-		t.set(func(r *rare) { r.then = b.then })
+		t.set(func(r *extras) { r.then = b.then })
 	}
 	t.start()
 	return t

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// actor is a goroutine that holds tasks up: a runner, or one inside a host
+// actor is a goroutine that other tasks may be waiting for: a runner, or one inside a host
 // access. When it waits, it must not wait for itself, nor keep a worker idle.
 type actor struct {
 	runner   *runner // or nil
@@ -19,7 +19,7 @@ type actor struct {
 }
 
 // actors finds the actor of the calling goroutine. A context would do that more
-// cheaply, but a callback may well wait with one that says nothing of its task.
+// cheaply, but a callback may well wait with a context that is not its task's.
 type actors struct {
 	byGoroutine sync.Map // of uint64 to *actor
 	accesses    atomic.Int32
@@ -55,7 +55,7 @@ func (as *actors) hold(access *Task) (release func()) {
 	}
 }
 
-// goroutineID takes microseconds, so it is only for those who are about to wait.
+// goroutineID takes microseconds, so it is called only before a wait.
 func goroutineID() uint64 {
 	var buffer [32]byte
 	header := bytes.TrimPrefix(buffer[:runtime.Stack(buffer[:], false)], []byte("goroutine "))
@@ -70,7 +70,7 @@ func goroutineID() uint64 {
 // waiter describes a goroutine that is about to wait.
 type waiter struct {
 	held   []*Task // cannot end before the wait does
-	runner *runner // whose seat it keeps idle, or nil
+	runner *runner // whose slot it keeps idle, or nil
 	task   *Task   // the runner's
 	own    bool    // the goroutine is known to be the runner's
 }
@@ -78,8 +78,8 @@ type waiter struct {
 func (e *Engine) waiterOf(ctx context.Context) (w waiter) {
 	if t := e.taskOf(ctx); t != nil {
 		if r := t.runner.Load(); r != nil {
-			w = waiter{held: t.lineage(nil), runner: r, task: t}
-			if e.actors.accesses.Load() == 0 && !r.leadsGang.Load() && r.seat.worker.core.Pin == nil {
+			w = waiter{held: t.ancestors(nil), runner: r, task: t}
+			if e.actors.accesses.Load() == 0 && !r.leadsGang.Load() && r.slot.worker.core.Pin == nil {
 				return w
 			}
 		}
@@ -88,14 +88,14 @@ func (e *Engine) waiterOf(ctx context.Context) (w waiter) {
 		w.held = append(w.held, a.accesses...)
 		if r := a.runner; r != nil {
 			w.runner, w.task, w.own = r, r.task, true
-			w.held = r.task.lineage(w.held)
+			w.held = r.task.ancestors(w.held)
 		}
 	}
 	return w
 }
 
-// lineage appends t, which may be nil, and the tasks whose descendant it is.
-func (t *Task) lineage(dst []*Task) []*Task {
+// ancestors appends t, which may be nil, and the tasks whose descendant it is.
+func (t *Task) ancestors(dst []*Task) []*Task {
 	for ; t != nil; t = t.scope.parent {
 		dst = append(dst, t)
 	}
@@ -153,15 +153,15 @@ func (t *Task) describe() string {
 	switch {
 	case t.job != nil:
 		return "task " + t.job.Name()
-	case t.rare != nil && t.rare.datum != nil:
-		return "a host access to the " + t.rare.datum.String()
+	case t.extras != nil && t.extras.datum != nil:
+		return "a host access to the " + t.extras.datum.String()
 	default:
 		return "a step"
 	}
 }
 
 func (e *Engine) wait(ctx context.Context, w waiter, signal <-chan struct{}) error {
-	if r := w.runner; r != nil && r.yieldSeat(w.task) {
+	if r := w.runner; r != nil && r.yieldSlot(w.task) {
 		if w.own {
 			r.release() // a pinned goroutine would keep a thread while it waits
 			defer r.pin()
@@ -188,8 +188,8 @@ func (e *Engine) sleep(ctx context.Context, signal <-chan struct{}) error {
 	}
 }
 
-// yieldSeat leaves the seat to another goroutine, unless t is no longer running.
-func (r *runner) yieldSeat(t *Task) bool {
+// yieldSlot leaves the slot to another goroutine, unless t is no longer running.
+func (r *runner) yieldSlot(t *Task) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.task != t {
@@ -197,18 +197,18 @@ func (r *runner) yieldSeat(t *Task) bool {
 	}
 	if r.waits++; r.waits == 1 {
 		r.pauseSpan()
-		r.engine.occupy(r.seat)
+		r.engine.startRunner(r.slot)
 	}
 	return true
 }
 
-// resume takes the seat back. If since is set, the time from then on was not the task's own.
+// resume takes the slot back. If since is set, the time from then on was not the task's own.
 func (r *runner) resume(t *Task, since time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.task == t && r.waits > 0 {
 		if r.waits--; r.waits == 0 {
-			r.reclaimSeat()
+			r.reclaimSlot()
 			r.resumeSpan()
 			if !since.IsZero() {
 				r.waited += time.Since(since)
@@ -217,10 +217,10 @@ func (r *runner) resume(t *Task, since time.Time) {
 	}
 }
 
-// reclaimSeat returns when the seat's holder has ended its task and left.
-func (r *runner) reclaimSeat() {
+// reclaimSlot returns when the slot's holder has ended its task and left.
+func (r *runner) reclaimSlot() {
 	vacated := make(chan struct{})
-	r.seat.send(func(*runner) bool {
+	r.slot.send(func(*runner) bool {
 		close(vacated)
 		return false
 	})

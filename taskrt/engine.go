@@ -1,11 +1,14 @@
-// Package taskrt runs tasks on the workers of a machine, in an order that it
-// infers from the regions of the arrays that they use. Programs reach it through
-// package tandem.
+// Package taskrt decides when a task runs. It infers dependencies from the array regions that
+// tasks use, runs ready tasks on the workers of a machine, stages their data in each device's
+// memory, and recovers from failed devices.
 //
-// What decides is apart from what does. The order of tasks (order.go, groups.go,
-// arbiter.go), the choice and order of copies (package data) and the choice of
-// workers (package sched) read no clock and call no device. What does is a [Driver]:
-// goroutines and devices here, and virtual time in package sim.
+// It leaves the choice of a worker to package sched, the cutting of a call into tasks to package
+// partition, and the choice of a strategy to package analyze. Programs use it through package
+// tandem, and its own API may change.
+//
+// The code that decides reads no clock and calls no device: dependencies (order.go, groups.go,
+// arbiter.go) and [Staging]. A [Driver] carries the decisions out. An engine from [Start] does
+// that with goroutines and devices, and package sim drives a [Stepper] in virtual time.
 package taskrt
 
 import (
@@ -38,15 +41,15 @@ type Config struct {
 	IdleWatts float64
 	// Accessed, if not nil, is told of each access that the program makes on the host.
 	Accessed func(data.Use)
-	// KeepHostCopies has accelerators' tasks copy what they write to the host.
+	// KeepHostCopies makes each task on an accelerator copy what it writes to the host.
 	KeepHostCopies bool
-	// Links is told of copies and asked to predict them.
+	// Links records the times of copies, and predicts them.
 	Links Links
 	// Host says which arrays the host holds in parts, and how much of them.
 	Host data.HostOptions
 	// Ranks is nil unless the engine is one of a job's several.
 	Ranks Ranks
-	// Note, if not nil, is told of what could not be done as asked.
+	// Note, if not nil, receives warnings for the user.
 	Note func(string)
 	// Bus, if not nil, predicts how much a copy uses of the time of a bus that links share.
 	Bus func(from, to, bytes int) time.Duration
@@ -59,7 +62,7 @@ type Core struct {
 	Pin func() (undo func())
 }
 
-// Accelerator is a device and what is known of it. MemoryBytes is what it may hold.
+// Accelerator is a device and its description. MemoryBytes is what it may hold.
 type Accelerator struct {
 	devices.Info
 	Device devices.Device
@@ -78,8 +81,8 @@ type Links interface {
 // which uses goroutines, devices and the clock.
 type Driver interface {
 	Now() time.Duration
-	// Wake makes a seat that found no task look again.
-	Wake(seat int)
+	// Wake makes a slot that found no task look again.
+	Wake(slot int)
 	// Stage runs a staging for a job that has not started, and drops its error. If done is nil
 	// it is a prefetch, whose steps never wait. Otherwise Stage returns at once, and done follows.
 	Stage(job Job, s Staging, done func())
@@ -100,7 +103,7 @@ type Engine struct {
 	reportEvery int64
 	devices     []*device
 	workers     []*worker
-	seats       []*seat
+	slots       []*slot
 	holders     []*device // by memory
 	directory   *data.Directory
 	traffic     *data.Traffic
@@ -118,15 +121,15 @@ type Engine struct {
 	_       [cacheLine]byte
 
 	heldBytes gauge
-	patrol    patrol
+	ticker    idleTicker
 	losses    losses
 	paging    paging
 	scratch   scratchPool
 	actors    actors
-	tracks    sync.Map // of *track
-	lineupMu  sync.Mutex
+	arrays    sync.Map // of *arrayState
+	poolsMu   sync.Mutex
 	gangMu    sync.Mutex
-	sweepMu   sync.Mutex
+	freeMu    sync.Mutex
 	running   sync.WaitGroup // every goroutine that the engine starts
 }
 
@@ -136,9 +139,9 @@ const cacheLine = 64
 func Start(config Config) *Engine {
 	e := newEngine(config)
 	e.driver, e.epoch = (*live)(e), time.Now()
-	e.preparePatrol()
-	for _, s := range e.seats {
-		e.occupy(s)
+	e.initTicker()
+	for _, s := range e.slots {
+		e.startRunner(s)
 	}
 	return e
 }
@@ -165,7 +168,7 @@ func newEngine(config Config) *Engine {
 	e.directory, e.traffic = data.NewDirectory(config.Host, limits, e.sources), data.NewTraffic(len(e.holders))
 	e.reportEvery = config.Throttle.reportEvery(len(e.workers))
 	e.mainPool = &Pool{engine: e, policies: config.Policies}
-	e.mainPool.arrange(e.workers)
+	e.mainPool.setWorkers(e.workers)
 	return e
 }
 
@@ -190,9 +193,8 @@ func (e *Engine) linked(from, to int) bool {
 
 func (e *Engine) now() time.Duration { return e.driver.Now() }
 
-// Submit adds a job to the flow of the context: the program's, or that of the
-// task whose context it is. The context cancels the task until it starts.
-// Submit does not consult the throttle; Admit does.
+// Submit adds a job to the program, or as a child if ctx is a task's context. The context cancels
+// the task until it starts. Submit does not consult the throttle; Admit does.
 func (e *Engine) Submit(ctx context.Context, job Job, o *Options) *Task {
 	s := e.scopeOf(ctx)
 	t := s.newTask(ctx, workerTask)
@@ -204,7 +206,7 @@ func (e *Engine) Submit(ctx context.Context, job Job, o *Options) *Task {
 		}
 	}
 	if o.Then != nil {
-		t.set(func(r *rare) { r.then = o.Then })
+		t.set(func(r *extras) { r.then = o.Then })
 	}
 	if o.Batch != nil {
 		o.Batch.include(t)
@@ -212,11 +214,11 @@ func (e *Engine) Submit(ctx context.Context, job Job, o *Options) *Task {
 		t.step().waiters.Add(1)
 	}
 	if len(o.After) > 0 {
-		t.set(func(r *rare) { r.required = o.After })
+		t.set(func(r *extras) { r.required = o.After })
 	}
 	err := s.after(t, o.After)
 	if err == nil {
-		t.foreseen = s.parent == nil && t.wanted(o.After)
+		t.planned = s.parent == nil && t.wantedByPlanner(o.After)
 		err = s.enter(t, job.Uses(), nil)
 	}
 	if err != nil {
@@ -233,7 +235,7 @@ func (s *scope) after(t *Task, preds []*Task) error {
 			if pred.scope.engine != s.engine {
 				return invalid.Errorf("it cannot come after an unfinished task of another runtime")
 			}
-			if err := deadlock(s.parent.lineage(nil), pred); err != nil {
+			if err := deadlock(s.parent.ancestors(nil), pred); err != nil {
 				return err
 			}
 		}
@@ -242,15 +244,15 @@ func (s *scope) after(t *Task, preds []*Task) error {
 	return nil
 }
 
-// start is scope.release for a task that is outside the order.
+// start is scope.release for a task that has no regions to order.
 func (t *Task) start() {
 	if t.waiting.Add(-1) == 0 {
 		t.scope.engine.start(t)
 	}
 }
 
-// Wait waits for all tasks in the flow of the context, and returns the errors
-// that nobody has been given yet.
+// Wait waits for all tasks of the program, or for the children of the task whose context ctx is.
+// It returns the errors that have not been reported yet.
 func (e *Engine) Wait(ctx context.Context) error {
 	s := e.scopeOf(ctx)
 	if err := s.drain(ctx); err != nil {
@@ -260,13 +262,13 @@ func (e *Engine) Wait(ctx context.Context) error {
 }
 
 // Close waits for all tasks, brings all arrays to the host and unbinds them,
-// and stops the workers. It returns the errors that nobody has been given yet.
+// and stops the workers. It returns the errors that have not been reported yet.
 // It must be called once, and only where CanClose allows.
 func (e *Engine) Close() error {
 	ctx := context.Background()
 	err := e.root.shut(ctx)
-	for tr := range e.tracks.Range {
-		e.retire(tr.(*track), true)
+	for tr := range e.arrays.Range {
+		e.retire(tr.(*arrayState), true)
 	}
 	err = errors.Join(err, e.root.drain(ctx), e.root.undelivered())
 	e.stopping.Store(true)
@@ -274,7 +276,7 @@ func (e *Engine) Close() error {
 		w.wakeAll()
 	}
 	e.running.Wait()
-	e.patrol.timer.Stop()
+	e.ticker.timer.Stop()
 	e.scratch.discard(e)
 	e.directory.Close()
 	return err
@@ -288,12 +290,12 @@ func (e *Engine) CanClose() error {
 	return nil
 }
 
-// start sees to a task that has become ready outside a worker, and to those that
-// its end, if it needs no worker, makes ready in turn.
+// start dispatches a task that has become ready outside a worker. If it needs no worker it ends at
+// once, and its successors are dispatched too.
 func (e *Engine) start(t *Task) {
 	var ready []*Task
 	for {
-		switch e.fate(t) {
+		switch e.disposition(t) {
 		case toEnd:
 			if ready = e.end(t, ready); t.counted {
 				t.scope.pending.subtract(1)
@@ -308,22 +310,22 @@ func (e *Engine) start(t *Task) {
 	}
 }
 
-type fate int
+type disposition int
 
 const (
-	toEnd fate = iota
+	toEnd disposition = iota
 	toRun
 	handedOver
 )
 
-// fate tells what becomes of a task whose predecessors have ended.
-func (e *Engine) fate(t *Task) fate {
+// disposition says what to do with a task whose predecessors have ended.
+func (e *Engine) disposition(t *Task) disposition {
 	switch {
 	case t.kind == signalTask:
 		t.peek().ready()
 		return handedOver
 	case t.kind != workerTask || t.skipped():
-		if t.foreseen {
+		if t.planned {
 			t.forget()
 		}
 		return toEnd
@@ -336,7 +338,7 @@ func (e *Engine) fate(t *Task) fate {
 	return toRun
 }
 
-// end finishes t, but for the count of its scope, and appends the tasks that
+// end finishes t, except for its scope's count of pending tasks, and appends the tasks that
 // this makes ready.
 func (e *Engine) end(t *Task, ready []*Task) []*Task {
 	if t.special {
@@ -347,14 +349,14 @@ func (e *Engine) end(t *Task, ready []*Task) []*Task {
 			}
 		}
 		if r.then != nil {
-			e.call(t, r.then)
+			e.runCallback(t, r.then)
 		}
 		e.heldBytes.subtract(r.bytes)
 	}
 	return t.finish(ready)
 }
 
-func (e *Engine) call(t *Task, then func(error)) {
+func (e *Engine) runCallback(t *Task, then func(error)) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			t.scope.blame(t, panicked("a task's callback", cause))
@@ -370,6 +372,6 @@ func (e *Engine) call(t *Task, then func(error)) {
 // Await waits for a task as Wait does, but leaves its error to be delivered later.
 func (e *Engine) Await(ctx context.Context, t *Task) {
 	if !t.done.Load() {
-		_ = e.block(ctx, t, t.Done()) // whoever waits in earnest gets the same error
+		_ = e.block(ctx, t, t.Done()) // a later Wait gets the same error
 	}
 }

@@ -92,8 +92,8 @@ func (t *Task) fail(f *failure) {
 	}
 }
 
-// spoiler returns an ended task that failed with err.
-func spoiler(err error) *Task {
+// failedTask returns an ended task that failed with err.
+func failedTask(err error) *Task {
 	t := new(Task)
 	t.failure.Store(&failure{err: err})
 	t.done.Store(true)

@@ -16,7 +16,7 @@ import (
 func (a *Activation) Gang(size int, member func(rank, size int) error) error {
 	r, t := a.runner, a.task
 	e := r.engine
-	team := chooseTeam(r.seat.worker, r.post.workers, size)
+	team := chooseTeam(r.slot.worker, r.member.workers, size)
 	if len(team) == 1 {
 		return member(0, 1)
 	}
@@ -27,10 +27,10 @@ func (a *Activation) Gang(size int, member func(rank, size int) error) error {
 	ended.Add(len(team))
 	errs := make([]error, len(team))
 
-	// Every seat gets gangs in one order, so two never wait for each other.
+	// Every slot gets gangs in one order, so two never wait for each other.
 	e.gangMu.Lock()
 	for rank, w := range team {
-		w.seats[0].send(func(host *runner) bool {
+		w.slots[0].send(func(host *runner) bool {
 			gathered.Done()
 			gathered.Wait()
 			host.serve(t, &errs[rank], ended.Done, func() error { return member(rank, len(team)) })
@@ -39,7 +39,7 @@ func (a *Activation) Gang(size int, member func(rank, size int) error) error {
 	}
 	e.gangMu.Unlock()
 
-	r.yieldSeat(t)
+	r.yieldSlot(t)
 	ended.Wait()
 	r.resume(t, time.Time{})
 	return errors.Join(errs...)
@@ -63,7 +63,7 @@ func (r *runner) serve(t *Task, result *error, done func(), member func() error)
 			*result = panicked(name, cause)
 		} else if !returned {
 			*result = errors.New(name + ": it ended its goroutine")
-			r.engine.occupy(r.seat)
+			r.engine.startRunner(r.slot)
 		}
 		done()
 	}()
@@ -85,7 +85,7 @@ func chooseTeam(leader *worker, workers []*worker, size int) []*worker {
 		if w.core.Node != leader.core.Node {
 			c.distance = 1 + w.core.Node
 		}
-		if !w.seats[0].asleep.Load() {
+		if !w.slots[0].asleep.Load() {
 			c.busy = 1
 		}
 		others = append(others, c)

@@ -8,8 +8,8 @@ import (
 // gauge is a counter whose fall can be awaited. It takes no lock while nobody waits.
 type gauge struct {
 	value atomic.Int64
-	// alarm is one more than the highest level that is awaited, or 0.
-	alarm atomic.Int64
+	// threshold is one more than the highest level that is awaited, or 0.
+	threshold atomic.Int64
 
 	mu   sync.Mutex
 	fell chan struct{}
@@ -18,7 +18,7 @@ type gauge struct {
 func (g *gauge) add(n int64) { g.value.Add(n) }
 
 func (g *gauge) subtract(n int64) {
-	if g.value.Add(-n) >= g.alarm.Load() {
+	if g.value.Add(-n) >= g.threshold.Load() {
 		return
 	}
 	g.mu.Lock()
@@ -27,7 +27,7 @@ func (g *gauge) subtract(n int64) {
 		close(g.fell)
 	}
 	g.fell = nil
-	g.alarm.Store(0)
+	g.threshold.Store(0)
 }
 
 // fallsTo returns nil if the value is at most level, and else a channel that is
@@ -38,7 +38,7 @@ func (g *gauge) fallsTo(level int64) <-chan struct{} {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.alarm.Store(max(g.alarm.Load(), level+1))
+	g.threshold.Store(max(g.threshold.Load(), level+1))
 	if g.value.Load() <= level {
 		return nil
 	}

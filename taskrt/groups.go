@@ -8,7 +8,7 @@ import (
 )
 
 // group is a run of tasks that commute on a region or reduce into it. They have
-// no order among themselves, and whatever comes after them follows last.
+// no order among themselves, and later tasks follow the group's last task.
 type group struct {
 	last      *Task // follows every member
 	closed    bool
@@ -20,7 +20,7 @@ func (s *scope) joinCommuters(t *Task, h *history) {
 		h.open = &group{last: s.newTask(context.Background(), joinTask)}
 	}
 	h.open.last.follow(t, true)
-	t.set(func(*rare) { t.commutes = true })
+	t.set(func(*extras) { t.commutes = true })
 }
 
 // closeCommuters makes a group the writer of a piece. Other pieces may still
@@ -61,7 +61,7 @@ func (s *scope) joinReduction(t *Task, m *histories, op *data.Operator, v *data.
 	t.usePrivate(use, g.reduction)
 }
 
-// closeReduction puts a reduction's fold into the order, as a write.
+// closeReduction submits a reduction's fold, as a write.
 func (s *scope) closeReduction(g *group) {
 	r := g.reduction
 	d := r.view.Datum
@@ -74,7 +74,7 @@ func (s *scope) closeReduction(g *group) {
 			s.record(g.last, &p.Value, data.Write)
 		}
 	}
-	g.last.set(func(extra *rare) { extra.then = func(error) { r.discard() } })
+	g.last.set(func(extra *extras) { extra.then = func(error) { r.discard() } })
 	s.count(g.last)
 	s.release(g.last)
 }

@@ -34,7 +34,7 @@ func (e *Engine) access(ctx context.Context, b *data.Binding, a data.HostAccess)
 	t := s.newTask(ctx, signalTask)
 	turn := make(chan struct{})
 	var decided atomic.Bool // by the turn coming, or by the caller giving up
-	t.set(func(r *rare) {
+	t.set(func(r *extras) {
 		r.datum = b.Datum
 		r.ready = func() {
 			if decided.CompareAndSwap(false, true) {
@@ -72,7 +72,7 @@ func (e *Engine) access(ctx context.Context, b *data.Binding, a data.HostAccess)
 		}
 	}
 	if returnsSlice {
-		return e.bringHome(data.Use{View: use.View, Mode: data.Write})
+		return e.syncToHost(data.Use{View: use.View, Mode: data.Write})
 	} else if use.Mode == data.Await {
 		return nil
 	}
@@ -113,12 +113,12 @@ func (e *Engine) Fetch(ctx context.Context, device int, use data.Use, batch *Bat
 	if d.memory != data.HostMemory && batch != nil && use.View.Datum.Borrowed {
 		batch.task.step().prefetches = true
 	}
-	e.errand(ctx, use, batch, func(t *Task) error {
+	e.inBackground(ctx, use, batch, func(t *Task) error {
 		switch onHost := d.memory == data.HostMemory; {
 		case t.failure.Load() != nil || onHost && onHostOnly(e, uses):
 			return nil
 		case onHost && use.View.Datum.Paged():
-			return e.carryOut(e.directory.Evacuate(use))
+			return e.transferAll(e.directory.Evacuate(use))
 		}
 		blocks, err := e.acquire(d, uses)
 		if err != nil {
@@ -129,8 +129,8 @@ func (e *Engine) Fetch(ctx context.Context, device int, use data.Use, batch *Bat
 	})
 }
 
-// errand has work done on a goroutine of its own when the turn of a use comes.
-func (e *Engine) errand(ctx context.Context, use data.Use, batch *Batch, work func(*Task) error) {
+// inBackground has work done on a goroutine of its own when the turn of a use comes.
+func (e *Engine) inBackground(ctx context.Context, use data.Use, batch *Batch, work func(*Task) error) {
 	e.signal(ctx, []data.Use{use}, batch, func(t *Task) {
 		e.running.Go(func() {
 			defer e.endSignalled(t)
@@ -145,7 +145,7 @@ func (e *Engine) errand(ctx context.Context, use data.Use, batch *Batch, work fu
 func (e *Engine) signal(ctx context.Context, uses []data.Use, batch *Batch, ready func(*Task)) {
 	s := e.scopeOf(ctx)
 	t := s.newTask(ctx, signalTask)
-	t.set(func(r *rare) { r.datum, r.ready = uses[0].View.Datum, func() { ready(t) } })
+	t.set(func(r *extras) { r.datum, r.ready = uses[0].View.Datum, func() { ready(t) } })
 	if batch != nil {
 		batch.include(t)
 	}
@@ -166,7 +166,7 @@ func (e *Engine) endSignalled(t *Task) {
 // Detach implements data.Owner.
 func (o *owner) Detach(ctx context.Context, b *data.Binding) error {
 	e := (*Engine)(o)
-	if b.Order.(*track).private() {
+	if b.Order.(*arrayState).private() {
 		return errors.New("an array that the runtime lends to a task cannot be detached")
 	}
 	if ranks := e.config.Ranks; ranks != nil {
@@ -174,19 +174,19 @@ func (o *owner) Detach(ctx context.Context, b *data.Binding) error {
 			return err
 		}
 	}
-	t := e.retire(b.Order.(*track), true)
+	t := e.retire(b.Order.(*arrayState), true)
 	return e.block(ctx, t, t.Done())
 }
 
 // Abandon implements data.Owner.
 func (o *owner) Abandon(b *data.Binding) {
-	if tr := b.Order.(*track); !tr.private() && (o.config.Ranks == nil || !o.config.Ranks.Abandon(b.Datum)) {
+	if tr := b.Order.(*arrayState); !tr.private() && (o.config.Ranks == nil || !o.config.Ranks.Abandon(b.Datum)) {
 		(*Engine)(o).retire(tr, false)
 	}
 }
 
 // lockHome locks and returns the scope that orders the array.
-func (tr *track) lockHome() *scope {
+func (tr *arrayState) lockHome() *scope {
 	s := tr.home.Load()
 	for s.mu.Lock(); tr.home.Load() != s; s.mu.Lock() {
 		s.mu.Unlock()
@@ -196,7 +196,7 @@ func (tr *track) lockHome() *scope {
 }
 
 // retire returns the task that ends a binding after all its uses so far.
-func (e *Engine) retire(tr *track, keep bool) *Task {
+func (e *Engine) retire(tr *arrayState, keep bool) *Task {
 	s := tr.lockHome()
 	defer s.unlock()
 	if tr.retired != nil {
@@ -213,7 +213,7 @@ func (e *Engine) retire(tr *track, keep bool) *Task {
 		*p = piece{} // views may keep it as a hint
 	}
 	tr.histories = nil
-	t.set(func(r *rare) {
+	t.set(func(r *extras) {
 		r.datum = d
 		r.ready = func() {
 			e.running.Go(func() {
@@ -228,7 +228,7 @@ func (e *Engine) retire(tr *track, keep bool) *Task {
 	return t
 }
 
-func (e *Engine) unbind(tr *track, writes []lastWrite, keep bool) {
+func (e *Engine) unbind(tr *arrayState, writes []lastWrite, keep bool) {
 	b := tr.binding
 	var spoiled []data.Spoiled
 	var causes []*failure
@@ -250,7 +250,7 @@ func (e *Engine) unbind(tr *track, writes []lastWrite, keep bool) {
 		}
 	}
 	e.forget(b)
-	e.tracks.Delete(tr)
+	e.arrays.Delete(tr)
 	b.End(spoiled)
 }
 
@@ -259,5 +259,5 @@ func (e *Engine) keep(b *data.Binding) error {
 	if b.Datum.Paged() {
 		return e.save(b)
 	}
-	return e.bringHome(b.Datum.Whole(data.Read))
+	return e.syncToHost(b.Datum.Whole(data.Read))
 }

@@ -58,7 +58,7 @@ func (s *scope) extendLease(t *Task, uses []data.Use) {
 		if !u.View.Datum.Borrowed || len(s.engine.holders) == 1 && u.Mode != data.Reduce || u.Empty() {
 			continue
 		}
-		tr := u.View.Datum.Binding().Order.(*track)
+		tr := u.View.Datum.Binding().Order.(*arrayState)
 		if tr.home.Load() != s {
 			continue // an ancestor's lease includes it
 		}
@@ -73,7 +73,7 @@ func (s *scope) extendLease(t *Task, uses []data.Use) {
 	// A lone task with nothing to write back closes its own lease, and needs no EndStep.
 	if l != nil && unattached && clean {
 		l.sealed, l.attempt.lease = true, nil
-		t.set(func(r *rare) { r.then = l.closeBefore(r.then) })
+		t.set(func(r *extras) { r.then = l.closeBefore(r.then) })
 	}
 }
 
@@ -99,12 +99,12 @@ func (s *scope) newHostCopy(use data.Use, carry bool) *Task {
 		if !carry {
 			t.failure.Store(nil)
 		}
-		if err := e.bringHome(use); err != nil {
+		if err := e.syncToHost(use); err != nil {
 			s.blame(t, fmt.Errorf("writing the %v back to its slice: %w", d, err))
 		}
 		e.endSignalled(t)
 	}
-	t.set(func(r *rare) {
+	t.set(func(r *extras) {
 		r.datum, r.ready = d, func() {
 			if d.OnHostOnly() {
 				run()
@@ -122,7 +122,7 @@ func (l *lease) writeBack() {
 	s := l.scope
 	l.sealed = true
 	for _, a := range l.Arrays() {
-		tr, d := a.Binding.Order.(*track), a.Binding.Datum
+		tr, d := a.Binding.Order.(*arrayState), a.Binding.Datum
 		if tr.retired != nil {
 			l.writeBacks = append(l.writeBacks, tr.retired)
 			continue
@@ -142,14 +142,14 @@ func (l *lease) writeBack() {
 // spoiled by cause: a later copy would overwrite the caller's changes.
 func (l *lease) close(cause error) {
 	s := l.scope
-	defer s.engine.sweep()
+	defer s.engine.freeGarbage()
 	s.mu.Lock()
 	defer s.unlock()
 	l.writeBacks = nil
 	for _, a := range l.Close() {
 		for {
 			lost, busy := s.engine.directory.EvictUnleased(a)
-			if tr := a.Binding.Order.(*track); len(lost) > 0 && tr.home.Load() == s && tr.retired == nil {
+			if tr := a.Binding.Order.(*arrayState); len(lost) > 0 && tr.home.Load() == s && tr.retired == nil {
 				t, use := s.newTask(context.Background(), joinTask), a.Binding.Datum.Use(lost, data.Write)
 				t.fail(&failure{err: cmp.Or(cause, errNotWrittenBack)})
 				s.order(t, tr.histories, &use, 0)
@@ -201,7 +201,7 @@ func (e *Engine) EndStep(step *Task, then func(error)) *Task {
 		return step
 	}
 	s, t := step.scope, step.Extend().task
-	t.set(func(r *rare) { r.then = l.closeBefore(then) })
+	t.set(func(r *extras) { r.then = l.closeBefore(then) })
 	var used []data.Use
 	s.mu.Lock()
 	if l != nil {
@@ -291,7 +291,7 @@ func (s *scope) quiesce(ctx context.Context, chosen func(context.Context, *attem
 		r.mu.Unlock()
 		switch {
 		case t == nil || t.scope != s || t.marks.Load()&borrows == 0 || !chosen(t.ctx, t.attempt.Load()):
-		case r.seat.worker.device.memory == data.HostMemory:
+		case r.slot.worker.device.memory == data.HostMemory:
 			e.Await(patient, t)
 		default:
 			e.Await(limited, t)

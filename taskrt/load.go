@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// This file keeps what can be seen of an engine at any time: its load, and profilers' labels.
+// This file keeps an engine's load statistics and pprof labels.
 
-// stopwatch sums stretches of time. One goroutine at a time works it, and any may read it.
+// stopwatch sums intervals. One goroutine at a time starts and stops it, and any may read it.
 type stopwatch struct {
 	// state is twice the sum; while it runs, twice the sum less its start, plus one.
 	state atomic.Int64
@@ -40,7 +40,7 @@ func (s *stopwatch) read(now func() time.Duration) time.Duration {
 // A CPU worker counts as busy from when it finds a task until it finds none, so that no
 // clock is read between two tasks.
 func (e *Engine) Load(device int) (tasks int64, busy time.Duration) {
-	for _, s := range e.seats {
+	for _, s := range e.slots {
 		if s.worker.device.index == device {
 			tasks, busy = tasks+s.tasks.Load(), busy+s.busy.read(e.now)
 		}
@@ -49,12 +49,12 @@ func (e *Engine) Load(device int) (tasks int64, busy time.Duration) {
 }
 
 // Pending counts the program's unfinished tasks. A worker reports those that it has ended
-// a few at a time, and whenever it runs dry.
+// a few at a time, and whenever it becomes idle.
 func (e *Engine) Pending() int { return int(e.root.pending.value.Load()) }
 
 // runJob runs a task's own code, once its data is in place.
 func (r *runner) runJob(t *Task) error {
-	s, name := r.seat, t.job.Name()
+	s, name := r.slot, t.job.Name()
 	r.label(name)
 	if s.worker.device.driver != nil {
 		s.busy.start(r.engine.now())
@@ -69,7 +69,7 @@ func (r *runner) runJob(t *Task) error {
 	return err
 }
 
-// label has profilers charge the goroutine's time to a kernel, or with "" to none.
+// label makes profilers attribute the goroutine's time to a kernel, or with "" to none.
 func (r *runner) label(kernel string) {
 	if kernel != r.labelled {
 		r.relabel(kernel)
@@ -77,17 +77,13 @@ func (r *runner) label(kernel string) {
 }
 
 func (r *runner) relabel(kernel string) {
-	const mostKept = 1024
-	s := r.seat
-	labels, ok := s.labels[kernel]
+	s := r.slot
+	labels, ok := s.labels.Get(kernel)
 	if !ok {
 		if labels = pprof.WithLabels(context.Background(), pprof.Labels("device", s.worker.device.id)); kernel != "" {
 			labels = pprof.WithLabels(labels, pprof.Labels("kernel", kernel))
 		}
-		if s.labels == nil || len(s.labels) == mostKept {
-			s.labels = map[string]context.Context{}
-		}
-		s.labels[kernel] = labels
+		s.labels.Put(kernel, labels)
 	}
 	pprof.SetGoroutineLabels(labels)
 	r.labelled = kernel

@@ -8,7 +8,7 @@ import (
 	"github.com/tandemrt/tandem/sched"
 )
 
-// Loan makes the job that embeds it one that another process may run instead. Its task
+// Loan, embedded in a job, lets another process run that job. Its task
 // waits in a policy's queue like any other, and belongs to whoever takes it first.
 type Loan struct {
 	// Own is the job to run if a worker is first.
@@ -49,8 +49,8 @@ func (t *Task) offer() {
 	}
 }
 
-// keeps reports whether a task that its policy has given out is to be run now.
-func (p *post) keeps(now *clock, t *Task) bool {
+// keeps reports whether a task that a policy returned should run here, and was not stolen.
+func (p *membership) keeps(now *clock, t *Task) bool {
 	l := t.loan()
 	if l == nil {
 		return true
@@ -60,7 +60,7 @@ func (p *post) keeps(now *clock, t *Task) bool {
 		return true
 	}
 	p.ended(now, t)
-	l.happen()
+	l.countEvent()
 	return false
 }
 
@@ -74,10 +74,10 @@ func (t *Task) replaceJob(job Job) {
 // With nil, the task is queued and offered again.
 func (l *Loan) Settle(instead Job) {
 	l.instead = instead
-	l.happen()
+	l.countEvent()
 }
 
-func (l *Loan) happen() {
+func (l *Loan) countEvent() {
 	if l.events.Add(1) < 2 {
 		return
 	}
@@ -100,7 +100,7 @@ func (l *Loan) Read(v *data.View, visit data.Visitor) error {
 	return show(held, release, visit)
 }
 
-// Depth counts the tasks around what a context submits.
+// Depth returns the nesting depth of the tasks that ctx submits.
 func (e *Engine) Depth(ctx context.Context) (depth int) {
 	for t := e.taskOf(ctx); t != nil; t = t.scope.parent {
 		depth++
@@ -109,7 +109,7 @@ func (e *Engine) Depth(ctx context.Context) (depth int) {
 }
 
 // OnDry has f called whenever a worker of the engine's own pool finds no task.
-func (e *Engine) OnDry(f func()) { e.mainPool.dry.Store(&f) }
+func (e *Engine) OnDry(f func()) { e.mainPool.onIdle.Store(&f) }
 
 // HasSleeper reports whether a worker has given up looking for a task.
 func (e *Engine) HasSleeper() bool { return e.devices[sched.CPU].sleepers.Load() > 0 }

@@ -10,22 +10,22 @@ import (
 	"github.com/tandemrt/tandem/internal/data"
 )
 
-// This file is about accelerators that are lost, and copies that fail. A lost one keeps
-// its worker, which hands on every task that it gets: policies need know nothing.
+// This file is about accelerators that are lost, and copies that fail. A lost accelerator keeps
+// its worker, which passes on every task that it gets, so policies need no special case.
 
 type losses struct {
-	set    atomic.Uint64 // a bit for each device
-	causes sync.Map      // of device numbers to errors
-	shaky  sync.Map      // of the devices whose failed call was told of
+	set     atomic.Uint64 // a bit for each device
+	causes  sync.Map      // of device numbers to errors
+	retried sync.Map      // of the devices whose failed call has been noted
 }
 
 const keepRemedy = "--keep-host-copies, or tandem.KeepHostCopies, prevents this"
 
-// lossError is what is met in the stead of a lost device. It is no news of a loss.
+// lossError is the error of using a device that is already known to be lost.
 type lossError struct {
 	id    string
 	cause error
-	// sole is set if elements were wanted that it alone held.
+	// sole is set if it held the only copy of elements that were needed.
 	sole bool
 }
 
@@ -52,14 +52,14 @@ func (e *Engine) loss(d *device, sole bool) error {
 	return &lossError{d.id, cause.(error), sole}
 }
 
-// Hear takes the error, if any, of a call of a device, which may say that it is lost.
+// Hear takes the result of a driver call, and marks the device as lost if the error says so.
 func (e *Engine) Hear(device int, err error) {
 	d := e.devices[device]
 	if _, known := errors.AsType[*lossError](err); known || d.driver == nil || !errors.Is(err, devices.ErrLost) {
 		return
 	}
-	_, heard := e.losses.causes.LoadOrStore(device, err)
-	if e.losses.set.Or(1 << device); !heard {
+	_, reported := e.losses.causes.LoadOrStore(device, err)
+	if e.losses.set.Or(1 << device); !reported {
 		e.note(fmt.Sprintf("%s is lost, so its work goes to other devices: %v", d.id, err))
 		e.disownLost()
 	}
@@ -124,7 +124,7 @@ func (e *Engine) copyOn(d *device, c devices.Copy) (err error) {
 }
 
 func (e *Engine) noteRetry(d *device, err error) {
-	if _, told := e.losses.shaky.LoadOrStore(d, true); !told {
+	if _, told := e.losses.retried.LoadOrStore(d, true); !told {
 		e.note(fmt.Sprintf("a device failed a call, which was made again: %v", err))
 	}
 }

@@ -36,17 +36,17 @@ func newHistories(d *data.Datum) *histories {
 			b.prune()
 			sameWriter := a.writer == b.writer || a.writer != nil && b.writer != nil &&
 				a.writer.done.Load() && b.writer.done.Load() && a.writer.failure.Load() == b.writer.failure.Load() &&
-				!a.writer.remembered() && !b.writer.remembered()
+				!a.writer.keptForTrace() && !b.writer.keptForTrace()
 			return sameWriter && a.open == b.open && slices.Equal(a.readers, b.readers)
 		})
 }
 
-// prune forgets the tasks that no longer order anything.
+// prune forgets the tasks that no later task has to follow.
 func (h *history) prune() {
-	if h.writer.succeeded() && !h.writer.remembered() {
+	if h.writer.succeeded() && !h.writer.keptForTrace() {
 		h.writer = nil
 	}
-	h.readers = slices.DeleteFunc(h.readers, func(t *Task) bool { return t.done.Load() && !t.remembered() })
+	h.readers = slices.DeleteFunc(h.readers, func(t *Task) bool { return t.done.Load() && !t.keptForTrace() })
 }
 
 // orderAll lets t join groups only after its other uses have closed those that
@@ -88,8 +88,8 @@ func (s *scope) order(t *Task, m *histories, use *data.Use, i int) {
 	if hinted {
 		if p, ok := v.Hint.(*piece); ok {
 			if p.Box == v.Box && p.Value.open == nil {
-				if t.foreseen {
-					s.sight.note(t, use, p, use.Mode)
+				if t.planned {
+					s.deps.addUse(t, use, p, use.Mode)
 				}
 				s.record(t, &p.Value, use.Mode)
 				return
@@ -103,8 +103,8 @@ func (s *scope) order(t *Task, m *histories, use *data.Use, i int) {
 	for _, r := range use.Regions(scratch[:]) {
 		pieces := s.isolate(m, r.Box, r.Mode)
 		for _, p := range pieces {
-			if t.foreseen {
-				s.sight.note(t, use, p, r.Mode)
+			if t.planned {
+				s.deps.addUse(t, use, p, r.Mode)
 			}
 			s.record(t, &p.Value, r.Mode)
 		}

@@ -9,13 +9,13 @@ import (
 	"github.com/tandemrt/tandem/internal/data"
 )
 
-// This file carries out what the directory plans for paged arrays on the host.
+// This file holds paged arrays in the host's memory for tasks and host accesses.
 
-// paging is what an engine knows of those who hold such arrays' blocks.
+// paging tracks who holds the blocks of paged arrays.
 type paging struct {
 	disk    *device  // stands for data.Backing
 	runners sync.Map // of *runner, under a limit
-	// callbacks counts the host accesses that are in code of the user's.
+	// callbacks counts the host accesses that are running a user's callback.
 	callbacks atomic.Int32
 	exceeded  sync.Once
 	early     readAheadQueue
@@ -33,7 +33,7 @@ func (p *paging) parked() int {
 	n := int(p.callbacks.Load())
 	for key := range p.runners.Range {
 		r := key.(*runner)
-		if !r.mu.TryLock() { // as while it waits to get its seat back
+		if !r.mu.TryLock() { // as while it waits to get its slot back
 			n++
 			continue
 		}
@@ -68,7 +68,7 @@ func (e *Engine) acquireFor(a *Activation) error {
 	if err := e.stage(&s); err != nil {
 		return err
 	}
-	if a.blocks, a.formers = s.blocks, s.prior; !paging {
+	if a.blocks, a.prior = s.blocks, s.prior; !paging {
 		return nil
 	}
 	if placed := data.Place(a.uses, a.blocks); placed != nil {
@@ -79,7 +79,7 @@ func (e *Engine) acquireFor(a *Activation) error {
 	return nil
 }
 
-// releaseFor undoes acquireFor. err is the task's, and the result takes its place.
+// releaseFor undoes acquireFor. It takes the task's error, and returns the one to report.
 func (e *Engine) releaseFor(a *Activation, err error, moves bool) error {
 	if t := a.task; t.scope.parent != nil && (a.device.memory != data.HostMemory || a.paged) && err == nil && !moves {
 		if err = e.returnToParent(t.scope, t.job.Uses()); err != nil {
@@ -93,8 +93,8 @@ func (e *Engine) releaseFor(a *Activation, err error, moves bool) error {
 	return err
 }
 
-// hold puts a use in place on the host, for one whose turn it is in s, and returns the view
-// by which OnHost finds it until release. foreign is as in data.HostAccess.
+// hold puts a use in place on the host, for an access in s whose dependencies are met, and returns
+// the view by which OnHost finds it until release. foreign is as in data.HostAccess.
 func (e *Engine) hold(s *scope, use data.Use, foreign bool) (_ *data.View, release func() error, err error) {
 	return e.holdAs(s, data.Request{Uses: []data.Use{use}}, foreign)
 }
@@ -127,10 +127,10 @@ func (e *Engine) holdAs(s *scope, r data.Request, foreign bool) (_ *data.View, r
 	}, nil
 }
 
-// Lend calls visit on a goroutine of its own when a use's turn comes, with its elements on
-// the host or else with the reason. The batch, if not nil, waits for it and gets its error.
+// Lend calls visit on a goroutine of its own once a use's dependencies are met, with its elements
+// on the host or else with an error. The batch, if not nil, waits for it and gets its error.
 func (e *Engine) Lend(ctx context.Context, use data.Use, batch *Batch, visit func(host []byte, l *data.Layout, failed error) error) {
-	e.errand(ctx, use, batch, func(t *Task) error {
+	e.inBackground(ctx, use, batch, func(t *Task) error {
 		if f := t.failure.Load(); f != nil {
 			return visit(nil, nil, f.err)
 		}
@@ -142,10 +142,10 @@ func (e *Engine) Lend(ctx context.Context, use data.Use, batch *Batch, visit fun
 	})
 }
 
-// Discard gives a box of a paged array its first values again when its turn comes, and
+// Discard resets a box of a paged array to its initial values once its dependencies are met, and
 // frees the blocks that held nothing else. The batch, if not nil, waits for it.
 func (e *Engine) Discard(ctx context.Context, v *data.View, batch *Batch) {
-	e.errand(ctx, data.Use{View: v, Mode: data.Overwrite}, batch, func(*Task) error {
+	e.inBackground(ctx, data.Use{View: v, Mode: data.Overwrite}, batch, func(*Task) error {
 		e.discard(v)
 		return nil
 	})
@@ -158,7 +158,7 @@ func (e *Engine) discard(v *data.View) {
 			e.awaitAll(busy)
 		}
 	}
-	e.sweep()
+	e.freeGarbage()
 }
 
 // Adopt binds an array, as its first use would.
@@ -176,8 +176,8 @@ func (e *Engine) Host() data.HostOptions { return e.config.Host }
 
 // save leaves all of a paged array in its store. What the disk does not take stays in memory.
 func (e *Engine) save(b *data.Binding) error {
-	if e.carryOut(e.directory.Save(b, false)) == nil {
+	if e.transferAll(e.directory.Save(b, false)) == nil {
 		return nil
 	}
-	return e.carryOut(e.directory.Save(b, true))
+	return e.transferAll(e.directory.Save(b, true))
 }

@@ -16,15 +16,15 @@ import (
 type Pool struct {
 	engine   *Engine
 	policies Policies
-	current  atomic.Pointer[lineup]
-	dry      atomic.Pointer[func()]
-	// closed is guarded by lineupMu.
+	current  atomic.Pointer[poolState]
+	onIdle   atomic.Pointer[func()]
+	// closed is guarded by poolsMu.
 	closed bool
 }
 
-// lineup is a pool's workers and policy between two changes. It is replaced
+// poolState is a pool's workers and policies between two resizes. It is replaced
 // whole, so that neither the policies nor the path of a task need know of changes.
-type lineup struct {
+type poolState struct {
 	pool    *Pool
 	lanes   [Lanes]lane
 	workers []*worker
@@ -50,7 +50,7 @@ type lane struct {
 	used     atomic.Bool // so that workers need not ask the others
 }
 
-// clock is read at most once, and only for a policy that needs it.
+// clock reads the time at most once, and only for a policy that needs it.
 type clock struct {
 	engine *Engine
 	now    time.Duration
@@ -63,14 +63,14 @@ func (c *clock) of(l *lane) time.Duration {
 	return c.now
 }
 
-// post is a worker's place in a lineup.
-type post struct {
-	*lineup
+// membership records that a worker belongs to a pool, and its index there.
+type membership struct {
+	*poolState
 	index int
 }
 
 // pop returns the worker's next task, from the lanes in turn from first, or nil.
-func (p *post) pop(now *clock, first Lane) *Task {
+func (p *membership) pop(now *clock, first Lane) *Task {
 	for i := range Lane(Lanes) {
 		for lane := &p.lanes[(first+i)%Lanes]; lane.used.Load(); {
 			next := lane.policy.Pop(now.of(lane), p.index)
@@ -82,13 +82,13 @@ func (p *post) pop(now *clock, first Lane) *Task {
 			}
 		}
 	}
-	if dry := p.pool.dry.Load(); dry != nil {
-		(*dry)()
+	if onIdle := p.pool.onIdle.Load(); onIdle != nil {
+		(*onIdle)()
 	}
 	return nil
 }
 
-func (p *post) ended(now *clock, t *Task) {
+func (p *membership) ended(now *clock, t *Task) {
 	if lane := &p.lanes[t.lane]; lane.observer != nil {
 		lane.observer.Ended(now.of(lane), (*schedTask)(t), p.index)
 	}
@@ -97,7 +97,7 @@ func (p *post) ended(now *clock, t *Task) {
 // NewPool returns a pool with no workers.
 func (e *Engine) NewPool(policies Policies) *Pool {
 	p := &Pool{engine: e, policies: policies}
-	p.current.Store(new(lineup))
+	p.current.Store(new(poolState))
 	return p
 }
 
@@ -113,20 +113,17 @@ func (p *Pool) Size() (cpus int, accelerators []int) {
 	return cpus, accelerators
 }
 
-// MainPool returns the pool of the workers that no other has taken.
-func (e *Engine) MainPool() *Pool { return e.mainPool }
-
 // Resize takes workers from the engine's pool or gives them back, so that p has
 // the given ones. A worker that changes pools first ends what it is running.
 func (p *Pool) Resize(cpus int, accelerators []int) error {
 	e := p.engine
-	e.lineupMu.Lock()
+	e.poolsMu.Lock()
 	if p.closed {
-		e.lineupMu.Unlock()
+		e.poolsMu.Unlock()
 		return errors.New("the pool is closed")
 	}
 	old, err := p.take(cpus, accelerators)
-	e.lineupMu.Unlock()
+	e.poolsMu.Unlock()
 	for _, l := range old {
 		l.evacuate(e)
 	}
@@ -136,18 +133,18 @@ func (p *Pool) Resize(cpus int, accelerators []int) error {
 // Close gives the pool's workers, and the tasks that it still has, to the engine's.
 func (p *Pool) Close() {
 	e := p.engine
-	e.lineupMu.Lock()
-	old, _ := p.take(0, nil) // there are always as many as none
+	e.poolsMu.Lock()
+	old, _ := p.take(0, nil) // taking no workers cannot fail
 	p.closed = true
-	e.lineupMu.Unlock()
+	e.poolsMu.Unlock()
 	for _, l := range old {
 		l.evacuate(e)
 	}
 }
 
-func (p *Pool) take(cpus int, accelerators []int) (old []*lineup, err error) {
+func (p *Pool) take(cpus int, accelerators []int) (old []*poolState, err error) {
 	main := p.engine.mainPool
-	old = []*lineup{p.current.Load(), main.current.Load()}
+	old = []*poolState{p.current.Load(), main.current.Load()}
 	var taken, left []*worker
 	// The pool keeps its own workers first, and takes others from the far end, so
 	// that both sets stay on as few NUMA nodes as they can.
@@ -174,14 +171,14 @@ func (p *Pool) take(cpus int, accelerators []int) (old []*lineup, err error) {
 		}
 	}
 	slices.SortFunc(left, func(a, b *worker) int { return a.number - b.number })
-	p.arrange(taken)
-	main.arrange(left)
+	p.setWorkers(taken)
+	main.setWorkers(left)
 	return old, nil
 }
 
-func (p *Pool) arrange(workers []*worker) {
+func (p *Pool) setWorkers(workers []*worker) {
 	p.engine.planners.stop(p.engine, p.current.Load())
-	l := &lineup{pool: p, workers: workers}
+	l := &poolState{pool: p, workers: workers}
 	machine := sched.Machine{Seed: p.engine.config.Seed, IdleWatts: p.engine.config.IdleWatts}
 	for _, w := range workers {
 		machine.Workers = append(machine.Workers, sched.Worker{Device: w.device.index, Node: w.core.Node})
@@ -195,22 +192,22 @@ func (p *Pool) arrange(workers []*worker) {
 		l.lanes[i].observer, _ = l.lanes[i].policy.(sched.Observer)
 		if planner, ok := l.lanes[i].policy.(sched.Planner); ok {
 			l.lanes[i].planner = planner
-			planner.Attach((*outlook)(l))
+			planner.Attach((*plannerView)(l))
 		}
 	}
-	// The workers move first: whoever sees the new lineup may count on them.
+	// The workers move first: whoever sees the new poolState may count on them.
 	for i, w := range workers {
-		w.post.Store(&post{l, i})
+		w.member.Store(&membership{l, i})
 	}
 	p.current.Store(l)
 }
 
-// evacuate moves the tasks of a lineup that has been replaced to the present ones.
-func (l *lineup) evacuate(e *Engine) {
+// evacuate moves the tasks of a poolState that has been replaced to the present ones.
+func (l *poolState) evacuate(e *Engine) {
 	for found := true; found; {
 		found = false
 		for i := range l.workers {
-			at, now := post{l, i}, &clock{engine: e}
+			at, now := membership{l, i}, &clock{engine: e}
 			for t := at.pop(now, 0); t != nil; t = at.pop(now, 0) {
 				at.ended(now, t)
 				t.push()
@@ -223,21 +220,21 @@ func (l *lineup) evacuate(e *Engine) {
 // push hands a task that no worker released to its policy, and wakes a worker for it.
 func (t *Task) push() { t.pool.place(&clock{engine: t.pool.engine}, t, nil).send() }
 
-// call is a wake-up that has yet to be sent.
-type call struct {
-	lineup *lineup
+// wakeup is a wake-up that has yet to be sent.
+type wakeup struct {
+	state  *poolState
 	task   *Task
-	job    Job // kept apart, as the task forgets it when it ends
+	job    Job // copied, as the task drops it when it ends
 	worker int
 }
 
-func (p *Pool) place(now *clock, t *Task, from *post) call {
+func (p *Pool) place(now *clock, t *Task, from *membership) wakeup {
 	l, job := p.current.Load(), t.job
 	if !l.canRun(job) {
 		return p.placeElsewhere(now, t)
 	}
 	index := sched.None
-	if from != nil && from.lineup == l {
+	if from != nil && from.poolState == l {
 		index = from.index
 	}
 	lane := &l.lanes[t.lane]
@@ -249,31 +246,31 @@ func (p *Pool) place(now *clock, t *Task, from *post) call {
 	if p.current.Load() != l {
 		l.evacuate(p.engine)
 	}
-	return call{l, t, job, worker}
+	return wakeup{l, t, job, worker}
 }
 
 // placeElsewhere gives a task that no worker of its pool can run to a pool that
 // can, the engine's first. Waiting for a resize instead might be for ever.
-func (p *Pool) placeElsewhere(now *clock, t *Task) call {
+func (p *Pool) placeElsewhere(now *clock, t *Task) wakeup {
 	e := p.engine
-	e.lineupMu.Lock() // so that no worker is between two pools
+	e.poolsMu.Lock() // so that no worker is between two pools
 	var host *Pool
 	for _, w := range slices.Concat(p.current.Load().workers, e.mainPool.current.Load().workers, e.workers) {
 		if t.job.CanRun(w.device.index) {
-			host = w.post.Load().pool
+			host = w.member.Load().pool
 			break
 		}
 	}
-	e.lineupMu.Unlock()
+	e.poolsMu.Unlock()
 	if host != nil {
 		return host.place(now, t, nil)
 	}
 	t.scope.blame(t, fmt.Errorf("%s: no device can run it", t.job.Name()))
 	e.start(t)
-	return call{}
+	return wakeup{}
 }
 
-func (l *lineup) canRun(job Job) bool {
+func (l *poolState) canRun(job Job) bool {
 	for _, d := range l.devices {
 		if job.CanRun(d.index) {
 			return true
@@ -282,17 +279,17 @@ func (l *lineup) canRun(job Job) bool {
 	return false
 }
 
-func (c call) send() {
+func (c wakeup) send() {
 	switch {
-	case c.lineup == nil || c.worker == sched.Nobody:
+	case c.state == nil || c.worker == sched.Nobody:
 	case c.worker != sched.Any:
-		c.lineup.workers[c.worker].wakeOne()
+		c.state.workers[c.worker].wakeOne()
 	default:
-		for _, d := range c.lineup.devices {
+		for _, d := range c.state.devices {
 			if d.sleepers.Load() == 0 || !c.job.CanRun(d.index) {
 				continue
 			}
-			for _, w := range c.lineup.workers {
+			for _, w := range c.state.workers {
 				if w.device == d && w.wakeOne() {
 					break
 				}

@@ -16,7 +16,7 @@ type privateSource interface {
 }
 
 func (t *Task) usePrivate(use int, source privateSource) {
-	t.set(func(r *rare) {
+	t.set(func(r *extras) {
 		if r.privates == nil {
 			r.privates = make([]privateSource, len(t.job.Uses()))
 		}
@@ -28,7 +28,7 @@ func (t *Task) usePrivate(use int, source privateSource) {
 // keeps its uses apart, and drops it.
 func (e *Engine) newPrivate(elem reflect.Type, shape []int) *data.View {
 	v := data.New(elem, shape)
-	v.Datum.BindPrivately((*owner)(e), new(track))
+	v.Datum.BindPrivately((*owner)(e), new(arrayState))
 	e.directory.Charge(v.Len() * v.Datum.ElemBytes)
 	return &v
 }

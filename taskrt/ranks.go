@@ -10,9 +10,9 @@ import (
 
 // This file is what package cluster needs of an engine that is one rank of several.
 
-// Ranks stands between an engine and the other ranks of its job.
+// Ranks connects an engine to the other ranks of its job.
 type Ranks interface {
-	// Poll moves messages on, and reports whether a task waits for one. Workers call it
+	// Poll makes progress on messages, and reports whether a task waits for one. Workers call it
 	// between tasks and when idle, so that no thread has to.
 	Poll() (awaiting bool)
 	// Access takes the place of the program's host accesses. here carries one out on this rank.
@@ -45,7 +45,7 @@ type Errand struct {
 	Then func(error)
 }
 
-// Errand adds one to the program's flow.
+// Errand adds one to the program.
 func (e *Engine) Errand(errand *Errand) *Task {
 	s := &e.root
 	t := s.newTask(context.Background(), signalTask)
@@ -61,10 +61,10 @@ func (e *Engine) Errand(errand *Errand) *Task {
 		}
 		e.endSignalled(t)
 	}
-	t.set(func(r *rare) {
+	t.set(func(r *extras) {
 		r.then, r.bytes, r.ready = errand.Then, errand.Bytes, run
-		// Whoever made it ready runs it, unless it may have to wait for a copy: where each core
-		// is in a kernel, another goroutine would get its turn only milliseconds later.
+		// The goroutine that made it ready runs it, unless it may have to wait for a copy. With every core
+		// in a kernel, a new goroutine might wait for milliseconds.
 		if uses != nil && (len(e.devices) > 1 || e.config.Host.Limit > 0) {
 			r.ready = func() { e.running.Go(run) }
 		}
@@ -123,7 +123,7 @@ func (e *Engine) Rouse() {
 	}
 }
 
-// Spoil makes the elements of a use give an error, which is no failure of the program's.
+// Spoil makes the elements of a use give an error, without failing the program.
 func (e *Engine) Spoil(use data.Use, err error) {
 	t := e.root.newTask(context.Background(), joinTask)
 	t.fail(&failure{err: err})
@@ -135,13 +135,13 @@ func (e *Engine) Share(v *data.View) error {
 	if err := e.Adopt(context.Background(), v); err != nil {
 		return err
 	}
-	if b := v.Datum.Binding(); b != nil && b.Order.(*track).nested {
+	if b := v.Datum.Binding(); b != nil && b.Order.(*arrayState).nested {
 		return invalid.Errorf("the %v was first used inside a task, so the other ranks do not have its values: make it an argument of that task", v.Datum)
 	}
 	return nil
 }
 
-// RanksOf returns those of the engine to which an array is bound, or nil.
+// RanksOf returns the Ranks of the engine to which an array is bound, or nil.
 func RanksOf(d *data.Datum) Ranks {
 	if b := d.Binding(); b != nil {
 		if o, ok := b.Owner.(*owner); ok {

@@ -19,8 +19,8 @@ type readAheadQueue struct {
 
 type readAhead struct {
 	*Task
-	post  *post // under which it was taken
-	bytes int64
+	member *membership // under which it was taken
+	bytes  int64
 	// done is closed when its blocks are in place, or there is no room for them yet.
 	done chan struct{}
 	// blocks count as wanted, which keeps them from eviction, until consume.
@@ -36,19 +36,19 @@ func (r *runner) popEarly() *Task {
 	e, early := r.engine, &r.engine.paging.early
 	early.mu.Lock()
 	mine := func(t *readAhead) bool {
-		replaced := t.post.pool.current.Load() != t.post.lineup
-		return (t.post.lineup == r.post.lineup || replaced) && t.post.workers[t.post.index].device == r.seat.worker.device
+		replaced := t.member.pool.current.Load() != t.member.poolState
+		return (t.member.poolState == r.member.poolState || replaced) && t.member.workers[t.member.index].device == r.slot.worker.device
 	}
 	for !e.directory.Spacious() {
-		full := len(early.tasks) > earlyPerWorker*len(r.post.workers) || early.bytes > e.config.Host.Limit/2
+		full := len(early.tasks) > earlyPerWorker*len(r.member.workers) || early.bytes > e.config.Host.Limit/2
 		if full && slices.ContainsFunc(early.tasks, mine) {
 			break
 		}
-		t := r.post.pop(&r.clock, r.nextLane)
+		t := r.member.pop(&r.clock, r.nextLane)
 		if t == nil {
 			break
 		}
-		taken := e.startReadAhead(t, r.post)
+		taken := e.startReadAhead(t, r.member)
 		early.tasks, early.bytes = append(early.tasks, taken), early.bytes+taken.bytes
 	}
 	var next *readAhead
@@ -59,19 +59,19 @@ func (r *runner) popEarly() *Task {
 	}
 	if next == nil {
 		early.mu.Unlock()
-		return r.post.pop(&r.clock, r.nextLane)
+		return r.member.pop(&r.clock, r.nextLane)
 	}
 	early.tasks, early.bytes = slices.DeleteFunc(early.tasks, func(t *readAhead) bool { return t == next }), early.bytes-next.bytes
 	more := slices.ContainsFunc(early.tasks, mine)
 	early.mu.Unlock()
-	if d := r.seat.worker.device; more && d.sleepers.Load() > 0 {
-		for _, w := range r.post.workers {
-			if w.device == d && w != r.seat.worker && w.wakeOne() {
+	if d := r.slot.worker.device; more && d.sleepers.Load() > 0 {
+		for _, w := range r.member.workers {
+			if w.device == d && w != r.slot.worker && w.wakeOne() {
 				break
 			}
 		}
 	}
-	r.post, r.readAhead = next.post, next
+	r.member, r.readAhead = next.member, next
 	return next.Task
 }
 
@@ -93,8 +93,8 @@ func (r *runner) awaitReadAhead() {
 	r.readAhead, r.clock.now = nil, 0
 }
 
-func (e *Engine) startReadAhead(t *Task, at *post) *readAhead {
-	early := &readAhead{Task: t, post: at, done: closedChannel}
+func (e *Engine) startReadAhead(t *Task, at *membership) *readAhead {
+	early := &readAhead{Task: t, member: at, done: closedChannel}
 	uses := slices.DeleteFunc(slices.Clone(t.job.Uses()), func(u data.Use) bool { return u.Mode.Private() || !u.View.Datum.Paged() })
 	if len(uses) == 0 || t.scope.parent != nil { // a child mostly uses what its parent holds
 		return early

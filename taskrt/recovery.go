@@ -10,10 +10,8 @@ import (
 	"github.com/tandemrt/tandem/internal/data"
 )
 
-// This file gives the task that an accelerator has failed to another device, if what
-// the task needs is as it was before.
-
-// Movable is a Job that may go elsewhere when an accelerator fails it.
+// This file retries a task on another device after an accelerator has failed, provided that the
+// task's inputs are intact. Movable is a Job that can be retried on another device.
 type Movable interface {
 	// Elsewhere returns the same work for other devices, or nil if it must fail.
 	Elsewhere(device int, cause error) Job
@@ -25,31 +23,31 @@ func IsDeviceFailure(err error) bool {
 		func(kind error) bool { return errors.Is(err, kind) })
 }
 
-// stake is elements that a task changes, and their old values.
-type stake struct {
+// undoCopy holds the old values of elements that a task changes.
+type undoCopy struct {
 	view  *data.View
 	saved []byte
 }
 
 // prepare comes before a task on an accelerator acquires its blocks. Under KeepHostCopies
-// it saves the stakes: the device may fail while the new values replace the host's.
+// it saves undo copies: the device may fail while the new values replace the host's.
 func (a *Activation) prepare() error {
 	e := a.runner.engine
 	if err := e.loss(a.device, false); err != nil || !e.config.KeepHostCopies {
 		return err
 	}
 	for _, v := range data.Stakes(a.uses) {
-		s := stake{v, make([]byte, v.Len()*v.Datum.ElemBytes)}
-		if err := a.exchange(s, data.Read); err != nil {
+		s := undoCopy{v, make([]byte, v.Len()*v.Datum.ElemBytes)}
+		if err := a.copyUndo(s, data.Read); err != nil {
 			return err
 		}
-		a.stakes = append(a.stakes, s)
+		a.undo = append(a.undo, s)
 	}
 	return nil
 }
 
-// exchange reads a stake from the host, or overwrites it there.
-func (a *Activation) exchange(s stake, mode data.Mode) error {
+// copyUndo fills an undo copy from the host, or writes it back.
+func (a *Activation) copyUndo(s undoCopy, mode data.Mode) error {
 	e, rest := a.runner.engine, s.saved
 	access := data.HostAccess{Use: data.Use{View: s.view, Mode: mode}, Streamed: true}
 	for part := range access.Parts(e.config.Host.Limit) {
@@ -71,17 +69,17 @@ func (a *Activation) exchange(s stake, mode data.Mode) error {
 	return nil
 }
 
-// settle follows the job of a task on an accelerator. It returns the job that is to
-// run in its stead, or else its error.
-func (a *Activation) settle(err error, hadChildren bool) (Job, error) {
-	defer a.unpinFormers()
+// finishOnDevice follows the job of a task on an accelerator. It returns the job that is to
+// run instead, or else its error.
+func (a *Activation) finishOnDevice(err error, hadChildren bool) (Job, error) {
+	defer a.unpinPrior()
 	if err == nil {
 		err = a.writeThrough()
 	}
 	if err == nil || hadChildren { // whose work cannot be undone
 		return nil, err
 	}
-	return a.relocate(err)
+	return a.retryElsewhere(err)
 }
 
 func (a *Activation) writeThrough() error {
@@ -94,7 +92,7 @@ func (a *Activation) writeThrough() error {
 	return nil
 }
 
-func (a *Activation) relocate(err error) (Job, error) {
+func (a *Activation) retryElsewhere(err error) (Job, error) {
 	e := a.runner.engine
 	if a.begun && !IsDeviceFailure(err) {
 		return nil, err
@@ -104,8 +102,8 @@ func (a *Activation) relocate(err error) (Job, error) {
 		return nil, err // no other device would find the elements
 	}
 	untouched := !a.begun || a.Unwritten && errors.Is(err, devices.ErrNotStarted)
-	if stakes := data.Stakes(a.uses); !untouched && len(stakes) > 0 && a.stakes == nil && a.formers == nil {
-		return nil, fmt.Errorf("%w; it may have written %s, with no other copy of the old values; %s", err, enumerate(stakes), keepRemedy)
+	if undo := data.Stakes(a.uses); !untouched && len(undo) > 0 && a.undo == nil && a.prior == nil {
+		return nil, fmt.Errorf("%w; it may have written %s, with no other copy of the old values; %s", err, joinViews(undo), keepRemedy)
 	}
 	var moved Job
 	if m, ok := a.task.job.(Movable); ok {
@@ -114,14 +112,14 @@ func (a *Activation) relocate(err error) (Job, error) {
 	if moved == nil {
 		return nil, err
 	}
-	for _, f := range a.formers {
+	for _, f := range a.prior {
 		s := Staging{engine: e, holder: e.holder(f.Memory), request: data.Request{Uses: []data.Use{f.Use()}}, blocks: []*data.Block{f.Block}, phase: claiming}
 		_ = e.stage(&s) // a claim cannot fail
 	}
 	return moved, nil
 }
 
-func enumerate(views []*data.View) string {
+func joinViews(views []*data.View) string {
 	var texts []string
 	for _, v := range views {
 		texts = append(texts, v.String())
@@ -129,21 +127,21 @@ func enumerate(views []*data.View) string {
 	return strings.Join(texts, " and ")
 }
 
-// restore puts back the stakes of a task that is to move, once it has released its blocks.
+// restore writes back the undo copies of a task that is to move, once it has released its blocks.
 func (a *Activation) restore() error {
-	for i := 0; i < len(a.stakes) && a.begun; i++ {
-		if err := a.exchange(a.stakes[i], data.Overwrite); err != nil {
+	for i := 0; i < len(a.undo) && a.begun; i++ {
+		if err := a.copyUndo(a.undo[i], data.Overwrite); err != nil {
 			return fmt.Errorf("%s: %w", a.task.job.Name(), err)
 		}
 	}
 	return nil
 }
 
-func (a *Activation) unpinFormers() {
-	if e := a.runner.engine; a.formers != nil {
-		e.directory.Unpin(a.formers)
-		e.sweep()
-		for _, f := range a.formers {
+func (a *Activation) unpinPrior() {
+	if e := a.runner.engine; a.prior != nil {
+		e.directory.Unpin(a.prior)
+		e.freeGarbage()
+		for _, f := range a.prior {
 			e.holder(f.Memory).released.announce()
 		}
 	}

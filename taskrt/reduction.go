@@ -64,7 +64,7 @@ func (r *reduction) take(device int) (data.Use, func([]byte)) {
 
 // empty moves the content of a copy into the levels, whose folds thus form a tree.
 func (r *reduction) empty(private data.Use, elems []byte) {
-	if r.engine.bringHome(private) != nil {
+	if r.engine.syncToHost(private) != nil {
 		return // the member that needs the copy next meets the same error
 	}
 	r.mu.Lock()
@@ -138,7 +138,7 @@ func (r *reduction) Run(a *Activation) error { return r.fold(a, a.View(0)) }
 func (r *reduction) fold(a *Activation, into *data.View) error {
 	var copies [][]byte
 	for _, use := range r.inputs()[len(r.uses):] {
-		if err := r.engine.bringHome(use); err != nil {
+		if err := r.engine.syncToHost(use); err != nil {
 			return err
 		}
 		copies = append(copies, use.View.Datum.Host())
@@ -155,7 +155,7 @@ func (r *reduction) fold(a *Activation, into *data.View) error {
 	tasks := max(1, min(records, len(r.engine.workers), len(copies)*len(copies[0])/minFoldBytes))
 	return into.Show(func(host []byte, l *data.Layout) error {
 		run := l.Run()
-		return a.ForEach(tasks, func(_ context.Context, i int) error {
+		return a.forEach(tasks, func(_ context.Context, i int) error {
 			for from, end := records*i/tasks*record, records*(i+1)/tasks*record; from < end; {
 				n := min(block, end-from, run-from%run)
 				r.op.Fold(host[l.Nth(from)*elem:][:n*elem], r.foldPairs(copies, from*elem, (from+n)*elem))
@@ -178,7 +178,7 @@ func (r *reduction) foldPairs(copies [][]byte, from, to int) []byte {
 	return copies[0][from:to]
 }
 
-// ForEachReducing is ForEach for launches that fold values into some of the task's uses, by
+// ForEachReducing is forEach for launches that fold values into some of the task's uses, by
 // the operators that are not nil. One launch at a time gets such a use itself from arg, and
 // those that run beside it get private copies, which are folded into it at the end.
 func (a *Activation) ForEachReducing(n int, operators []*data.Operator, launch func(i int, arg func(use int) devices.Arg) error) error {
@@ -189,7 +189,7 @@ func (a *Activation) ForEachReducing(n int, operators []*data.Operator, launch f
 			reductions[use].giveBack(sched.CPU, a.View(use))
 		}
 	}
-	err := a.ForEach(n, func(_ context.Context, i int) error {
+	err := a.forEach(n, func(_ context.Context, i int) error {
 		taken := map[int]*data.View{}
 		for use, r := range reductions {
 			private, prepare := r.take(sched.CPU)

@@ -11,7 +11,7 @@ import (
 	"github.com/tandemrt/tandem/internal/region"
 )
 
-// scope is a flow of submissions: the program's, or those of one running task.
+// scope is a sequence of submissions: those of the program, or the children of one task.
 // Tasks are ordered only against others of their scope. That is enough, because
 // a task ends after its children, and they stay within what it declared.
 type scope struct {
@@ -25,10 +25,10 @@ type scope struct {
 	mu         sync.Mutex
 	closed     bool
 	inherited  map[*data.Datum]*histories // of arrays that the parent declared
-	own        []*track                   // of arrays first used here; not kept for the program
+	own        []*arrayState              // of arrays first used here; not kept for the program
 	reductions map[*data.Datum][]*group   // the open ones
 	withheld   map[*data.Datum]*failure   // see refuse
-	sight      sight                      // of the task that is being entered, if it is foreseen
+	deps       depCollector               // of the task that is being entered, if it is planned
 	pieces     []*piece                   // scratch
 	ready      []*Task                    // to start once mu is released
 
@@ -39,8 +39,8 @@ type scope struct {
 	failures   []*failure
 }
 
-// track is the engine's record of a bound array.
-type track struct {
+// arrayState is the engine's record of a bound array.
+type arrayState struct {
 	binding *data.Binding
 	// home is the scope that orders the array, and whose lock guards the rest.
 	home      atomic.Pointer[scope]
@@ -50,7 +50,7 @@ type track struct {
 }
 
 // private reports whether the array is one that the engine lends to tasks.
-func (tr *track) private() bool { return tr.home.Load() == nil }
+func (tr *arrayState) private() bool { return tr.home.Load() == nil }
 
 // ErrClosed reports the use of an engine after Close.
 var ErrClosed = errors.New("the runtime is closed")
@@ -107,7 +107,7 @@ func (s *scope) unlock() {
 	}
 }
 
-// enter puts t into the order. If it returns an error, nothing has changed but
+// enter gives t its dependencies. If it returns an error, nothing has changed but
 // that arrays may have been bound. expected, if not nil, is the binding that
 // the caller saw for the only use.
 func (s *scope) enter(t *Task, uses []data.Use, expected *data.Binding) error {
@@ -124,8 +124,8 @@ func (s *scope) enter(t *Task, uses []data.Use, expected *data.Binding) error {
 	}
 	if err = s.admit(t, uses, expected, maps, err); err == nil {
 		s.count(t)
-		if s.orderAll(t, uses, maps); t.foreseen {
-			s.sight.show(t)
+		if s.orderAll(t, uses, maps); t.planned {
+			s.deps.submit(t)
 		}
 		s.release(t)
 	}
@@ -157,7 +157,7 @@ func (s *scope) resolve(t *Task, uses []data.Use, expected *data.Binding, maps [
 		case b.Owner != data.Owner((*owner)(s.engine)):
 			return nil, nil, invalid.Errorf("the %v belongs to another runtime: Detach it first", v.Datum)
 		}
-		tr := b.Order.(*track)
+		tr := b.Order.(*arrayState)
 		if tr.home.Load() != s {
 			m, err := s.inherit(uses[i])
 			if err != nil {
@@ -181,7 +181,7 @@ func (s *scope) resolve(t *Task, uses []data.Use, expected *data.Binding, maps [
 }
 
 func (s *scope) bind(t *Task, v *data.View) (*data.Binding, error) {
-	tr := &track{histories: newHistories(v.Datum), nested: s.parent != nil}
+	tr := &arrayState{histories: newHistories(v.Datum), nested: s.parent != nil}
 	tr.home.Store(s)
 	b, spoiled, err := v.Bind((*owner)(s.engine), tr)
 	if err != nil {
@@ -189,14 +189,14 @@ func (s *scope) bind(t *Task, v *data.View) (*data.Binding, error) {
 	}
 	tr.binding = b
 	for _, sp := range spoiled {
-		writer := spoiler(sp.Err)
+		writer := failedTask(sp.Err)
 		for _, box := range sp.Region {
 			for _, p := range tr.histories.Isolate(nil, box) {
 				p.Value.writer = writer
 			}
 		}
 	}
-	s.engine.tracks.Store(tr, struct{}{})
+	s.engine.arrays.Store(tr, struct{}{})
 	if s.parent != nil {
 		s.own = append(s.own, tr)
 	}
@@ -204,8 +204,8 @@ func (s *scope) bind(t *Task, v *data.View) (*data.Binding, error) {
 	return b, nil
 }
 
-// inherit returns the histories of an array that another scope orders, provided
-// that the parent's own place in that order covers the use.
+// inherit returns the histories of an array that another scope orders, provided that the parent's
+// declared uses cover the use.
 func (s *scope) inherit(use data.Use) (*histories, error) {
 	d := use.View.Datum
 	if s.closed {
@@ -281,7 +281,7 @@ func (s *scope) shut(ctx context.Context) error {
 }
 
 // end shuts a task's scope. It returns an error if a child failed unnoticed, or
-// left spoiled what the task was to write.
+// left one of the task's outputs spoiled.
 func (s *scope) end() error {
 	if err := s.shut(context.WithoutCancel((*taskContext)(s.parent))); err != nil {
 		return err

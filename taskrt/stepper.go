@@ -9,30 +9,30 @@ import (
 )
 
 // Stepper is an engine with no goroutine and no device. It orders tasks, places
-// them and plans their copies with the code of a live one, and its driver plays the
-// workers: a seat takes a task, has its data brought, and ends it. The seats are
-// those of the CPU workers, and then two for each accelerator. It is for one goroutine.
+// them and plans their copies with the code of a live one. Its driver acts as the workers: for
+// each slot it takes a task, stages its data, and ends it. The slots are those of the CPU workers,
+// and then two for each accelerator. It is for one goroutine.
 type Stepper struct {
 	engine  *Engine
-	runners []runner // by seat
+	runners []runner // by slot
 	twins   data.Twins
 	// began has the transfers in flight, while there is a trace.
 	began map[*data.Transfer]time.Duration
 }
 
-// NewStepper returns a stepper whose seats are all asleep. found, if not nil, is
+// NewStepper returns a stepper whose slots are all asleep. found, if not nil, is
 // told of each array when it is first used, and of the twin that stands for it.
 func NewStepper(config Config, driver Driver, found func(real, twin *data.Datum)) *Stepper {
 	e := newEngine(config)
 	e.driver, e.reportEvery = driver, 1
-	s := &Stepper{engine: e, runners: make([]runner, len(e.seats))}
-	for i, seat := range e.seats {
+	s := &Stepper{engine: e, runners: make([]runner, len(e.slots))}
+	for i, slot := range e.slots {
 		r := &s.runners[i]
-		r.engine, r.seat, r.clock.engine = e, seat, e
-		seat.announceSleep()
+		r.engine, r.slot, r.clock.engine = e, slot, e
+		slot.announceSleep()
 	}
 	s.twins.Adopt = func(real, twin *data.Datum) {
-		tr := &track{histories: newHistories(twin)}
+		tr := &arrayState{histories: newHistories(twin)}
 		tr.home.Store(&e.root)
 		twin.BindPrivately((*owner)(e), tr)
 		twin.SetName(real.Name())
@@ -44,13 +44,13 @@ func NewStepper(config Config, driver Driver, found func(real, twin *data.Datum)
 	return s
 }
 
-// Twin returns a use of the stand-in for an array. Jobs must use no other.
+// Twin returns the same use on the array's twin, which has no storage. Jobs must use no other.
 func (s *Stepper) Twin(u data.Use) data.Use { return s.twins.Use(u) }
 
 // Submit is Engine.Submit.
 func (s *Stepper) Submit(job Job, o *Options) { s.engine.Submit(context.Background(), job, o) }
 
-// Access orders a use that takes no worker. When its turn comes, ready is called
+// Access orders a use that takes no worker. When its dependencies are met, ready is called
 // with the function that ends it. It returns its number in the trace, if there is one.
 func (s *Stepper) Access(use data.Use, ready func(end func(error))) (traced int32) {
 	if rec := s.engine.tracing.current.Load(); rec != nil && rec.tasks.count < trace.MostTasks {
@@ -94,26 +94,26 @@ func (s *Stepper) Pending() int { return int(s.engine.root.pending.value.Load())
 // Err returns the failures of tasks.
 func (s *Stepper) Err() error { return s.engine.root.undelivered() }
 
-// Seats returns the device of each seat.
-func (s *Stepper) Seats() (devices []int) {
-	for _, seat := range s.engine.seats {
-		devices = append(devices, seat.worker.device.index)
+// Slots returns the device of each slot.
+func (s *Stepper) Slots() (devices []int) {
+	for _, slot := range s.engine.slots {
+		devices = append(devices, slot.worker.device.index)
 	}
 	return devices
 }
 
-// Take returns a seat's next job, and sets staging to what puts its data in place. If there
-// is no job, the seat sleeps until the driver is told to wake it.
-func (s *Stepper) Take(seat int, staging *Staging) Job {
-	r := &s.runners[seat]
+// Take returns a slot's next job, and sets staging to what puts its data in place. If there
+// is no job, the slot sleeps until the driver is told to wake it.
+func (s *Stepper) Take(slot int, staging *Staging) Job {
+	r := &s.runners[slot]
 	r.clock.now = 0
 	t := r.pop()
 	if t == nil {
-		r.seat.announceSleep()
+		r.slot.announceSleep()
 		return nil
 	}
 	a := &r.activation
-	*a = Activation{task: t, device: r.seat.worker.device, uses: t.job.Uses()}
+	*a = Activation{task: t, device: r.slot.worker.device, uses: t.job.Uses()}
 	if fold, ok := t.job.(*reduction); ok {
 		a.uses = fold.inputs()
 	} else if t.special {
@@ -134,10 +134,10 @@ func (s *Stepper) Sync(device int, use data.Use) Staging {
 	return s.engine.newStaging(s.engine.devices[device], []data.Use{use}, forSync)
 }
 
-// HostCopies is for a seat whose job has run. Under Config.KeepHostCopies, it returns the
+// HostCopies is for a slot whose job has run. Under Config.KeepHostCopies, it returns the
 // staging that must come before End.
-func (s *Stepper) HostCopies(seat int) (_ Staging, ok bool) {
-	r := &s.runners[seat]
+func (s *Stepper) HostCopies(slot int) (_ Staging, ok bool) {
+	r := &s.runners[slot]
 	if r.activation.task.id != 0 {
 		r.endSpan()
 	}
@@ -151,17 +151,17 @@ func (s *Stepper) RecordTrace() (stop func() *trace.Trace) {
 	return stop
 }
 
-// Begin tells the trace that a seat's task has its data and its device.
-func (s *Stepper) Begin(seat int) {
-	r := &s.runners[seat]
+// Begin tells the trace that a slot's task has its data and its device.
+func (s *Stepper) Begin(slot int) {
+	r := &s.runners[slot]
 	if t := r.activation.task; t.id != 0 {
 		r.beginSpan(t, t.job.Name())
 	}
 }
 
-// End ends a seat's task, and places those that were waiting for it.
-func (s *Stepper) End(seat int, err error) {
-	r := &s.runners[seat]
+// End ends a slot's task, and places those that were waiting for it.
+func (s *Stepper) End(slot int, err error) {
+	r := &s.runners[slot]
 	t := r.activation.task
 	if t.id != 0 {
 		r.endSpan()
@@ -172,10 +172,10 @@ func (s *Stepper) End(seat int, err error) {
 	if r.activation = (Activation{}); err != nil {
 		t.scope.blame(t, err)
 	}
-	r.pass(t).send()
+	r.complete(t).send()
 }
 
-// Directory returns what knows where the twins' elements are.
+// Directory returns the directory of the twins' copies.
 func (s *Stepper) Directory() *data.Directory { return s.engine.directory }
 
 // Memory returns the number of a device's memory.
@@ -195,7 +195,7 @@ func (s *Stepper) Arrive(start []*data.Transfer, t *data.Transfer) []*data.Trans
 		rec.addCopy(s.engine.holder(t.Src.Memory).id, s.engine.holder(t.Dst.Memory).id, t.Bytes(), s.began[t])
 		delete(s.began, t)
 	}
-	return s.begin(s.engine.moved(start, t, nil), len(start))
+	return s.begin(s.engine.endTransfer(start, t, nil), len(start))
 }
 
 // begin notes the time for the transfers from an index on, and returns all.

@@ -55,7 +55,7 @@ func newHarness(t *testing.T, deviceBytes int64, changes ...func(*harness, *task
 		change(h, &config)
 	}
 	h.stepper = taskrt.NewStepper(config, h, nil)
-	h.slots = make([]harnessSlot, len(h.stepper.Seats()))
+	h.slots = make([]harnessSlot, len(h.stepper.Slots()))
 	return h
 }
 

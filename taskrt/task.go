@@ -47,11 +47,11 @@ type taskKind uint8
 const (
 	workerTask taskKind = iota // has a job
 	joinTask                   // ends as soon as it is ready
-	batchTask                  // is a joinTask that stands for its members to whoever waits
-	signalTask                 // is carried out by whoever receives its signal
+	batchTask                  // is a joinTask that reports the errors of its members
+	signalTask                 // calls extras.ready, whose receiver carries it out
 )
 
-// Task is a job in the flow of submissions, and the handle by which to wait for
+// Task is a submitted job, and the handle by which to wait for
 // it. Goroutines may share it.
 type Task struct {
 	job   Job
@@ -68,10 +68,10 @@ type Task struct {
 	attempt atomic.Pointer[attempt]
 	marks   atomic.Uint32
 
-	// mu guards the successors and rare, and is held when done is set.
+	// mu guards the successors and extras, and is held when done is set.
 	mu       sync.Mutex
 	inline   [inlineSuccessors]*Task
-	rare     *rare
+	extras   *extras
 	priority int32
 	preds    atomic.Int32
 	id       uint32 // in a trace, or 0
@@ -81,16 +81,16 @@ type Task struct {
 	kind     taskKind
 	lane     Lane
 	counted  bool // in scope.pending
-	special  bool // submission set something in rare
+	special  bool // submission set something in extras
 	commutes bool
-	foreseen bool // by a planner
+	planned  bool // a sched.Planner has been told of it
 }
 
 // inlineSuccessors covers a three-point stencil: three readers and the next writer.
 const inlineSuccessors = 4
 
-// rare holds what most tasks lack, to keep Task small.
-type rare struct {
+// extras holds the fields that few tasks need, to keep Task small.
+type extras struct {
 	successors []edge
 	ended      chan struct{} // made by the first to wait
 	children   *scope
@@ -102,7 +102,7 @@ type rare struct {
 	required []*Task     // explicit dependencies
 	then     func(error)
 	privates []privateSource // by use
-	turns    []*turn         // guarded by the arbiter
+	grants   []*grant        // guarded by the arbiter
 	bytes    int64           // charged to the throttle
 }
 
@@ -113,27 +113,27 @@ type edge struct {
 	carries bool
 }
 
-// extra returns t.rare, which it makes if need be. The caller holds t.mu.
-func (t *Task) extra() *rare {
-	if t.rare == nil {
-		t.rare = new(rare)
+// extra returns t.extras, which it creates if need be. The caller holds t.mu.
+func (t *Task) extra() *extras {
+	if t.extras == nil {
+		t.extras = new(extras)
 	}
-	return t.rare
+	return t.extras
 }
 
-// set changes what is rare about a task that is being submitted.
-func (t *Task) set(change func(*rare)) {
+// set changes the extras of a task that is being submitted.
+func (t *Task) set(change func(*extras)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.special = true
 	change(t.extra())
 }
 
-// peek returns t.rare, which may be nil.
-func (t *Task) peek() *rare {
+// peek returns t.extras, which may be nil.
+func (t *Task) peek() *extras {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.rare
+	return t.extras
 }
 
 // follow makes t wait for pred, which may be nil.
@@ -157,8 +157,8 @@ func (t *Task) link(next *Task, carries bool) bool {
 		return false
 	}
 	// A task's edges from one predecessor come one after another.
-	if t.rare != nil && len(t.rare.successors) > 0 {
-		if last := &t.rare.successors[len(t.rare.successors)-1]; last.to == next {
+	if t.extras != nil && len(t.extras.successors) > 0 {
+		if last := &t.extras.successors[len(t.extras.successors)-1]; last.to == next {
 			last.carries = last.carries || carries
 			return true
 		}
@@ -196,23 +196,23 @@ func (t *Task) appendSuccessors(dst []edge) []edge {
 	for i, next := range t.inline[:t.inlined] {
 		dst = append(dst, edge{next, t.carries>>i&1 != 0})
 	}
-	if t.rare != nil {
-		dst = append(dst, t.rare.successors...)
+	if t.extras != nil {
+		dst = append(dst, t.extras.successors...)
 	}
 	return dst
 }
 
 // finish marks t as ended and appends the tasks that this makes ready. An ended
-// task refers to no other, so that keeping one keeps little else.
+// task refers to no other, so that a handle keeps little memory alive.
 func (t *Task) finish(ready []*Task) []*Task {
 	var scratch [inlineSuccessors]edge
 	t.mu.Lock()
 	edges := t.appendSuccessors(scratch[:0])
 	var ended chan struct{}
-	if t.rare != nil {
-		ended = t.rare.ended
+	if t.extras != nil {
+		ended = t.extras.ended
 	}
-	t.inline, t.inlined, t.rare, t.job = [inlineSuccessors]*Task{}, 0, nil, nil
+	t.inline, t.inlined, t.extras, t.job = [inlineSuccessors]*Task{}, 0, nil, nil
 	t.done.Store(true)
 	t.mu.Unlock()
 
@@ -229,7 +229,7 @@ func (t *Task) finish(ready []*Task) []*Task {
 	return ready
 }
 
-// succeeded reports whether t is nil or ended well, so that it orders nothing.
+// succeeded reports whether t is nil or ended well, so that no task needs to follow it.
 func (t *Task) succeeded() bool { return t == nil || t.done.Load() && t.failure.Load() == nil }
 
 var closedChannel = func() chan struct{} {
@@ -262,7 +262,7 @@ func (t *Task) Wait(ctx context.Context) error {
 		waiters := &t.step().waiters
 		waiters.Add(1)
 		if err := t.scope.engine.block(ctx, t, t.Done()); err != nil {
-			if t.ctx.Err() == nil { // the step may yet run, so this error is not its own
+			if t.ctx.Err() == nil { // the step may still run, so this is not its error
 				waiters.Add(-1)
 			}
 			return err

@@ -55,8 +55,8 @@ func (e *Engine) Admit(ctx context.Context) error {
 		if err := e.sleep(ctx, fell); err != nil {
 			return err
 		}
-		// The load has fallen, even if a quicker submitter has raised it since. To wait for
-		// another fall would be to lose that race each time. Only a Hold wakes others early.
+		// The load has fallen, even if a quicker submitter has raised it since. Waiting for another fall
+		// could lose that race each time. Only a Hold wakes others early.
 		if limits.Hold == nil && overTasks {
 			overTasks = false
 		} else if limits.Hold == nil {
@@ -68,19 +68,19 @@ func (e *Engine) Admit(ctx context.Context) error {
 // charge counts a datum against the throttle until t, which is being submitted, ends.
 func (e *Engine) charge(t *Task, d *data.Datum) {
 	bytes := int64(d.Box().Size()) * int64(d.ElemBytes)
-	t.set(func(r *rare) { r.bytes += bytes })
+	t.set(func(r *extras) { r.bytes += bytes })
 	e.heldBytes.add(bytes)
 }
 
-// reportEvery returns how many tasks a worker may end before it tells the
-// throttle. Telling in batches keeps workers off the submitter's cache line.
+// reportEvery returns how many tasks a worker may end before it reports them to the throttle.
+// Reporting in batches keeps workers off the submitter's cache line.
 func (t Throttle) reportEvery(workers int) int64 {
-	const most = 32
+	const limit = 32
 	switch {
 	case t.Hold != nil:
 		return 1
 	case t.Tasks == 0:
-		return most
+		return limit
 	}
-	return int64(max(1, min(most, t.Tasks/(8*workers))))
+	return int64(max(1, min(limit, t.Tasks/(8*workers))))
 }

@@ -26,14 +26,14 @@ type recorder struct {
 	engine *Engine
 	// firstID is that of its first task. Older traces gave lower ones.
 	firstID uint32
-	seats   []seatRecord
+	slots   []slotRecord
 	full    atomic.Bool
 	_       [cacheLine]byte
 
 	// mu guards the rest, which workers do not touch to run a task.
 	mu        sync.Mutex
-	tasks     journal[trace.Task]
-	edges     journal[packedEdge]
+	tasks     pagedList[trace.Task]
+	edges     pagedList[packedEdge]
 	transfers []trace.Transfer
 	messages  []trace.MessageEnd
 }
@@ -41,22 +41,22 @@ type recorder struct {
 // packedEdge has in the lowest bit of to whether it carries results.
 type packedEdge struct{ from, to int32 }
 
-// seatRecord is what ran on a seat. Its spans refer to its own names.
-type seatRecord struct {
+// slotRecord is what ran on a slot. Its spans refer to its own names.
+type slotRecord struct {
 	mu    sync.Mutex
-	spans journal[trace.Span]
+	spans pagedList[trace.Span]
 	names []string
 	known map[string]int32
 	_     [cacheLine]byte
 }
 
-// journal is a list that grows without moving what it holds.
-type journal[T any] struct {
+// pagedList is a list that grows without moving what it holds.
+type pagedList[T any] struct {
 	pages [][]T
 	count int
 }
 
-func (j *journal[T]) add(item T) {
+func (j *pagedList[T]) add(item T) {
 	const pageItems = 2048
 	if j.count%pageItems == 0 {
 		j.pages = append(j.pages, make([]T, pageItems))
@@ -65,7 +65,7 @@ func (j *journal[T]) add(item T) {
 	j.count++
 }
 
-func (j *journal[T]) all() iter.Seq[T] {
+func (j *pagedList[T]) all() iter.Seq[T] {
 	return func(yield func(T) bool) {
 		for i := range j.count {
 			if size := len(j.pages[0]); !yield(j.pages[i/size][i%size]) {
@@ -86,7 +86,7 @@ func (e *Engine) RecordTrace() (stop func() *trace.Trace, err error) {
 	if e.tracing.lastID >= math.MaxUint32-trace.MostTasks {
 		e.tracing.lastID = 0
 	}
-	rec := &recorder{engine: e, firstID: e.tracing.lastID + 1, seats: make([]seatRecord, len(e.seats))}
+	rec := &recorder{engine: e, firstID: e.tracing.lastID + 1, slots: make([]slotRecord, len(e.slots))}
 	e.tracing.current.Store(rec)
 	return sync.OnceValue(rec.stop), nil
 }
@@ -99,7 +99,7 @@ func (rec *recorder) index(t *Task) int32 {
 	return int32(t.id - rec.firstID)
 }
 
-// recorder returns that of the trace which holds t, if that is still growing.
+// recorder returns the recorder of t's trace, if that is still recording.
 func (t *Task) recorder() *recorder {
 	if t == nil || t.id == 0 {
 		return nil
@@ -110,8 +110,8 @@ func (t *Task) recorder() *recorder {
 	return nil
 }
 
-// remembered reports whether the order must keep a task that has ended, for the edges of a trace.
-func (t *Task) remembered() bool {
+// keptForTrace reports whether the histories must keep a task that has ended, for the edges of a trace.
+func (t *Task) keptForTrace() bool {
 	rec := t.recorder()
 	return rec != nil && !rec.full.Load()
 }
@@ -154,9 +154,9 @@ func (t *Task) traceEdge(pred *Task, carries bool) {
 	rec.mu.Unlock()
 }
 
-// TraceCopy adds a copy that has just ended to the trace, if there is one. Its ends are the
+// traceCopy adds a copy that has just ended to the trace, if there is one. Its ends are the
 // ids of devices, or other places that hold data.
-func (e *Engine) TraceCopy(from, to string, bytes int, began time.Time) {
+func (e *Engine) traceCopy(from, to string, bytes int, began time.Time) {
 	if rec := e.tracing.current.Load(); rec != nil {
 		rec.addCopy(from, to, bytes, began.Sub(e.epoch))
 	}
@@ -172,7 +172,7 @@ func (rec *recorder) addCopy(from, to string, bytes int, began time.Duration) {
 }
 
 // TraceMessage adds this rank's end of a message, which has just been sent or received, to
-// the trace, if there is one. t stands for it in the order, and may be nil.
+// the trace, if there is one. t is its task, and may be nil.
 func (e *Engine) TraceMessage(t *Task, m trace.Message, began time.Time) {
 	if rec := e.tracing.current.Load(); rec != nil && !rec.full.Load() {
 		end := trace.MessageEnd{Message: m, Start: began.Sub(e.epoch), End: e.now(), Task: rec.index(t)}
@@ -197,11 +197,11 @@ func (r *runner) beginSpan(t *Task, name string) {
 		return
 	}
 	job := t.job
-	if _, ok := job.(*share); ok {
+	if _, ok := job.(*forEachJob); ok {
 		job = t.scope.parent.job // whose cost is that of one share
 	}
-	span := trace.Span{Task: rec.index(t), Lane: int32(r.seat.worker.number)}
-	if cost, known := job.Cost(r.seat.worker.device.index); known {
+	span := trace.Span{Task: rec.index(t), Lane: int32(r.slot.worker.number)}
+	if cost, known := job.Cost(r.slot.worker.device.index); known {
 		span.Predicted = cost.Time
 	}
 	r.mu.Lock()
@@ -231,16 +231,16 @@ func (r *runner) pauseSpan() {
 		return
 	}
 	s.End, s.held = r.engine.now(), false
-	seat := &s.recorder.seats[r.seat.number]
-	seat.mu.Lock()
-	if int(s.Name) >= len(seat.names) || seat.names[s.Name] != s.name {
-		s.Name = seat.indexOf(s.name)
+	slot := &s.recorder.slots[r.slot.number]
+	slot.mu.Lock()
+	if int(s.Name) >= len(slot.names) || slot.names[s.Name] != s.name {
+		s.Name = slot.indexOf(s.name)
 	}
-	seat.spans.add(s.Span)
-	seat.mu.Unlock()
+	slot.spans.add(s.Span)
+	slot.mu.Unlock()
 }
 
-func (s *seatRecord) indexOf(name string) int32 {
+func (s *slotRecord) indexOf(name string) int32 {
 	at, ok := s.known[name]
 	if !ok {
 		if s.known == nil {
@@ -280,18 +280,18 @@ func (rec *recorder) stop() *trace.Trace {
 	}
 	names := map[string]int32{}
 	t.Spans = make([]trace.Span, 0, rec.tasks.count)
-	for i := range rec.seats {
-		seat := &rec.seats[i]
-		seat.mu.Lock()
-		for s := range seat.spans.all() {
-			s.Name = t.NameOf(seat.names[s.Name], names)
+	for i := range rec.slots {
+		slot := &rec.slots[i]
+		slot.mu.Lock()
+		for s := range slot.spans.all() {
+			s.Name = t.NameOf(slot.names[s.Name], names)
 			t.Spans = append(t.Spans, s)
 		}
-		seat.spans = journal[trace.Span]{}
-		seat.mu.Unlock()
+		slot.spans = pagedList[trace.Span]{}
+		slot.mu.Unlock()
 	}
 	t.AddCopies(rec.transfers)
-	rec.tasks, rec.edges, rec.transfers, rec.messages = journal[trace.Task]{}, journal[packedEdge]{}, nil, nil
+	rec.tasks, rec.edges, rec.transfers, rec.messages = pagedList[trace.Task]{}, pagedList[packedEdge]{}, nil, nil
 	t.Tidy()
 	return t
 }

@@ -43,7 +43,7 @@ func (e *Engine) stage(s *Staging) error {
 				d.allocMu.Unlock()
 			}
 		case Copy:
-			result = e.carryOut(step.Fetch)
+			result = e.transferAll(step.Fetch)
 		case StartCopy:
 			e.launch(e.traffic.Add(nil, step.Fetch, step.Rank))
 		case AwaitRelease:
@@ -57,7 +57,7 @@ func (e *Engine) stage(s *Staging) error {
 			}
 		case Done:
 			if !s.reserved {
-				e.sweep()
+				e.freeGarbage()
 			}
 			return step.Err
 		}
@@ -86,12 +86,14 @@ func (e *Engine) acquire(d *device, uses []data.Use) ([]*data.Block, error) {
 }
 
 // awaitAll waits for transfers whose errors concern only those who asked for them.
-func (e *Engine) awaitAll(transfers []*data.Transfer) { _ = e.carryOut(data.Fetch{Await: transfers}) }
+func (e *Engine) awaitAll(transfers []*data.Transfer) {
+	_ = e.transferAll(data.Fetch{Await: transfers})
+}
 
 // allocate gives reserved blocks their buffers. The caller holds allocMu, so no other task
 // sees a block without its buffer.
 func (e *Engine) allocate(d *device, blocks []*data.Block) error {
-	e.sweep()
+	e.freeGarbage()
 	for _, b := range blocks {
 		if b == nil || b.Buffer != nil {
 			continue
@@ -107,14 +109,14 @@ func (e *Engine) allocate(d *device, blocks []*data.Block) error {
 
 func (e *Engine) releaseBlocks(d *device, blocks []*data.Block) {
 	e.release(d, blocks)
-	e.sweep()
+	e.freeGarbage()
 }
 
-// sweep frees the buffers that the directory has given up. When it returns they
+// freeGarbage frees the buffers that the directory has given up. When it returns they
 // are free, even those that another goroutine took on.
-func (e *Engine) sweep() {
-	e.sweepMu.Lock()
-	defer e.sweepMu.Unlock()
+func (e *Engine) freeGarbage() {
+	e.freeMu.Lock()
+	defer e.freeMu.Unlock()
 	for _, b := range e.directory.Garbage() {
 		if b.Buffer == nil {
 			continue
@@ -125,13 +127,13 @@ func (e *Engine) sweep() {
 	}
 }
 
-// carryOut returns when the transfers of a fetch have ended.
-func (e *Engine) carryOut(f data.Fetch) error {
+// transferAll returns when the transfers of a fetch have ended.
+func (e *Engine) transferAll(f data.Fetch) error {
 	start := e.traffic.Add(nil, f, data.Needed)
 	for len(start) > 0 && f.Starts(start[0]) {
-		// Making its own copies saves the caller two hand-overs for each.
+		// The caller makes its own copies, which saves two goroutine switches for each.
 		e.launch(start[1:])
-		start = e.move(start[0])
+		start = e.runTransfer(start[0])
 	}
 	e.launch(start)
 	var first error
@@ -141,24 +143,24 @@ func (e *Engine) carryOut(f data.Fetch) error {
 	return first
 }
 
-// launch has transfers made in the background, and those that they make way for.
+// launch runs transfers in the background, and then those that were queued behind them.
 func (e *Engine) launch(start []*data.Transfer) {
 	for _, t := range start {
 		e.running.Go(func() {
-			for next := e.move(t); len(next) > 0; next = e.move(next[0]) {
+			for next := e.runTransfer(t); len(next) > 0; next = e.runTransfer(next[0]) {
 				e.launch(next[1:])
 			}
 		})
 	}
 }
 
-// move makes a transfer, and returns those that may start after it.
-func (e *Engine) move(t *data.Transfer) []*data.Transfer {
+// runTransfer makes a transfer, and returns those that may start after it.
+func (e *Engine) runTransfer(t *data.Transfer) []*data.Transfer {
 	defer e.advance(false)
-	return e.moved(nil, t, e.transfer(t))
+	return e.endTransfer(nil, t, e.transfer(t))
 }
 
-func (e *Engine) moved(start []*data.Transfer, t *data.Transfer, err error) []*data.Transfer {
+func (e *Engine) endTransfer(start []*data.Transfer, t *data.Transfer, err error) []*data.Transfer {
 	src, dst := e.holder(t.Src.Memory), e.holder(t.Dst.Memory)
 	if src.index != dst.index && err == nil {
 		src.bytesOut.Add(int64(t.Bytes()))
@@ -177,12 +179,12 @@ func (e *Engine) transfer(t *data.Transfer) error {
 		}
 	}
 	if src, dst := e.holder(t.Src.Memory), e.holder(t.Dst.Memory); e.config.Host.Disk != nil && src != dst && src.index == dst.index {
-		defer e.TraceCopy(src.id, dst.id, t.Bytes(), time.Now())
+		defer e.traceCopy(src.id, dst.id, t.Bytes(), time.Now())
 	}
 	return t.Carry(e.copy)
 }
 
-// copy has a driver make a transfer.
+// copy makes a transfer with a driver.
 func (e *Engine) copy(t *data.Transfer) error {
 	src, dst := e.holders[t.Src.Memory], e.holders[t.Dst.Memory]
 	start, oneRun := time.Now(), t.Src.Datum.Format == nil
@@ -192,7 +194,7 @@ func (e *Engine) copy(t *data.Transfer) error {
 	}); err != nil {
 		return fmt.Errorf("copying %s of a %v from %s to %s: %w", t.Box.Format(t.Src.Datum.Rank), t.Src.Datum, src.id, dst.id, err)
 	}
-	e.TraceCopy(src.id, dst.id, t.Bytes(), start)
+	e.traceCopy(src.id, dst.id, t.Bytes(), start)
 	if src != dst && oneRun {
 		e.config.Links.Observe(src.index, dst.index, t.Bytes(), time.Since(start))
 	}
@@ -213,8 +215,8 @@ func (e *Engine) Valid(d *data.Datum, device int) region.Set {
 	return e.directory.Valid(b, e.devices[device].memory)
 }
 
-// bringHome makes the host's copy of a use valid, and the only one if it writes.
-func (e *Engine) bringHome(use data.Use) error {
+// syncToHost makes the host's copy of a use valid, and the only one if it writes.
+func (e *Engine) syncToHost(use data.Use) error {
 	uses := []data.Use{use}
 	if onHostOnly(e, uses) {
 		return nil
@@ -235,7 +237,7 @@ func (e *Engine) returnToParent(s *scope, uses []data.Use) error {
 				continue
 			}
 			for _, lent := range s.lent(u.View.Datum, r.Box) {
-				if err := e.bringHome(lent); err != nil {
+				if err := e.syncToHost(lent); err != nil {
 					return err
 				}
 			}
@@ -262,7 +264,7 @@ func (e *Engine) forget(b *data.Binding) {
 	for busy := e.directory.Forget(b); busy != nil; busy = e.directory.Forget(b) {
 		e.awaitAll(busy)
 	}
-	e.sweep()
+	e.freeGarbage()
 }
 
 // broadcast counts events, and lets goroutines wait for the next.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tandemrt/tandem/devices"
+	"github.com/tandemrt/tandem/internal/cache"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/sched"
 )
@@ -22,7 +23,7 @@ type device struct {
 	driver devices.Device // nil for the CPU
 
 	_        [cacheLine]byte
-	sleepers atomic.Int32 // seats
+	sleepers atomic.Int32 // slots
 	_        [cacheLine]byte
 
 	// kernelMu keeps an accelerator to one kernel, while its other task copies.
@@ -51,23 +52,23 @@ func (e *Engine) AcceleratorsIdleFor() time.Duration {
 	return idle
 }
 
-// worker is what a policy gives tasks to.
+// worker is a CPU core or an accelerator, as a policy sees it.
 type worker struct {
 	number int
 	device *device
 	core   Core
-	post   atomic.Pointer[post]
-	seats  []*seat
+	member atomic.Pointer[membership]
+	slots  []*slot
 }
 
-// seat is the right to run one task at a time as a worker. One goroutine holds
-// it. A task that waits leaves it to a new goroutine, and asks for it back.
-type seat struct {
-	engine *Engine
-	number int
-	worker *worker
-	asleep atomic.Bool
-	alarm  chan struct{}
+// slot is a worker's capacity to run one task. One goroutine holds it at a time. A task that waits
+// hands it to a new goroutine, and later reclaims it.
+type slot struct {
+	engine  *Engine
+	number  int
+	worker  *worker
+	asleep  atomic.Bool
+	wakeups chan struct{}
 
 	hasMail atomic.Bool
 	mailMu  sync.Mutex
@@ -77,25 +78,25 @@ type seat struct {
 	unreported int64
 	tasks      atomic.Int64 // that have run here
 	busy       stopwatch
-	labels     map[string]context.Context // for profilers, by kernel
+	labels     cache.Map[string, context.Context] // for profilers, by kernel
 	_          [cacheLine]byte
 }
 
-// mail is work for one particular seat, which comes before any task. It returns
-// false if it gave the seat away.
-type mail func(*runner) (seated bool)
+// mail is work for one particular slot, which takes precedence over tasks. It returns
+// false if it gave the slot away.
+type mail func(*runner) (keepsSlot bool)
 
-func (e *Engine) addWorker(d *device, core Core, seats int) {
+func (e *Engine) addWorker(d *device, core Core, slots int) {
 	w := &worker{number: len(e.workers), device: d, core: core}
-	for range seats {
-		s := &seat{engine: e, number: len(e.seats), worker: w, alarm: make(chan struct{}, 1)}
-		w.seats, e.seats = append(w.seats, s), append(e.seats, s)
+	for range slots {
+		s := &slot{engine: e, number: len(e.slots), worker: w, wakeups: make(chan struct{}, 1)}
+		w.slots, e.slots = append(w.slots, s), append(e.slots, s)
 	}
 	e.workers = append(e.workers, w)
 }
 
 func (w *worker) wakeOne() bool {
-	for _, s := range w.seats {
+	for _, s := range w.slots {
 		if s.wake() {
 			return true
 		}
@@ -104,12 +105,12 @@ func (w *worker) wakeOne() bool {
 }
 
 func (w *worker) wakeAll() {
-	for _, s := range w.seats {
+	for _, s := range w.slots {
 		s.wake()
 	}
 }
 
-func (s *seat) wake() bool {
+func (s *slot) wake() bool {
 	if !s.asleep.Load() || !s.asleep.CompareAndSwap(true, false) {
 		return false
 	}
@@ -118,20 +119,20 @@ func (s *seat) wake() bool {
 	return true
 }
 
-func (l *live) Wake(seat int) {
-	l.seats[seat].alarm <- struct{}{}
+func (l *live) Wake(slot int) {
+	l.slots[slot].wakeups <- struct{}{}
 	// Go keeps the goroutine that was readied last for this thread, and other
-	// threads wait some 60 µs before they take it. Let that be an empty one.
+	// threads wait some 60 µs before they take it. Make that an empty goroutine.
 	go func() {}()
 }
 
-// announceSleep lets wake reach the seat.
-func (s *seat) announceSleep() {
+// announceSleep lets wake reach the slot.
+func (s *slot) announceSleep() {
 	s.worker.device.sleepers.Add(1)
 	s.asleep.Store(true)
 }
 
-func (s *seat) send(m mail) {
+func (s *slot) send(m mail) {
 	s.mailMu.Lock()
 	s.mail = append(s.mail, m)
 	s.hasMail.Store(true)
@@ -139,7 +140,7 @@ func (s *seat) send(m mail) {
 	s.wake()
 }
 
-func (s *seat) receive() mail {
+func (s *slot) receive() mail {
 	s.mailMu.Lock()
 	defer s.mailMu.Unlock()
 	m := s.mail[0]
@@ -148,7 +149,7 @@ func (s *seat) receive() mail {
 	return m
 }
 
-func (s *seat) report(e *Engine) {
+func (s *slot) report(e *Engine) {
 	if s.unreported > 0 {
 		e.root.pending.subtract(s.unreported)
 		s.unreported = 0
@@ -158,7 +159,7 @@ func (s *seat) report(e *Engine) {
 // runner is a goroutine that runs tasks.
 type runner struct {
 	engine *Engine
-	seat   *seat
+	slot   *slot
 	actor  actor
 	unpin  func()
 
@@ -166,26 +167,26 @@ type runner struct {
 	// ran counts the tasks since busySince, when the runner last found work.
 	ran        int
 	busySince  time.Duration
-	post       *post // under which the present task was taken
+	member     *membership // under which the present task was taken
 	nextLane   Lane
 	activation Activation
 	readAhead  *readAhead // of the task that pop returned, or nil
 	ready      []*Task
-	labelled   string // the kernel that profilers are told of
+	labelled   string // the kernel in its pprof labels
 
 	leadsGang atomic.Bool
 
 	// mu guards the rest, which other goroutines of the task use when they wait.
 	mu     sync.Mutex
 	task   *Task
-	waits  int // if above 0, another goroutine has the seat
+	waits  int // if above 0, another goroutine has the slot
 	waited time.Duration
 	span   openSpan
 }
 
-func (e *Engine) occupy(s *seat) {
+func (e *Engine) startRunner(s *slot) {
 	e.running.Go(func() {
-		r := &runner{engine: e, seat: s, clock: clock{engine: e}}
+		r := &runner{engine: e, slot: s, clock: clock{engine: e}}
 		r.actor.runner = r
 		defer e.actors.leave(e.actors.enter(&r.actor))
 		r.pin()
@@ -200,7 +201,7 @@ func (e *Engine) occupy(s *seat) {
 }
 
 func (r *runner) pin() {
-	if pin := r.seat.worker.core.Pin; pin != nil {
+	if pin := r.slot.worker.core.Pin; pin != nil {
 		r.unpin = pin()
 	}
 }
@@ -216,84 +217,84 @@ func (r *runner) release() {
 func (r *runner) surviveGoexit() {
 	if t := r.task; t != nil {
 		r.conclude(t, fmt.Errorf("%s: it ended its goroutine", t.job.Name()))
-		r.pass(t).send()
-		r.engine.occupy(r.seat)
+		r.complete(t).send()
+		r.engine.startRunner(r.slot)
 	}
 }
 
 func (r *runner) work() {
-	// owed is the wake-up for the first task that the last one made ready. It is
+	// deferred is the wake-up for the first task that the last one made ready. It is
 	// not needed if this worker takes that very task next, as along a chain.
-	var owed call
-	var owedFor *Task
+	var deferred wakeup
+	var deferredFor *Task
 	for {
-		if r.seat.hasMail.Load() {
-			owed.send()
-			owed = call{}
-			r.seat.report(r.engine)
-			if !r.seat.receive()(r) {
+		if r.slot.hasMail.Load() {
+			deferred.send()
+			deferred = wakeup{}
+			r.slot.report(r.engine)
+			if !r.slot.receive()(r) {
 				return
 			}
 			r.clock.now = 0
 			continue
 		}
 		t := r.pop()
-		if t != owedFor {
-			owed.send()
+		if t != deferredFor {
+			deferred.send()
 		}
-		owed, owedFor = call{}, nil
+		deferred, deferredFor = wakeup{}, nil
 		if t == nil {
 			if t = r.idle(); t == nil {
 				if r.engine.stopping.Load() {
-					r.seat.busy.stop(r.engine.now())
+					r.slot.busy.stop(r.engine.now())
 					return
 				}
 				continue
 			}
 		}
 		if r.run(t) {
-			owed = r.pass(t)
-			owedFor = owed.task
+			deferred = r.complete(t)
+			deferredFor = deferred.task
 			r.engine.poll()
 		}
 	}
 }
 
 func (r *runner) pop() *Task {
-	r.post = r.seat.worker.post.Load()
-	if r.engine.config.Host.Limit > 0 && r.seat.worker.device.memory == data.HostMemory {
+	r.member = r.slot.worker.member.Load()
+	if r.engine.config.Host.Limit > 0 && r.slot.worker.device.memory == data.HostMemory {
 		return r.popEarly()
 	}
-	return r.post.pop(&r.clock, r.nextLane)
+	return r.member.pop(&r.clock, r.nextLane)
 }
 
-// pass ends a task that this runner took, and places those that were waiting
+// complete ends a task that this runner took, and places those that were waiting
 // for it. It returns the wake-up for the first of them, unsent.
-func (r *runner) pass(t *Task) (first call) {
+func (r *runner) complete(t *Task) (first wakeup) {
 	e := r.engine
 	r.clock.now = 0
 	r.ran++
-	r.post.ended(&r.clock, t)
+	r.member.ended(&r.clock, t)
 	r.nextLane = t.lane + 1
-	ready, foreseen := r.end(t, r.ready), t.foreseen
+	ready, planned := r.end(t, r.ready), t.planned
 	for i := 0; i < len(ready); i++ {
 		// A worker takes the newest of the tasks that it released, so its own part goes last.
 		if t.part != 0 && ready[i].part == t.part && i+1 < len(ready) {
 			ready[i], ready[i+1] = ready[i+1], ready[i]
 		}
-		switch next := ready[i]; e.fate(next) {
+		switch next := ready[i]; e.disposition(next) {
 		case toEnd:
 			ready = r.end(next, ready)
 		case toRun:
-			foreseen = foreseen || next.foreseen
-			if c := next.pool.place(&r.clock, next, r.seat.worker.post.Load()); first.lineup == nil {
+			planned = planned || next.planned
+			if c := next.pool.place(&r.clock, next, r.slot.worker.member.Load()); first.state == nil {
 				first = c
 			} else {
 				c.send()
 			}
 		}
 	}
-	if foreseen {
+	if planned {
 		e.advance(false)
 	}
 	clear(ready)
@@ -308,8 +309,8 @@ func (r *runner) end(t *Task, ready []*Task) []*Task {
 	case t.scope.parent != nil:
 		t.scope.pending.subtract(1)
 	default:
-		if r.seat.unreported++; r.seat.unreported >= r.engine.reportEvery {
-			r.seat.report(r.engine)
+		if r.slot.unreported++; r.slot.unreported >= r.engine.reportEvery {
+			r.slot.report(r.engine)
 		}
 	}
 	return ready
@@ -319,25 +320,25 @@ const (
 	// SpinTime is how long a worker looks for work before it sleeps: a few times
 	// what waking it would cost.
 	SpinTime = 50 * time.Microsecond
-	// A worker whose tasks are shorter than tinyTask, and who has caught up with
-	// the program, lets it get ahead for napTime. Taking each task the moment that
-	// it is there costs both cores several cache misses, which nearly doubled the time a task.
-	tinyTask, napTime = 2 * time.Microsecond, 20 * time.Microsecond
+	// A worker that has caught up with a program whose tasks are shorter than tinyTaskTime pauses for
+	// pauseTime. Taking each task as soon as it appears costs both cores several cache misses, which
+	// nearly doubled the time per task.
+	tinyTaskTime, pauseTime = 2 * time.Microsecond, 20 * time.Microsecond
 )
 
 // spin looks for a task for a while.
 func (r *runner) spin(now time.Duration) *Task {
 	e := r.engine
-	began, napUntil, until := now, now, now+SpinTime
-	if now-r.busySince < time.Duration(r.ran)*tinyTask {
-		napUntil += napTime
+	began, pauseUntil, until := now, now, now+SpinTime
+	if now-r.busySince < time.Duration(r.ran)*tinyTaskTime {
+		pauseUntil += pauseTime
 	}
 	r.busySince = now
-	for now < until && !r.seat.hasMail.Load() {
+	for now < until && !r.slot.hasMail.Load() {
 		if r.unpin == nil { // a pinned goroutine yields at the cost of a thread switch
 			runtime.Gosched()
 		}
-		for now = e.now(); now < napUntil && e.blocked.Load() == 0; {
+		for now = e.now(); now < pauseUntil && e.blocked.Load() == 0; {
 			now = e.now()
 		}
 		if e.poll() {
@@ -351,9 +352,9 @@ func (r *runner) spin(now time.Duration) *Task {
 	return nil
 }
 
-// idle waits for a task. It returns nil if there is other news.
+// idle waits for a task. It returns nil if it was woken for something else.
 func (r *runner) idle() *Task {
-	e, s := r.engine, r.seat
+	e, s := r.engine, r.slot
 	s.report(e)
 	r.label("")
 	if s.worker.device.index == sched.CPU {
@@ -364,8 +365,7 @@ func (r *runner) idle() *Task {
 			return t
 		}
 	}
-	// Announce, look again, then sleep: whoever brings news after the second
-	// look sees the announcement.
+	// Announce, look again, then sleep: whoever pushes a task after the second look sees the announcement.
 	s.announceSleep()
 	t := r.pop()
 	if t != nil || s.hasMail.Load() || e.stopping.Load() {
@@ -375,16 +375,16 @@ func (r *runner) idle() *Task {
 		}
 		if t != nil {
 			// The wake-up may have been meant for another task than t.
-			for _, w := range r.post.workers {
+			for _, w := range r.member.workers {
 				if w.device == s.worker.device && w.wakeOne() {
 					break
 				}
 			}
 		}
 	}
-	s.expectRound()
-	<-s.alarm
-	s.expectRound()
+	s.armTicker()
+	<-s.wakeups
+	s.armTicker()
 	r.clock.now, r.busySince, r.ran = 0, e.now(), 0
 	return t
 }

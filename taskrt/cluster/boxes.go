@@ -11,17 +11,17 @@ import (
 // elements, but may have cut them into different pieces, so the boxes of the messages
 // must follow from the elements alone.
 
-// want is a piece that must travel.
-type want struct {
+// pendingCopy is a piece that must travel.
+type pendingCopy struct {
 	link
 	box     region.Box
 	written uint64
 }
 
-// send turns what is wanted into moves.
+// send turns the pending copies into moves.
 func (l *Ledger) send(r *record) {
-	slices.SortStableFunc(l.wanted, func(a, b want) int { return cmp.Or(a.from-b.from, a.to-b.to) })
-	for rest := l.wanted; len(rest) > 0; {
+	slices.SortStableFunc(l.pendingCopies, func(a, b pendingCopy) int { return cmp.Or(a.from-b.from, a.to-b.to) })
+	for rest := l.pendingCopies; len(rest) > 0; {
 		move := Move{Kind: Copy, From: rest[0].from, To: rest[0].to, Datum: r.datum}
 		boxes := make([]region.Box, 0, 1)
 		for ; len(rest) > 0 && rest[0].link == (link{move.From, move.To}); rest = rest[1:] {
@@ -29,7 +29,7 @@ func (l *Ledger) send(r *record) {
 		}
 		l.add(move, r, canonical(boxes))
 	}
-	l.wanted = l.wanted[:0]
+	l.pendingCopies = l.pendingCopies[:0]
 }
 
 // add makes a move for each message of the boxes.
@@ -42,22 +42,22 @@ func (l *Ledger) add(move Move, r *record, boxes []region.Box) {
 	}
 }
 
-// longestMessage bounds the buffers on both sides, and lets a relay start before all has come.
-const longestMessage = 8 << 20
+// maxMessageBytes bounds the buffers on both sides, and lets a relay start before all has come.
+const maxMessageBytes = 8 << 20
 
 // cut appends the boxes of the messages that carry one.
 func (r *record) cut(dst []region.Box, box region.Box) []region.Box {
 	halves := func(d, at int) []region.Box {
 		return r.cut(r.cut(dst, box.With(d, box.Lo[d], at)), box.With(d, at, box.Hi[d]))
 	}
-	for d := 0; d < region.MaxRank && !r.grain.Empty(); d++ {
-		step := r.grain.Hi[d] - r.grain.Lo[d]
-		shift := step - r.grain.Lo[d]%step
+	for d := 0; d < region.MaxRank && !r.tileGrid.Empty(); d++ {
+		step := r.tileGrid.Hi[d] - r.tileGrid.Lo[d]
+		shift := step - r.tileGrid.Lo[d]%step
 		if first, last := (box.Lo[d]+shift)/step, (box.Hi[d]-1+shift)/step; first < last {
 			return halves(d, (first+last+1)/2*step-shift)
 		}
 	}
-	for d := 0; d < region.MaxRank && box.Size()*r.datum.ElemBytes > longestMessage; d++ {
+	for d := 0; d < region.MaxRank && box.Size()*r.datum.ElemBytes > maxMessageBytes; d++ {
 		if box.Hi[d]-box.Lo[d] > 1 {
 			return halves(d, (box.Lo[d]+box.Hi[d])/2)
 		}

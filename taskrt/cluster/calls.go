@@ -21,8 +21,8 @@ func kindOf(b *program.Bound) digest {
 
 // ChosenOwners counts the owners that the user chose for what some uses write, and returns one.
 func (l *Ledger) ChosenOwners(uses []data.Use) (rank, count int) {
-	l.poll(uses, changes)
-	for _, v := range l.votes {
+	l.tallyOwners(uses, changes)
+	for _, v := range l.tally {
 		if v.fixed {
 			rank, count = v.rank, count+1
 		}
@@ -35,7 +35,7 @@ func (n *Node) ChosenOwners(uses []data.Use) (rank, count int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, u := range uses {
-		if _, err := n.meet(u.View, false); err != nil {
+		if _, err := n.register(u.View, false); err != nil {
 			return 0, 0
 		}
 	}
@@ -56,7 +56,7 @@ func (n *Node) Time(ctx context.Context, seconds map[*program.Bound]float64) ([]
 	for b, s := range seconds {
 		mine.Seconds[kindOf(b)] = max(mine.Seconds[kindOf(b)], s)
 	}
-	all, err := Exchange(ctx, n, comparingSpeeds, All, mine)
+	all, err := allGather(ctx, n, "comparing the ranks' speeds", false, All, mine)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func Arguments(b *program.Bound) uint64 {
 func (n *Node) Call(t *Turn, batch *taskrt.Batch, b *program.Bound, shares []Share, items []region.Box, byWeights bool) error {
 	uses := shares[0].Uses
 	n.mu.Lock()
-	if err := n.meetAll(uses); err != nil {
+	if err := n.registerAll(uses); err != nil {
 		n.mu.Unlock()
 		return err
 	}

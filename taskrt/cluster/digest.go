@@ -7,7 +7,7 @@ import (
 	"github.com/tandemrt/tandem/internal/region"
 )
 
-// digest sums up a sequence of numbers, in the same way in every process.
+// digest is a hash of a sequence of numbers, which is the same in every process.
 type digest uint64
 
 func (d digest) with(n uint64) digest {
@@ -30,11 +30,11 @@ func (d digest) box(b *region.Box) digest {
 }
 
 // stamp is where a rank was in its program when it planned a message. The sender's travels
-// with the message, and the receiver holds its own against it.
+// with the message, and the receiver compares it with its own.
 type stamp struct {
-	// Pair sums up the messages between the two ranks so far, and the steps that caused them.
+	// Pair is the digest of the messages between the two ranks so far, and the steps that caused them.
 	Pair digest
-	// Program sums up all steps so far, and the values that the program gave its arrays.
+	// Program is the digest of all steps so far, and the values that the program gave its arrays.
 	// It is 0 once the program has asked for an owner, and so may have skipped some.
 	Program digest
 	Step    uint64
@@ -53,7 +53,7 @@ func disagreef(format string, args ...any) error {
 	return disagreement{invalid.Errorf(format, args...)}
 }
 
-func (n *Node) mismatch(r *receipt, theirs stamp) error {
+func (n *Node) mismatch(r *incoming, theirs stamp) error {
 	cause := "their steps, the code or the arguments of a kernel, or the first values of an array differ"
 	switch mine, other := r.stamp.Program == 0, theirs.Program == 0; {
 	case mine && other:
@@ -65,11 +65,11 @@ func (n *Node) mismatch(r *receipt, theirs stamp) error {
 		min(n.rank, r.from), max(n.rank, r.from), cause, n.rank, r.stamp.Step, r.what, r.from, theirs.Step)
 }
 
-func (n *Node) circle(r *receipt) error {
+func (n *Node) cycleError(r *incoming) error {
 	return disagreef("the ranks run different programs, and wait for one another in a circle: %s", n.describe(r))
 }
 
-func (n *Node) describe(r *receipt) string {
+func (n *Node) describe(r *incoming) string {
 	return fmt.Sprintf("rank %d waits for rank %d at its step %d (%s)", n.rank, r.from, r.stamp.Step, r.what)
 }
 

@@ -16,19 +16,17 @@ type round struct {
 	values [][]byte
 }
 
-// The rounds with which a run begins leave the comparison of programs to the next message,
-// so that Agree, which can name the cause, comes first.
-const (
-	comparingSpeeds = "comparing the ranks' speeds"
-	liningUp        = "the start of a measured run"
-	agreeing        = "comparing what the ranks have loaded"
-)
-
-// startRound has every rank tell one, or All, what mine returns once some of its tasks have
+// startRound has every rank send to one, or to All, what mine returns once some of its tasks have
 // ended. The caller holds n.mu.
 func (n *Node) startRound(name string, to int, after []*taskrt.Task, mine func() []byte) *round {
+	return n.startRoundAs(name, true, to, after, mine)
+}
+
+// startRoundAs compares the ranks' programs only if checked is set. The rounds that start a run do
+// not, so that Agree, which can name the cause of a difference, finds it first.
+func (n *Node) startRoundAs(name string, checked bool, to int, after []*taskrt.Task, mine func() []byte) *round {
 	s := n.enter(name, digest(to).with(uint64(n.common)), unskippable)
-	if name == comparingSpeeds || name == liningUp || name == agreeing {
+	if !checked {
 		s.program &= 1
 	}
 	r, batch := &round{values: make([][]byte, n.ranks)}, n.engine.NewBatch(context.Background())
@@ -39,10 +37,10 @@ func (n *Node) startRound(name string, to int, after []*taskrt.Task, mine func()
 			}
 			continue
 		}
-		p := new(parcel)
+		p := new(outgoing)
 		for rank := range n.ranks {
 			if rank != n.rank && (to == All || to == rank) {
-				n.address(p, rank, &s, 0)
+				n.addReceiver(p, rank, &s, 0)
 			}
 		}
 		n.engine.Errand(&taskrt.Errand{After: after, Batch: batch, Then: n.check, Visit: func([]byte, *data.Layout) error {
@@ -59,12 +57,16 @@ func (n *Node) startRound(name string, to int, after []*taskrt.Task, mine func()
 // Exchange gives one rank, or All, a value from each. The others get nil. All ranks
 // call it at the same place in their programs, and name it alike.
 func Exchange[T any](ctx context.Context, n *Node, name string, to int, mine T) ([]T, error) {
+	return allGather(ctx, n, name, true, to, mine)
+}
+
+func allGather[T any](ctx context.Context, n *Node, name string, checked bool, to int, mine T) ([]T, error) {
 	var encoded bytes.Buffer
 	if err := gob.NewEncoder(&encoded).Encode(mine); err != nil {
 		return nil, n.Fail(err)
 	}
 	n.mu.Lock()
-	r := n.startRound(name, to, nil, encoded.Bytes)
+	r := n.startRoundAs(name, checked, to, nil, encoded.Bytes)
 	n.mu.Unlock()
 	if err := n.await(ctx, r.task); err != nil || to != All && to != n.rank {
 		return nil, err
@@ -90,7 +92,10 @@ func (n *Node) await(ctx context.Context, t *taskrt.Task) error {
 func (n *Node) Meet(ctx context.Context, name string) error { return n.await(ctx, n.Fence(name, nil)) }
 
 // LineUp is Meet at the start of a measured run.
-func (n *Node) LineUp(ctx context.Context) error { return n.Meet(ctx, liningUp) }
+func (n *Node) LineUp(ctx context.Context) error {
+	_, err := allGather(ctx, n, "the start of a measured run", false, All, true)
+	return err
+}
 
 // Fence returns a task that ends when each rank's given tasks have.
 func (n *Node) Fence(name string, after []*taskrt.Task) *taskrt.Task {
@@ -99,12 +104,12 @@ func (n *Node) Fence(name string, after []*taskrt.Task) *taskrt.Task {
 	return n.startRound(name, All, after, func() []byte { return nil }).task
 }
 
-// Fact is something that all ranks must see alike, in the words of an error.
+// Fact is a setting that must be the same on all ranks, worded for an error message.
 type Fact struct{ What, Is string }
 
 // Agree ends the job unless all ranks give the same facts, and names the first that differs.
 func (n *Node) Agree(ctx context.Context, facts []Fact) error {
-	all, err := Exchange(ctx, n, agreeing, All, facts)
+	all, err := allGather(ctx, n, "comparing what the ranks have loaded", false, All, facts)
 	for rank := 1; rank < len(all); rank++ {
 		if slices.Equal(all[0], all[rank]) {
 			continue

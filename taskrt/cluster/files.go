@@ -16,7 +16,7 @@ import (
 // make these calls, and the node may be nil, for a process that is alone.
 
 // AddFile adds a file to the first rank's batch. write is called on every rank, and must
-// read arrays with the context that it gets: they then pass through the first, a stretch at a time.
+// read arrays with the context that it gets: they then pass through the first, a part at a time.
 func (n *Node) AddFile(ctx context.Context, batch *safefile.Batch, path string, write func(context.Context, io.Writer) error) error {
 	if n == nil {
 		return batch.Add(path, func(w io.Writer) error { return write(ctx, w) })
@@ -36,7 +36,7 @@ func (n *Node) Any(ctx context.Context, here bool) (bool, error) {
 	return slices.Contains(all, true), err
 }
 
-// Commit commits the first rank's batch, and tells all how that went.
+// Commit commits the first rank's batch, and returns the outcome on all ranks.
 func (n *Node) Commit(ctx context.Context, batch *safefile.Batch) error {
 	_, err := OnFirst(ctx, n, "writing files", nil, func(context.Context) (bool, error) { return true, batch.Commit() })
 	return err
@@ -54,19 +54,19 @@ func OnFirst[T any](ctx context.Context, n *Node, name string, views []*data.Vie
 	}
 	err := n.Fail(n.Gather(ctx, nil, program.Gather{Views: views}))
 	if err == nil && len(views) > 0 {
-		err = n.audit(ctx)
+		err = n.checkSkips(ctx)
 	}
 	if err == nil && n.rank == 0 {
 		if outcome.Value, err = f(Strictly(ctx)); err != nil {
 			outcome.Error, outcome.Failed, outcome.Invalid = err.Error(), true, errors.Is(err, invalid.Err)
 		}
 	}
-	all, untold := Exchange(ctx, n, name, All, outcome)
+	all, exchangeErr := Exchange(ctx, n, name, All, outcome)
 	switch {
-	case untold != nil:
-		return outcome.Value, untold
+	case exchangeErr != nil:
+		return outcome.Value, exchangeErr
 	case n.rank != 0 && all[0].Failed:
-		err = retold(all[0].Error, all[0].Invalid)
+		err = remoteError(all[0].Error, all[0].Invalid)
 	}
 	return all[0].Value, err
 }

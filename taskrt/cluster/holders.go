@@ -19,5 +19,5 @@ func (l *Ledger) Holders(views []*data.View, copies bool) (moves []Move, parts [
 	return l.moves, parts
 }
 
-// Use returns one of the move's elements.
+// Use returns a use of the move's elements.
 func (m *Move) Use(mode data.Mode) data.Use { return useOf(m.Datum, m.Box, mode) }

@@ -12,37 +12,37 @@ import (
 	"github.com/tandemrt/tandem/taskrt"
 )
 
-// This file is the program's own uses of its arrays: every rank gets what it reads.
+// This file has the program's host accesses, which are collective.
 
-// reach says which ranks take part in what is done with a context.
-type reach struct {
+// accessScope says which ranks take part in what is done with a context.
+type accessScope struct {
 	// rank is where host accesses take place, unless the context is unshared.
 	rank int
-	// An unshared context passes the other ranks by. A strict one reads only what this rank has.
+	// An unshared context does not involve the other ranks. A strict one reads only what this rank has.
 	unshared, strict bool
 }
 
-type reachKey struct{}
+type accessScopeKey struct{}
 
 // OnRank returns a context whose host accesses take place on one rank.
 func OnRank(ctx context.Context, rank int) context.Context {
-	return context.WithValue(ctx, reachKey{}, reach{rank: rank})
+	return context.WithValue(ctx, accessScopeKey{}, accessScope{rank: rank})
 }
 
-// Unshared returns a context whose steps and host accesses are this rank's own business.
+// Unshared returns a context whose steps and host accesses concern only this rank.
 // What they write must be in arrays that no other step uses.
 func Unshared(ctx context.Context) context.Context {
-	return context.WithValue(ctx, reachKey{}, reach{unshared: true})
+	return context.WithValue(ctx, accessScopeKey{}, accessScope{unshared: true})
 }
 
 // Strictly is Unshared, but fails to read what this rank does not have.
 func Strictly(ctx context.Context) context.Context {
-	return context.WithValue(ctx, reachKey{}, reach{unshared: true, strict: true})
+	return context.WithValue(ctx, accessScopeKey{}, accessScope{unshared: true, strict: true})
 }
 
 // Shares reports whether all ranks submit what is submitted with a context that is not a task's.
 func Shares(ctx context.Context) bool {
-	how, _ := ctx.Value(reachKey{}).(reach)
+	how, _ := ctx.Value(accessScopeKey{}).(accessScope)
 	return !how.unshared
 }
 
@@ -62,7 +62,7 @@ var errElsewhere = errors.New("the elements are on another rank")
 
 // Access implements taskrt.Ranks.
 func (n *Node) Access(ctx context.Context, a data.HostAccess, here func(data.HostAccess) error) error {
-	how, limited := ctx.Value(reachKey{}).(reach)
+	how, limited := ctx.Value(accessScopeKey{}).(accessScope)
 	if err := n.Err(); err != nil {
 		return err
 	}
@@ -91,27 +91,27 @@ func (n *Node) Access(ctx context.Context, a data.HostAccess, here func(data.Hos
 func (n *Node) accessOn(ctx context.Context, on int, a data.HostAccess, here func(data.HostAccess) error) (err error) {
 	data.MarkWritten([]data.Use{a.Use}) // the values may differ between ranks
 	n.mu.Lock()
-	t, uses, r, outdated := Turn{}, []data.Use{a.Use}, n.ledger.record(a.View.Datum), n.recall(on, a.View)
+	t, uses, r, outdated := Turn{}, []data.Use{a.Use}, n.ledger.record(a.View.Datum), n.invalidate(on, a.View)
 	var moves Moves
 	name, who, common := "reading on the host", skippable, false
 	switch {
 	case on != All:
 		name, who = "an access on one rank", private
 		if moves = n.ledger.Plan(Share{on, uses}); a.Passing {
-			moves = n.ledger.DropReceived(moves)
+			moves = n.ledger.dropReceived(moves)
 		}
 	case a.Mode == data.Read:
 		// A read that needs no message may as well be one rank's alone.
 		who, moves.Before = private, n.ledger.Gather(All, a.View)
 	default:
 		name = "writing on the host"
-		moves, common = n.ledger.WriteEverywhere(a.Use)
+		moves, common = n.ledger.writeEverywhere(a.Use)
 	}
 	t.step = n.enter(name, n.sum(0, uses), who)
 	showsResults := r.number != 0 && a.NeedsOldValues()
 	r.accesses++
 	if n.begin(&t, Moves{append(outdated, moves.Before...), moves.After}); showsResults {
-		err = n.audit(ctx)
+		err = n.checkSkips(ctx)
 	}
 	if err == nil && (on == All || on == n.rank) {
 		err = n.visit(&t, a, common, here)
@@ -119,14 +119,14 @@ func (n *Node) accessOn(ctx context.Context, on int, a data.HostAccess, here fun
 	t.finish()
 	n.mu.Lock()
 	r.accesses--
-	t.submit(n.recall(on, a.View))
+	t.submit(n.invalidate(on, a.View))
 	if ended := t.End(ctx); ended != nil {
 		return n.Fail(ended)
 	}
 	return cmp.Or(n.Err(), err)
 }
 
-// stream reads on one rank a stretch at a time, so that it need not have room for all.
+// stream reads on one rank a part at a time, so that it need not have room for all.
 func (n *Node) stream(ctx context.Context, a data.HostAccess, here func(data.HostAccess) error) (failed error) {
 	for part := range a.Parts(n.hostLimit) {
 		stretch := data.HostAccess{Use: part, Foreign: a.Foreign, Visit: func(host []byte, l *data.Layout) error {
@@ -160,7 +160,7 @@ func (n *Node) visit(t *Turn, a data.HostAccess, common bool, here func(data.Hos
 	}
 	err := here(a)
 	if a.Mode.Writes() && err != nil {
-		return n.Fail(err) // the other ranks count on it
+		return n.Fail(err) // the other ranks depend on this write
 	}
 	if common {
 		n.mu.Lock()
@@ -180,7 +180,7 @@ func (n *Node) Detach(ctx context.Context, d *data.Datum) error {
 	whole := d.Whole(data.Read).View
 	err := n.onViews(ctx, nil, "Detach", skippable, []*data.View{whole}, func() ([]Move, digest) { return n.gather(All, whole), 0 })
 	if err == nil {
-		err = n.audit(ctx)
+		err = n.checkSkips(ctx)
 	}
 	if err != nil {
 		return n.Fail(err)
@@ -200,9 +200,9 @@ func (n *Node) Abandon(d *data.Datum) (keep bool) {
 	return false
 }
 
-// mostGathered bounds the arrays, beside those that borrow a slice, that every rank has
+// maxGatheredBytes bounds the arrays, beside those that borrow a slice, that every rank has
 // whole after Leave.
-const mostGathered = 16 << 20
+const maxGatheredBytes = 16 << 20
 
 // Leave ends the program. Every rank gets its smaller arrays whole, and of the others what
 // lives elsewhere gives an error from then on. It returns what ended the job, on every rank.
@@ -241,24 +241,24 @@ func (n *Node) gatherLast(ctx context.Context) error {
 	}
 	n.mu.Unlock()
 	// The garbage collector has taken other arrays on each rank.
-	type holdings struct {
+	type liveArrays struct {
 		Alive, Borrowed []uint64
 		Skips           bool
 	}
-	mine := holdings{Alive: slices.Sorted(maps.Keys(alive)), Skips: skips}
+	mine := liveArrays{Alive: slices.Sorted(maps.Keys(alive)), Skips: skips}
 	mine.Borrowed = slices.DeleteFunc(slices.Clone(mine.Alive), func(number uint64) bool { return !alive[number].Datum.Borrowed })
 	all, err := Exchange(ctx, n, "closing the runtime", All, mine)
 	if err != nil {
 		return err
 	}
 	n.mu.Lock()
-	n.skips = slices.ContainsFunc(all, func(h holdings) bool { return h.Skips })
+	n.skips = slices.ContainsFunc(all, func(h liveArrays) bool { return h.Skips })
 	n.mu.Unlock()
-	if err := n.audit(ctx); err != nil {
+	if err := n.checkSkips(ctx); err != nil {
 		return err
 	}
 	var views []*data.View
-	room := mostGathered
+	room := maxGatheredBytes
 	for _, number := range slices.Backward(mine.Alive) {
 		everywhere, borrowed := true, false
 		for _, h := range all {
@@ -275,6 +275,6 @@ func (n *Node) gatherLast(ctx context.Context) error {
 	}
 	return n.Fail(n.onViews(ctx, nil, "closing the runtime", unskippable, views, func() ([]Move, digest) {
 		// The copies of arrays that are not gathered could be read afterwards too.
-		return append(n.recall(All, slices.Collect(maps.Values(alive))...), n.ledger.Gather(All, views...)...), 0
+		return append(n.invalidate(All, slices.Collect(maps.Values(alive))...), n.ledger.Gather(All, views...)...), 0
 	}))
 }

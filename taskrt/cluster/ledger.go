@@ -8,7 +8,7 @@ import (
 	"github.com/tandemrt/tandem/internal/region"
 )
 
-// All stands where a rank may, for each of them.
+// All means every rank, wherever a rank is expected.
 const All = program.AllRanks
 
 // Ledger knows which rank owns each element and which have a copy. It is for one
@@ -35,10 +35,10 @@ type Ledger struct {
 	// reused is the present step's count of the copies that it finds in place: see reuse.
 	reused uint64
 
-	moves  []Move
-	pieces []*piece
-	wanted []want
-	votes  []vote
+	moves         []Move
+	pieces        []*piece
+	pendingCopies []pendingCopy
+	tally         []ownerBytes
 }
 
 type link struct{ from, to int }
@@ -46,30 +46,30 @@ type link struct{ from, to int }
 // record is what is known of an array.
 type record struct {
 	datum  *data.Datum
-	pieces *region.Map[holding]
+	pieces *region.Map[ownership]
 	// number is 0 until a part has an owner. No rank skips that step, so all agree on it.
 	number uint64
-	// grain is empty, or one tile of a grid whose lines no message crosses.
-	grain region.Box
+	// tileGrid is empty, or one tile of the array's grid. No message spans two tiles.
+	tileGrid region.Box
 
 	local // belongs to the node
 }
 
-// holding says where the valid values of a piece are.
-type holding struct {
+// ownership says which ranks have valid values of a piece.
+type ownership struct {
 	// owner is All while every rank has them from its own program.
 	owner int
 	// fixed is set if the user chose the owner. Otherwise whoever writes the piece takes it.
 	fixed bool
 	// copies lists the other ranks that have them, as far as that concerns self.
 	copies []int32
-	// written is not before the clock at the last write.
+	// written is at least the clock of the last write.
 	written uint64
 }
 
-type piece = region.Piece[holding]
+type piece = region.Piece[ownership]
 
-func (h *holding) heldBy(rank int) bool {
+func (h *ownership) heldBy(rank int) bool {
 	return h.owner == All || h.owner == rank || slices.Contains(h.copies, int32(rank))
 }
 
@@ -89,18 +89,18 @@ func (l *Ledger) known(d *data.Datum) *record {
 func (l *Ledger) record(d *data.Datum) *record {
 	r := l.known(d)
 	if r == nil {
-		r = &record{datum: d, pieces: region.NewMap(d.Box(), holding{owner: All}, cloneHolding, mergeHoldings)}
+		r = &record{datum: d, pieces: region.NewMap(d.Box(), ownership{owner: All}, cloneOwnership, mergeOwnership)}
 		l.arrays[d.Serial] = r
 	}
 	return r
 }
 
-func cloneHolding(h holding) holding {
+func cloneOwnership(h ownership) ownership {
 	h.copies = slices.Clone(h.copies)
 	return h
 }
 
-func mergeHoldings(a, b *holding) bool {
+func mergeOwnership(a, b *ownership) bool {
 	if a.owner != b.owner || a.fixed != b.fixed || !slices.Equal(a.copies, b.copies) {
 		return false
 	}
@@ -214,9 +214,9 @@ func (l *Ledger) Gather(to int, views ...*data.View) []Move {
 	return l.moves
 }
 
-// WriteEverywhere enters a write that every rank makes. Where the user chose an owner, its
+// writeEverywhere enters a write that every rank makes. Where the user chose an owner, its
 // values count. If there is none, common is set: the values must be the same everywhere.
-func (l *Ledger) WriteEverywhere(u data.Use) (moves Moves, common bool) {
+func (l *Ledger) writeEverywhere(u data.Use) (moves Moves, common bool) {
 	if l.begin(); u.NeedsOldValues() {
 		l.Gather(All, u.View)
 	} else {
@@ -255,8 +255,8 @@ func (l *Ledger) Drop(views ...*data.View) []Move {
 	return l.moves
 }
 
-// DropReceived adds to the moves of a step that only reads the freeing of the copies that it gets.
-func (l *Ledger) DropReceived(moves Moves) Moves {
+// dropReceived adds to the moves of a step that only reads the freeing of the copies that it gets.
+func (l *Ledger) dropReceived(moves Moves) Moves {
 	before := len(moves.Before)
 	for _, m := range moves.Before {
 		if m.Kind == Copy {
@@ -290,8 +290,8 @@ func (l *Ledger) isolate(r *record, box region.Box) []*piece {
 	return l.pieces
 }
 
-// sole returns the holding of a box that lies in one piece, as a tile does, or else nil.
-func (r *record) sole(box region.Box) *holding {
+// sole returns the ownership of a box that lies in one piece, as a tile does, or else nil.
+func (r *record) sole(box region.Box) *ownership {
 	p := r.pieces.At(box.Lo)
 	if box.Hi[0] <= p.Box.Hi[0] && box.Hi[1] <= p.Box.Hi[1] && box.Hi[2] <= p.Box.Hi[2] {
 		return &p.Value
@@ -307,7 +307,7 @@ func (l *Ledger) fetch(to int, r *record, box region.Box) {
 	}
 	for _, p := range l.isolate(r, box) {
 		if h := &p.Value; !h.heldBy(to) && l.concerns(h.owner, to) {
-			l.wanted = append(l.wanted, want{link{h.owner, to}, p.Box, h.written})
+			l.pendingCopies = append(l.pendingCopies, pendingCopy{link{h.owner, to}, p.Box, h.written})
 			h.copies = append(h.copies, int32(to))
 			l.account(link{h.owner, to}, r, p.Box, 1)
 		} else {
@@ -345,7 +345,7 @@ func (l *Ledger) write(rank int, r *record, box region.Box) {
 			}
 			h.owner = rank
 		case l.concerns(rank, h.owner):
-			l.wanted = append(l.wanted, want{link{rank, h.owner}, p.Box, h.written})
+			l.pendingCopies = append(l.pendingCopies, pendingCopy{link{rank, h.owner}, p.Box, h.written})
 			h.copies = append(h.copies, int32(rank))
 			l.account(link{h.owner, rank}, r, p.Box, 1)
 		}
@@ -384,8 +384,8 @@ func (l *Ledger) forgetCopies(r *record, p *piece) {
 	p.Value.copies = nil
 }
 
-// dropLink frees all that one rank has from another. To drop only the oldest, both
-// would have to keep a list that tells old from new through every cut and merge.
+// dropLink frees all that one rank has from another. Dropping only the oldest would need both
+// ranks to track ages through every split and merge of pieces.
 func (l *Ledger) dropLink(on link) {
 	for _, r := range l.arrays {
 		r.pieces.Visit(r.datum.Box(), func(p *piece) { l.dropCopy(r, p, on) })
@@ -394,7 +394,7 @@ func (l *Ledger) dropLink(on link) {
 }
 
 // where returns the parts of a box whose holdings pass a test.
-func (r *record) where(box region.Box, test func(*holding) bool) (found region.Set) {
+func (r *record) where(box region.Box, test func(*ownership) bool) (found region.Set) {
 	var boxes []region.Box
 	r.pieces.Visit(box, func(p *piece) {
 		if test(&p.Value) {
@@ -406,7 +406,7 @@ func (r *record) where(box region.Box, test func(*holding) bool) (found region.S
 
 // lacking returns the parts of a box whose values self does not have.
 func (l *Ledger) lacking(r *record, box region.Box) region.Set {
-	lacked := r.where(box, func(h *holding) bool { return !h.heldBy(l.self) })
+	lacked := r.where(box, func(h *ownership) bool { return !h.heldBy(l.self) })
 	for _, open := range l.reductions {
 		if open.view.Datum == r.datum && open.boxes.Overlaps(region.SetOf(box)) {
 			return region.SetOf(box)

@@ -91,7 +91,7 @@ func TestATreeReachesEveryPlaceOnce(t *testing.T) {
 		for place := range n {
 			sent := arrival[place]
 			for child := range Children(place, n) {
-				if sent++; arrival[child] != 0 || Parent(child) != place {
+				if sent++; arrival[child] != 0 || parent(child) != place {
 					t.Fatalf("of %d places, %d is not below %d alone", n, child, place)
 				}
 				arrival[child] = sent
@@ -104,7 +104,7 @@ func TestATreeReachesEveryPlaceOnce(t *testing.T) {
 }
 
 func TestABufferGoesBackToTheClassThatItCameFrom(t *testing.T) {
-	for bytes := leastKeptBytes + 1; bytes < 1<<31-1<<28; bytes += 1 + bytes/37 {
+	for bytes := minPooledBytes + 1; bytes < 1<<31-1<<28; bytes += 1 + bytes/37 {
 		class, size := sizeClass(bytes)
 		if again, same := sizeClass(size); size < bytes || size > bytes+bytes/8 || again != class || same != size {
 			t.Fatalf("%d bytes get %d in class %d, which go back to class %d", bytes, size, class, again)

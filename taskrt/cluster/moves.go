@@ -7,19 +7,19 @@ import (
 
 // This file turns moves into tasks. It runs with the node's lock held.
 
-// carryOutInParts keeps each message within the limits of the hosts at both its ends.
-func (t *Turn) carryOutInParts(m *Move) {
+// submitInParts keeps each message within the limits of the hosts at both its ends.
+func (t *Turn) submitInParts(m *Move) {
 	if t.node.hostLimit == 0 || m.Kind == Drop {
-		t.carryOut(m)
+		t.submitMove(m)
 		return
 	}
 	part := *m
 	for part.Box = range m.Datum.Stretches(m.Box, t.node.hostLimit) {
-		t.carryOut(&part)
+		t.submitMove(&part)
 	}
 }
 
-func (t *Turn) carryOut(m *Move) {
+func (t *Turn) submitMove(m *Move) {
 	n, elem, bytes, operator := t.node, m.Datum.ElemBytes, m.Bytes(), m.Operator
 	about := digest(m.Kind).box(&m.Box).with(uint64(elem))
 	e := &taskrt.Errand{Use: useOf(m.Datum, m.Box, data.Overwrite), Batch: t.batch, Then: n.check}
@@ -34,11 +34,11 @@ func (t *Turn) carryOut(m *Move) {
 		}
 		n.engine.Errand(e)
 	case m.From == n.rank:
-		p := new(parcel)
+		p := new(outgoing)
 		if m.Kind == Copy {
-			p.key = parcelKey{m.Datum.Serial, m.Version, m.Box}
+			p.key = valueKey{m.Datum.Serial, m.Version, m.Box}
 		}
-		if !n.address(p, m.To, &t.step, about) {
+		if !n.addReceiver(p, m.To, &t.step, about) {
 			e.Use.Mode, e.Gated = data.Read, true
 			e.Visit = func(host []byte, l *data.Layout) error {
 				n.dispatch(p, bytes, func(value []byte) { l.Gather(value, host, elem) })
@@ -65,20 +65,20 @@ func (t *Turn) carryOut(m *Move) {
 }
 
 // flow keeps a rank from sending much more than a peer's program has asked for, which that
-// one would have to keep. Both count the bytes. After each window of them, the receiver
-// says that it has come so far, and the sender waits until it has said so of the last.
+// one would have to keep. Both count the bytes. The receiver acknowledges each window of bytes,
+// and the sender waits for the acknowledgement of the window before.
 type flow struct {
 	out, in int64
-	receipt *taskrt.Task
+	ack     *taskrt.Task
 }
 
 const (
-	// messageBytes stands for what a message takes beside its value.
+	// messageBytes is the overhead that is counted for each message.
 	messageBytes = 512
-	leastWindow  = 16 * messageBytes
+	minWindow    = 16 * messageBytes
 )
 
-func (n *Node) fills(count *int64, bytes int) bool {
+func (n *Node) fillsWindow(count *int64, bytes int) bool {
 	if *count += int64(bytes + messageBytes); n.window == 0 || *count < n.window {
 		return false
 	}
@@ -88,18 +88,18 @@ func (n *Node) fills(count *int64, bytes int) bool {
 
 func (t *Turn) sent(to, bytes int) {
 	n := t.node
-	if f := &n.flows[to]; n.fills(&f.out, bytes) {
-		if f.receipt != nil {
-			t.receipts = append(t.receipts, f.receipt)
+	if f := &n.flows[to]; n.fillsWindow(&f.out, bytes) {
+		if f.ack != nil {
+			t.acks = append(t.acks, f.ack)
 		}
-		f.receipt = n.expect(to, &t.step, 0, new(taskrt.Errand), func(_, _ []byte, _ *data.Layout) {})
+		f.ack = n.expect(to, &t.step, 0, new(taskrt.Errand), func(_, _ []byte, _ *data.Layout) {})
 	}
 }
 
 func (t *Turn) expected(from, bytes int) {
-	if n := t.node; n.fills(&n.flows[from].in, bytes) {
-		p := new(parcel)
-		n.address(p, from, &t.step, 0)
+	if n := t.node; n.fillsWindow(&n.flows[from].in, bytes) {
+		p := new(outgoing)
+		n.addReceiver(p, from, &t.step, 0)
 		n.dispatch(p, 0, func([]byte) {})
 	}
 }

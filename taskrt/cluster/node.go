@@ -21,10 +21,10 @@ type Node struct {
 	hosts       []string
 	transport   Transport
 	engine      *taskrt.Engine
-	post        post
-	aside       atomic.Pointer[func(from int, message []byte)]
+	mailbox     mailbox
+	onControl   atomic.Pointer[func(from int, message []byte)]
 	failed      atomic.Pointer[func(error)]
-	// check is what a task's end calls.
+	// check is the callback of every task, which ends the job on an error.
 	check func(error)
 	// ended is the handle of a task that runs elsewhere.
 	ended *taskrt.Task
@@ -38,14 +38,14 @@ type Node struct {
 	// mu guards the rest.
 	mu     sync.Mutex
 	ledger *Ledger
-	// program sums up the steps so far, and common those that no rank may skip.
+	// program is the digest of the steps so far, and common that of those that no rank may skip.
 	program, common digest
 	steps, arrays   uint64
 	skips, leaving  bool
 	flows           []flow
 	window          int64
 	hostLimit       int64 // the least of any rank, or 0
-	// reused sums the ledger's over the tasks and calls so far.
+	// reused sums Ledger.reused over the tasks and calls so far.
 	reused uint64
 	// gated lists the sends of the present step, which wait for it to be planned whole.
 	gated []*taskrt.Task
@@ -59,12 +59,12 @@ type Node struct {
 func NewNode(t Transport) *Node {
 	n := &Node{rank: t.Rank(), ranks: t.Ranks(), transport: t, closed: make(chan struct{})}
 	n.ledger, n.flows, n.timed = NewLedger(n.ranks, n.rank), make([]flow, n.ranks), map[digest]bool{}
-	n.post.peers, n.post.parcels = make([]peer, n.ranks), map[parcelKey]*parcel{}
-	for i := range n.post.peers {
-		n.post.peers[i] = peer{unsent: map[uint64]uint64{}, receipts: map[uint64]*receipt{}}
+	n.mailbox.peers, n.mailbox.unsentValues = make([]peer, n.ranks), map[valueKey]*outgoing{}
+	for i := range n.mailbox.peers {
+		n.mailbox.peers[i] = peer{unsent: map[uint64]uint64{}, pending: map[uint64]*incoming{}}
 	}
 	n.check = func(err error) { _ = n.Fail(err) }
-	t.Listen(n.post.buffers.take, n.deliver)
+	t.Listen(n.mailbox.buffers.take, n.deliver)
 	return n
 }
 
@@ -75,18 +75,18 @@ func Decline(t Transport, cause error) error {
 	return errors.Join(cause, n.Close())
 }
 
-// Start meets the other ranks. memory is what submitted work may keep alive on this
+// Start connects to the other ranks. memory is what submitted work may keep alive on this
 // machine, or 0 for no bound.
 func (n *Node) Start(e *taskrt.Engine, memory int64) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	n.engine, n.ended, n.stopWatching = e, e.NewBatch(ctx).Seal(nil), cancel
 	n.watchers.Go(func() { n.watch(ctx) })
-	type greeting struct {
+	type hello struct {
 		Host              string
 		Memory, HostLimit int64
 	}
 	host, _ := os.Hostname() // without one, ranks only take less memory
-	all, err := Exchange(ctx, n, "opening the runtime", All, greeting{host, memory, e.Host().Limit})
+	all, err := Exchange(ctx, n, "opening the runtime", All, hello{host, memory, e.Host().Limit})
 	if err != nil {
 		return err
 	}
@@ -100,10 +100,10 @@ func (n *Node) Start(e *taskrt.Engine, memory int64) error {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	// Half of a rank's share is for copies, and half for messages that come before their time.
+	// Half of a rank's share is for copies, and half for messages that arrive early.
 	for _, g := range all {
 		if share := max(1, g.Memory/neighbours[g.Host]/2/int64(n.ranks-1)); g.Memory > 0 && (n.ledger.Budget == 0 || share < n.ledger.Budget) {
-			n.ledger.Budget, n.window = share, max(share/2, leastWindow)
+			n.ledger.Budget, n.window = share, max(share/2, minWindow)
 		}
 	}
 	return nil
@@ -121,7 +121,7 @@ func (n *Node) Host(rank int) string { return n.hosts[rank] }
 // Poll implements taskrt.Ranks.
 func (n *Node) Poll() bool {
 	n.transport.Poll()
-	return n.post.awaited.Load() > 0
+	return n.mailbox.awaited.Load() > 0
 }
 
 func (n *Node) deliver(from int, message []byte) {
@@ -131,35 +131,35 @@ func (n *Node) deliver(from int, message []byte) {
 	case probeMessage:
 		n.probed(from, body)
 	case failureMessage:
-		cause := retold(string(body[1:]), body[0] != runFailed)
+		cause := remoteError(string(body[1:]), body[0] != runFailed)
 		if body[0] == ranksDisagree {
 			cause = disagreement{cause}
 		}
-		n.stop(&failure{from, cause})
-	case cargoMessage:
-		n.post.traffic.received.Add(int64(len(body)))
+		n.recordFailure(&failure{from, cause})
+	case payloadMessage:
+		n.mailbox.traffic.received.Add(int64(len(body)))
 		fallthrough
-	case asideMessage:
-		if handle := n.aside.Load(); handle != nil {
+	case controlMessage:
+		if handle := n.onControl.Load(); handle != nil {
 			(*handle)(from, body)
 		}
 	}
 }
 
 // Aside sends a message outside the order of the program. The slice is the node's from then on.
-// Cargo, as opposed to the ranks' talk, counts as traffic.
-func (n *Node) Aside(to int, message []byte, cargo bool) {
-	kind := asideMessage
-	if cargo {
-		kind = cargoMessage
-		n.post.traffic.messages.Add(1)
-		n.post.traffic.sent.Add(int64(len(message)))
+// It counts as traffic if payload is set.
+func (n *Node) Aside(to int, message []byte, payload bool) {
+	kind := controlMessage
+	if payload {
+		kind = payloadMessage
+		n.mailbox.traffic.messages.Add(1)
+		n.mailbox.traffic.sent.Add(int64(len(message)))
 	}
 	n.transport.Send(to, append(message, kind), nil)
 }
 
 // OnAside has such messages given to handle, which must not wait. Call it before Start.
-func (n *Node) OnAside(handle func(from int, message []byte)) { n.aside.Store(&handle) }
+func (n *Node) OnAside(handle func(from int, message []byte)) { n.onControl.Store(&handle) }
 
 // OnFail has f called once the job has failed. Call it before Start.
 func (n *Node) OnFail(f func(error)) { n.failed.Store(&f) }
@@ -189,8 +189,8 @@ func kindOfFailure(err error) byte {
 	return runFailed
 }
 
-// retold returns the error of another rank.
-func retold(text string, badInput bool) error {
+// remoteError returns the error of another rank.
+func remoteError(text string, badInput bool) error {
 	if badInput {
 		return invalid.Errorf("%s", text)
 	}
@@ -211,7 +211,7 @@ func (n *Node) Fail(err error) error {
 	if err == nil {
 		return nil
 	}
-	if n.stop(&failure{n.rank, err}) {
+	if n.recordFailure(&failure{n.rank, err}) {
 		notice := append(append([]byte{kindOfFailure(err)}, err.Error()...), failureMessage)
 		for rank := range n.ranks {
 			if rank != n.rank {
@@ -225,12 +225,12 @@ func (n *Node) Fail(err error) error {
 // graceTime is how long the ranks of a failed job have to close, before they are killed.
 const graceTime = 5 * time.Second
 
-func (n *Node) stop(f *failure) (first bool) {
+func (n *Node) recordFailure(f *failure) (first bool) {
 	if !n.failure.CompareAndSwap(nil, f) {
 		return false
 	}
 	go func() {
-		n.post.cancel(f)
+		n.mailbox.cancel(f)
 		if tell := n.failed.Load(); tell != nil {
 			(*tell)(f)
 		}

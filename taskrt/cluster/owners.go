@@ -13,8 +13,8 @@ import (
 type Tiling struct {
 	View  *data.View
 	Boxes []Tile
-	// grain is that of a record.
-	grain region.Box
+	// tileGrid is that of a record.
+	tileGrid region.Box
 }
 
 // Tile is a box of an array, and its owner.
@@ -31,7 +31,7 @@ func Tiles(d *program.Distribute, ranks int) (*Tiling, error) {
 			return fmt.Errorf("the owner of tile %v of %v: %w", index, d.View, err)
 		}
 		if t.Boxes == nil && d.Tile != [region.MaxRank]int{} && tile.IsBox() {
-			t.grain = tile.Box
+			t.tileGrid = tile.Box
 		}
 		for _, box := range boxesOf(data.Use{View: tile}) {
 			t.Boxes = append(t.Boxes, Tile{box, owner})
@@ -45,8 +45,8 @@ func (l *Ledger) Distribute(t *Tiling) []Move {
 	l.begin()
 	l.closeBefore(data.Use{View: t.View}, false)
 	r := l.record(t.View.Datum)
-	if l.number(r); !t.grain.Empty() {
-		r.grain = t.grain
+	if l.number(r); !t.tileGrid.Empty() {
+		r.tileGrid = t.tileGrid
 	}
 	for _, tile := range t.Boxes {
 		l.give(tile.Owner, r, tile.Box)
@@ -77,14 +77,14 @@ func (l *Ledger) Owner(v *data.View) int {
 	if h := r.sole(v.Box); h != nil {
 		return h.owner
 	}
-	if unowned := l.poll([]data.Use{{View: v}}, anyMode); unowned || !l.unanimous() {
+	if unowned := l.tallyOwners([]data.Use{{View: v}}, anyMode); unowned || !l.singleOwner() {
 		return All
 	}
-	return l.votes[0].rank
+	return l.tally[0].rank
 }
 
-// vote is the bytes that a rank owns of what a task uses.
-type vote struct {
+// ownerBytes is the bytes that a rank owns of what a task uses.
+type ownerBytes struct {
 	rank  int
 	fixed bool
 	bytes int
@@ -94,9 +94,10 @@ func anyMode(data.Mode) bool     { return true }
 func changes(m data.Mode) bool   { return m.Writes() && m != data.Reduce }
 func onlyReads(m data.Mode) bool { return m == data.Read }
 
-// poll counts the votes of the regions in some modes, and reports whether any has no owner.
-func (l *Ledger) poll(uses []data.Use, counts func(data.Mode) bool) (unowned bool) {
-	l.votes = l.votes[:0]
+// tallyOwners sums the bytes that each rank owns of the regions in some modes, and reports whether
+// any has no owner.
+func (l *Ledger) tallyOwners(uses []data.Use, counts func(data.Mode) bool) (unowned bool) {
+	l.tally = l.tally[:0]
 	var scratch [1]data.Region
 	for _, u := range uses {
 		for _, used := range u.Regions(scratch[:]) {
@@ -105,42 +106,42 @@ func (l *Ledger) poll(uses []data.Use, counts func(data.Mode) bool) (unowned boo
 			}
 			r := l.record(u.View.Datum)
 			if h := r.sole(used.Box); h != nil {
-				unowned = l.cast(h, used.Box.Size()*r.datum.ElemBytes) || unowned
+				unowned = l.addOwner(h, used.Box.Size()*r.datum.ElemBytes) || unowned
 				continue
 			}
 			r.pieces.Visit(used.Box, func(p *piece) {
-				unowned = l.cast(&p.Value, p.Box.Intersect(used.Box).Size()*r.datum.ElemBytes) || unowned
+				unowned = l.addOwner(&p.Value, p.Box.Intersect(used.Box).Size()*r.datum.ElemBytes) || unowned
 			})
 		}
 	}
 	return unowned
 }
 
-func (l *Ledger) cast(h *holding, bytes int) (unowned bool) {
+func (l *Ledger) addOwner(h *ownership, bytes int) (unowned bool) {
 	if h.owner == All {
 		return true
 	}
-	for i := range l.votes {
-		if v := &l.votes[i]; v.rank == h.owner && v.fixed == h.fixed {
+	for i := range l.tally {
+		if v := &l.tally[i]; v.rank == h.owner && v.fixed == h.fixed {
 			v.bytes += bytes
 			return false
 		}
 	}
-	l.votes = append(l.votes, vote{h.owner, h.fixed, bytes})
+	l.tally = append(l.tally, ownerBytes{h.owner, h.fixed, bytes})
 	return false
 }
 
-func (l *Ledger) unanimous() bool {
-	return !slices.ContainsFunc(l.votes, func(v vote) bool { return v.rank != l.votes[0].rank })
+func (l *Ledger) singleOwner() bool {
+	return !slices.ContainsFunc(l.tally, func(v ownerBytes) bool { return v.rank != l.tally[0].rank })
 }
 
-// elect returns the owner of most, an owner that the user chose before any other.
-func (l *Ledger) elect(uses []data.Use, counts func(data.Mode) bool) (rank int, ok bool) {
-	if l.poll(uses, counts); len(l.votes) == 0 {
+// majorityOwner returns the rank that owns the most bytes. Owners that the user chose take precedence.
+func (l *Ledger) majorityOwner(uses []data.Use, counts func(data.Mode) bool) (rank int, ok bool) {
+	if l.tallyOwners(uses, counts); len(l.tally) == 0 {
 		return 0, false
 	}
-	best := l.votes[0]
-	for _, v := range l.votes[1:] {
+	best := l.tally[0]
+	for _, v := range l.tally[1:] {
 		if v.fixed && !best.fixed || v.fixed == best.fixed && (v.bytes > best.bytes || v.bytes == best.bytes && v.rank < best.rank) {
 			best = v
 		}
@@ -151,17 +152,17 @@ func (l *Ledger) elect(uses []data.Use, counts func(data.Mode) bool) (rank int, 
 // Place returns the rank that runs a task: the owner of most of what it writes. If that
 // has no owner, the task goes by the place of a part in its array, or else follows what it reads.
 func (l *Ledger) Place(uses []data.Use) int {
-	if rank, ok := l.elect(uses, changes); ok {
+	if rank, ok := l.majorityOwner(uses, changes); ok {
 		return rank
 	}
 	written, read := firstIn(uses, changes), firstIn(uses, onlyReads)
-	if rank, ok := l.natural(written); ok {
+	if rank, ok := l.defaultOwner(written); ok {
 		return rank
 	}
-	if rank, ok := l.elect(uses, onlyReads); ok {
+	if rank, ok := l.majorityOwner(uses, onlyReads); ok {
 		return rank
 	}
-	if rank, ok := l.natural(read); ok || written == nil {
+	if rank, ok := l.defaultOwner(read); ok || written == nil {
 		return rank
 	}
 	return int(l.numbered % uint64(l.ranks)) // new arrays go to the ranks in turn
@@ -176,8 +177,8 @@ func firstIn(uses []data.Use, counts func(data.Mode) bool) *data.View {
 	return nil
 }
 
-// natural deals the tiles of a matrix out in turn, and gives other parts to ranks in blocks.
-func (l *Ledger) natural(v *data.View) (rank int, ok bool) {
+// defaultOwner distributes the tiles of a matrix block-cyclically, and other parts in blocks.
+func (l *Ledger) defaultOwner(v *data.View) (rank int, ok bool) {
 	if v == nil {
 		return 0, false
 	}
@@ -200,8 +201,7 @@ func Grid(ranks int) (rows int) {
 	return rows
 }
 
-// Cyclic returns the rank that a tile of a matrix meets, when a grid of ranks is laid
-// over it again and again.
+// Cyclic returns a tile's owner in a 2D block-cyclic distribution.
 func Cyclic(tile []int, rows, ranks int) int {
 	cols := ranks / rows
 	return tile[0]%rows*cols + tile[1]%cols

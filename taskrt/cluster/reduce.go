@@ -33,7 +33,7 @@ func (l *Ledger) contribute(rank int, u data.Use) {
 	r := l.record(u.View.Datum)
 	i := slices.IndexFunc(l.reductions, func(open *reduction) bool { return open.takes(u) })
 	if i < 0 {
-		root, owned := l.elect([]data.Use{u}, anyMode)
+		root, owned := l.majorityOwner([]data.Use{u}, anyMode)
 		if !owned {
 			root = rank
 		}
@@ -74,7 +74,7 @@ func (l *Ledger) closeThose(ended func(*reduction) bool) {
 		}
 		r, members := l.record(open.view.Datum), open.members
 		for i := len(members) - 1; i > 0; i-- {
-			if from, to := members[i], members[Parent(i)]; l.concerns(from, to) {
+			if from, to := members[i], members[parent(i)]; l.concerns(from, to) {
 				l.add(Move{Kind: Fold, From: from, To: to, Datum: r.datum, Operator: open.operator}, r, open.boxes)
 			}
 		}

@@ -20,28 +20,28 @@ func (n *Node) Owner(v *data.View) int {
 	return n.ledger.Owner(v)
 }
 
-// recall drops the copies of views that a skipped write may have outdated, on a rank or on All.
+// invalidate drops the copies of views that a skipped write may have outdated, on a rank or on All.
 // The caller holds n.mu, and may keep the moves.
-func (n *Node) recall(on int, views ...*data.View) (drops []Move) {
+func (n *Node) invalidate(on int, views ...*data.View) (drops []Move) {
 	if !n.skips {
 		return nil
 	}
 	for _, v := range views {
 		// A drop would wait for an open access, whose callback may be what waits for this step.
 		if r := n.ledger.record(v.Datum); r.accesses == 0 {
-			drops = append(drops, n.ledger.recall(on, r, v)...)
+			drops = append(drops, n.ledger.invalidate(on, r, v)...)
 		}
 	}
 	return drops
 }
 
-// gather is the ledger's, with values that are up to date.
+// gather is Ledger.Gather, after dropping the copies that may be stale.
 func (n *Node) gather(to int, views ...*data.View) []Move {
-	return append(n.recall(to, views...), n.ledger.Gather(to, views...)...)
+	return append(n.invalidate(to, views...), n.ledger.Gather(to, views...)...)
 }
 
-// recall leaves what has no chosen owner, since no rank may skip a write to that.
-func (l *Ledger) recall(on int, r *record, v *data.View) []Move {
+// invalidate skips what has no chosen owner, since no rank may skip a write to that.
+func (l *Ledger) invalidate(on int, r *record, v *data.View) []Move {
 	l.begin()
 	for _, box := range boxesOf(data.Use{View: v}) {
 		for _, p := range l.isolate(r, box) {
@@ -57,9 +57,9 @@ func (l *Ledger) recall(on int, r *record, v *data.View) []Move {
 	return l.moves
 }
 
-// reuse counts elements for which a rank has no need of their owner. That one adds what the
-// other takes away, so the counts of all ranks sum to 0 if they agree.
-func (l *Ledger) reuse(h *holding, by int, r *record, elems int) {
+// reuse counts a use of a cached copy. The owner adds a weight and the user subtracts it, so the
+// counts of all ranks sum to 0 if they agree.
+func (l *Ledger) reuse(h *ownership, by int, r *record, elems int) {
 	if h.owner == by || h.owner == All || !l.concerns(h.owner, by) {
 		return
 	}
@@ -70,8 +70,8 @@ func (l *Ledger) reuse(h *holding, by int, r *record, elems int) {
 	l.reused += weight
 }
 
-// audit ends the job if a task may have used a copy that was out of date.
-func (n *Node) audit(ctx context.Context) error {
+// checkSkips ends the job if a task may have used a copy that was out of date.
+func (n *Node) checkSkips(ctx context.Context) error {
 	n.mu.Lock()
 	if !n.skips {
 		n.mu.Unlock()

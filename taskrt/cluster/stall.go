@@ -10,8 +10,8 @@ import (
 // no stamps are ever compared. A time limit would end sound jobs with long tasks. Instead, a
 // rank that has waited for a while sends a probe to the sender. If that one has yet to get a
 // message that comes before the send in its program, it passes the probe on to the sender of
-// that. In one program each step leads to an earlier message, so a probe that comes back to
-// its start, at a later message than it left from, proves that there are several.
+// that. In one program each step leads to an earlier message, so a probe that returns to its
+// origin at a later message than it left from proves that the programs differ.
 
 const stallTime = 250 * time.Millisecond
 
@@ -26,16 +26,16 @@ type probe struct {
 func (n *Node) watch(ctx context.Context) {
 	ticker := time.NewTicker(stallTime)
 	defer ticker.Stop()
-	var stalled *receipt
+	var stalled *incoming
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		n.post.mu.Lock()
-		r := n.post.oldest()
-		n.post.mu.Unlock()
+		n.mailbox.mu.Lock()
+		r := n.mailbox.oldest()
+		n.mailbox.mu.Unlock()
 		if r != nil && r == stalled {
 			n.probe(r, probe{origin: uint64(n.rank), place: r.place})
 		}
@@ -43,9 +43,9 @@ func (n *Node) watch(ctx context.Context) {
 	}
 }
 
-func (p *post) oldest() (oldest *receipt) {
+func (p *mailbox) oldest() (oldest *incoming) {
 	for _, peer := range p.peers {
-		for _, r := range peer.receipts {
+		for _, r := range peer.pending {
 			if r.task != nil && (oldest == nil || r.place < oldest.place) {
 				oldest = r
 			}
@@ -54,23 +54,23 @@ func (p *post) oldest() (oldest *receipt) {
 	return oldest
 }
 
-func (n *Node) probe(r *receipt, p probe) {
+func (n *Node) probe(r *incoming, p probe) {
 	n.transport.Send(r.from, append(appendWords(nil, p.origin, p.place, r.number, p.hops+1), probeMessage), nil)
 }
 
 func (n *Node) probed(from int, message []byte) {
 	p := probe{word(message, 0), word(message, 1), word(message, 2), word(message, 3)}
-	n.post.mu.Lock()
-	peer, oldest := &n.post.peers[from], n.post.oldest()
+	n.mailbox.mu.Lock()
+	peer, oldest := &n.mailbox.peers[from], n.mailbox.oldest()
 	send, pending := peer.unsent[p.number]
 	if p.number > peer.sends {
 		send, pending = math.MaxUint64, true
 	}
-	n.post.mu.Unlock()
+	n.mailbox.mu.Unlock()
 	switch {
 	case !pending || oldest == nil || oldest.place > send:
 	case p.origin == uint64(n.rank) && send > p.place:
-		_ = n.Fail(n.circle(oldest))
+		_ = n.Fail(n.cycleError(oldest))
 	case p.hops < uint64(n.ranks):
 		n.probe(oldest, p)
 	}

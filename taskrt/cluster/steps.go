@@ -11,7 +11,7 @@ import (
 	"github.com/tandemrt/tandem/taskrt"
 )
 
-// step is something that the program has asked of all ranks.
+// step identifies an operation that all ranks submit.
 type step struct {
 	name string
 	// signature is the same on all ranks that see the step.
@@ -19,18 +19,18 @@ type step struct {
 	number             uint64
 }
 
-// audience says which ranks must see a step.
-type audience int
+// visibility says which ranks must see a step.
+type visibility int
 
 const (
-	unskippable audience = iota
+	unskippable visibility = iota
 	// skippable steps may be left out once the program has asked for an owner,
 	skippable
 	// and private ones always, by a rank that they do not concern.
 	private
 )
 
-func (n *Node) enter(name string, arguments digest, who audience) step {
+func (n *Node) enter(name string, arguments digest, who visibility) step {
 	s := step{name: name, signature: arguments.text(name)}
 	if who == unskippable {
 		n.common = n.common.with(uint64(s.signature))
@@ -58,9 +58,9 @@ type local struct {
 	accesses int
 }
 
-// meet binds an array on its first use, even one that runs elsewhere, so that every rank
-// hears of its host accesses.
-func (n *Node) meet(v *data.View, distributed bool) (*record, error) {
+// register binds an array on its first use, even one that runs elsewhere, so that every rank sees
+// its host accesses.
+func (n *Node) register(v *data.View, distributed bool) (*record, error) {
 	if v.Datum.Freed() {
 		return nil, data.ErrFreed
 	}
@@ -82,10 +82,10 @@ func (n *Node) meet(v *data.View, distributed bool) (*record, error) {
 	return r, nil
 }
 
-func (n *Node) meetAll(uses []data.Use) error {
+func (n *Node) registerAll(uses []data.Use) error {
 	for i := range uses {
 		if uses[i].Mode != data.Scratch {
-			r, err := n.meet(uses[i].View, false)
+			r, err := n.register(uses[i].View, false)
 			if err != nil {
 				return err
 			}
@@ -119,8 +119,8 @@ type Turn struct {
 	after []Move
 	// moved is set if any move was submitted.
 	moved bool
-	// receipts must have come before the program goes on.
-	receipts []*taskrt.Task
+	// acks must have arrived before the program goes on.
+	acks []*taskrt.Task
 }
 
 // begin submits the first moves of a step that the ledger has entered, and releases n.mu.
@@ -133,7 +133,7 @@ func (n *Node) begin(t *Turn, moves Moves) {
 func (t *Turn) submit(moves []Move) {
 	n := t.node
 	for i := range moves {
-		t.carryOutInParts(&moves[i])
+		t.submitInParts(&moves[i])
 	}
 	gated := n.gated
 	n.gated, t.moved = nil, t.moved || len(moves) > 0
@@ -152,13 +152,14 @@ func (t *Turn) finish() {
 	}
 }
 
-// End ends the turn, and waits while too much is pending here or has been sent ahead.
+// End ends the turn, and waits while too much work is pending here, or this rank is too far ahead
+// of a receiver.
 func (t *Turn) End(ctx context.Context) error {
 	if t.finish(); !t.moved {
 		return nil
 	}
-	for _, receipt := range t.receipts {
-		if err := t.node.await(ctx, receipt); err != nil {
+	for _, ack := range t.acks {
+		if err := t.node.await(ctx, ack); err != nil {
 			return err
 		}
 	}
@@ -179,7 +180,7 @@ func CheckRank(rank, ranks int) error {
 // Task begins work that runs whole: on a rank, or with All where the ledger places it.
 func (n *Node) Task(t *Turn, batch *taskrt.Batch, name string, arguments uint64, uses []data.Use, rank int) error {
 	n.mu.Lock()
-	if err := n.meetAll(uses); err != nil {
+	if err := n.registerAll(uses); err != nil {
 		n.mu.Unlock()
 		return err
 	}
@@ -194,13 +195,13 @@ func (n *Node) Task(t *Turn, batch *taskrt.Batch, name string, arguments uint64,
 }
 
 // onViews is a step with no work of its own. plan is called with n.mu held.
-func (n *Node) onViews(ctx context.Context, batch *taskrt.Batch, name string, who audience, views []*data.View, plan func() ([]Move, digest)) error {
+func (n *Node) onViews(ctx context.Context, batch *taskrt.Batch, name string, who visibility, views []*data.View, plan func() ([]Move, digest)) error {
 	uses := make([]data.Use, len(views))
 	for i, v := range views {
 		uses[i].View = v
 	}
 	n.mu.Lock()
-	if err := n.meetAll(uses); err != nil {
+	if err := n.registerAll(uses); err != nil {
 		n.mu.Unlock()
 		return err
 	}
@@ -218,7 +219,7 @@ func (n *Node) Distribute(ctx context.Context, batch *taskrt.Batch, d *program.D
 		return err
 	}
 	n.mu.Lock()
-	_, err = n.meet(d.View, true)
+	_, err = n.register(d.View, true)
 	n.mu.Unlock()
 	if err != nil {
 		return err
@@ -227,7 +228,7 @@ func (n *Node) Distribute(ctx context.Context, batch *taskrt.Batch, d *program.D
 		for _, tile := range tiles.Boxes {
 			owners = owners.box(&tile.Box).with(uint64(tile.Owner))
 		}
-		return append(n.recall(All, d.View), n.ledger.Distribute(tiles)...), owners
+		return append(n.invalidate(All, d.View), n.ledger.Distribute(tiles)...), owners
 	})
 }
 
@@ -254,7 +255,7 @@ func (n *Node) Sync(ctx context.Context, batch *taskrt.Batch, views []*data.View
 		for _, v := range views {
 			n.ledger.closeBefore(data.Use{View: v}, false)
 			r := n.ledger.record(v.Datum)
-			for _, box := range r.where(v.Box, func(h *holding) bool { return h.owner == n.rank || copies && h.heldBy(n.rank) }) {
+			for _, box := range r.where(v.Box, func(h *ownership) bool { return h.owner == n.rank || copies && h.heldBy(n.rank) }) {
 				for _, part := range r.cut(nil, box) {
 					parts = append(parts, useOf(v.Datum, part, data.Read))
 				}

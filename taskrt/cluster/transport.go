@@ -2,9 +2,9 @@
 // submits the same steps and works out by itself what it must run, send and
 // receive, so there is no master. Programs reach it through package tandem.
 //
-// What decides is apart from what does. A Ledger says where a task runs and what
-// must travel, and reads no clock and sends nothing, so a simulation can drive it.
-// A Node carries that out on an engine, over a Transport.
+// A [Ledger] decides where a task runs and which data must move. It reads no clock and sends
+// nothing, so a simulation can use it too. A [Node] carries the moves out on an engine, over a
+// [Transport]. How a call is cut among ranks is left to package partition.
 package cluster
 
 // Transport carries messages between the ranks of a job. Goroutines may share it.

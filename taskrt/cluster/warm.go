@@ -65,7 +65,7 @@ func (w *warming) tiles(d *program.Distribute) error {
 	w.distributed[d.View.Datum] = true
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	r, err := w.meet(d.View, true)
+	r, err := w.register(d.View, true)
 	for _, tile := range tiles.Boxes {
 		if err == nil && r.number == 0 && tile.Owner == w.rank {
 			w.touch(useOf(r.datum, tile.Box, data.Read))
@@ -78,7 +78,7 @@ func (w *warming) tiles(d *program.Distribute) error {
 func (w *warming) load(uses []data.Use, rank int) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err := w.meetAll(uses); err != nil {
+	if err := w.registerAll(uses); err != nil {
 		return err
 	}
 	for _, u := range uses {

@@ -43,17 +43,17 @@ type node struct {
 	// at is the time of its next event, and place its index in waiting.
 	at    time.Duration
 	place int
-	// lines are what its program has yet to do. With starved set, it waits for one.
-	lines   []numbered
-	starved bool
-	step    int // of the last line
-	ended   time.Duration
-	post
+	// commands are what its program has yet to do. With starved set, it waits for one.
+	commands []stepCommand
+	starved  bool
+	step     int // of the last command
+	ended    time.Duration
+	nic
 }
 
-// numbered is a line, and the step of the program that it belongs to.
-type numbered struct {
-	line
+// stepCommand is a command, and the step of the program that it belongs to.
+type stepCommand struct {
+	command
 	step int
 }
 
@@ -70,7 +70,7 @@ func NewCluster(ranks []*Simulation, network Network) *Cluster {
 	c := &Cluster{network: network}
 	for rank, s := range ranks {
 		n := &node{Simulation: s, cluster: c, rank: rank}
-		n.parcels, s.node = map[parcelKey]*parcel{}, n
+		n.multicasts, s.node = map[multicastKey]*multicast{}, n
 		n.resume, _ = iter.Pull(n.run) // Close lets it come to its end
 		c.nodes = append(c.nodes, n)
 		heap.Push(&c.waiting, n)
@@ -89,7 +89,7 @@ func (c *Cluster) Step() {
 // run advances the time until a rank needs more of the program, or nothing is left to happen.
 func (c *Cluster) run() {
 	for len(c.waiting) > 0 {
-		if n := c.waiting[0]; n.starved && len(n.lines) == 0 && !c.closed {
+		if n := c.waiting[0]; n.starved && len(n.commands) == 0 && !c.closed {
 			return
 		}
 		c.resumeFirst()
@@ -103,23 +103,23 @@ func (c *Cluster) resumeFirst() {
 	}
 }
 
-func (n *node) hold(l line) { n.lines = append(n.lines, numbered{l, n.cluster.steps}) }
+func (n *node) hold(l command) { n.commands = append(n.commands, stepCommand{l, n.cluster.steps}) }
 
 func (n *node) run(yield func(struct{}) bool) {
 	n.yield = yield
-	for len(n.lines) > 0 || !n.cluster.closed {
-		if n.starved = len(n.lines) == 0; n.starved {
+	for len(n.commands) > 0 || !n.cluster.closed {
+		if n.starved = len(n.commands) == 0; n.starved {
 			if n.at = n.now; n.cluster.awaiting() {
 				n.at = n.idle()
 			}
 			yield(struct{}{})
 			continue
 		}
-		l := n.lines[0]
-		n.lines[0], n.lines = numbered{}, n.lines[1:]
+		l := n.commands[0]
+		n.commands[0], n.commands = stepCommand{}, n.commands[1:]
 		n.skipTo(l.step - 1)
 		n.step = l.step
-		n.perform(l.line)
+		n.execute(l.command)
 	}
 	n.starved = false
 	n.skipTo(n.cluster.steps)
@@ -144,21 +144,21 @@ func (n *node) skipTo(step int) {
 func (s *Simulation) due(by time.Duration) bool {
 	if n := s.node; n != nil {
 		for c := n.cluster; len(c.waiting) > 0; n.yield(struct{}{}) {
-			if n.at = by; s.agenda.due(by) {
-				n.at = s.agenda.events[0].at
+			if n.at = by; s.events.due(by) {
+				n.at = s.events.heap[0].at
 			}
 			if n.at-c.network.Latency <= c.waiting[0].at {
 				break
 			}
 		}
 	}
-	return s.agenda.due(by)
+	return s.events.due(by)
 }
 
-// book has f called in a node's time.
-func (n *node) book(at time.Duration, f func()) {
+// schedule has f called in a node's time.
+func (n *node) schedule(at time.Duration, f func()) {
 	at = max(at, n.now) // a rank may have run ahead of one that was waiting for a mark
-	n.agenda.add(event{at: at, kind: messageMoves, errand: &errand{end: func(error) { f() }}})
+	n.events.add(event{at: at, kind: callbackDue, stageIn: &stageIn{end: func(error) { f() }}})
 	if at < n.at && n.place >= 0 {
 		n.at = at
 		heap.Fix(&n.cluster.waiting, n.place)

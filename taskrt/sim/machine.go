@@ -1,7 +1,7 @@
 // Package sim runs tasks in virtual time, on a machine that is only described. The
 // order of the tasks, their copies and their placement are decided by the code of
-// the live runtime; this package plays the workers, the links and the clock.
-// Programs reach it through package tandem.
+// the live runtime; this package models the workers, the links, the disk and the clock. The caller
+// supplies the tasks and their times. Programs reach it through package tandem.
 package sim
 
 import (

@@ -35,7 +35,7 @@ func (s *Simulation) newMark(pending int) *Mark {
 func (s *Simulation) Mark() *Mark {
 	m, next := s.open, s.newMark(2)
 	s.open = next
-	s.play(line{other: func() {
+	s.enqueue(command{other: func() {
 		m.next = next
 		s.release(m)
 	}})
@@ -67,17 +67,17 @@ func (s *Simulation) jobEnded(j *job, device int) {
 
 // Await returns when a mark has ended, or a failure keeps it from that.
 func (s *Simulation) Await(m *Mark) {
-	s.play(line{other: func() {
+	s.enqueue(command{other: func() {
 		if m.Ended() {
 			return
 		}
 		s.stepper.Advance(true)
-		for !m.Ended() && s.due(never) && !s.script.abandoned.Load() {
+		for !m.Ended() && s.due(never) && !s.queue.abandoned.Load() {
 			s.advance()
 		}
 		s.program = s.now + s.machine.Wake
 	}})
-	s.script.drain()
+	s.queue.drain()
 }
 
 // Valid returns what a device holds of an array, as of the last Await.
@@ -100,7 +100,7 @@ func (c *Cluster) Await(marks []*Mark) (at time.Duration) {
 		if n.starved {
 			n.at = n.now
 		}
-		n.hold(line{other: func() { n.program = max(n.program, at+c.network.Latency) }})
+		n.hold(command{other: func() { n.program = max(n.program, at+c.network.Latency) }})
 	}
 	heap.Init(&c.waiting)
 	return at
@@ -118,8 +118,8 @@ func (c *Cluster) awaiting() bool {
 func (n *node) idle() time.Duration {
 	c := n.cluster
 	n.stepper.Advance(true)
-	for c.awaiting() && n.agenda.due(never) {
-		if at := n.agenda.events[0].at; at-c.network.Latency > c.waiting[0].at {
+	for c.awaiting() && n.events.due(never) {
+		if at := n.events.heap[0].at; at-c.network.Latency > c.waiting[0].at {
 			return at
 		}
 		n.advance()

@@ -28,7 +28,7 @@ type flow struct {
 	left, rate float64
 	weight     float64
 	onDisk     bool
-	waiters    []*errand
+	waiters    []*stageIn
 }
 
 func flowOf(t *data.Transfer) *flow {
@@ -76,7 +76,7 @@ func (s *Simulation) begin(start []*data.Transfer) {
 		if t.Src.Memory == data.Backing || t.Dst.Memory == data.Backing {
 			s.addDisk(f)
 		}
-		s.agenda.add(event{at: s.now + Duration(f.Latency.Seconds()*weight), kind: flowStarts, flow: f})
+		s.events.add(event{at: s.now + Duration(f.Latency.Seconds()*weight), kind: flowStarts, flow: f})
 	}
 }
 
@@ -104,7 +104,7 @@ func (s *Simulation) startFlow(f *flow) {
 		at--
 	}
 	n.flows = slices.Insert(n.flows, at, f)
-	s.reshare()
+	s.updateRates()
 }
 
 func (s *Simulation) endFlow(f *flow, version uint32) {
@@ -115,7 +115,7 @@ func (s *Simulation) endFlow(f *flow, version uint32) {
 	n.catchUp(s.now)
 	at := slices.Index(n.flows, f)
 	n.flows = slices.Delete(n.flows, at, at+1)
-	s.reshare()
+	s.updateRates()
 
 	var scratch [4]*data.Transfer
 	s.begin(s.stepper.Arrive(scratch[:0], t))
@@ -137,9 +137,9 @@ func (n *network) catchUp(now time.Duration) {
 	n.copying, n.since = n.copyingBy(now), now
 }
 
-// reshare gives the flows on the bus equal rates, but none more than its link
-// carries, and books the end of the first.
-func (s *Simulation) reshare() {
+// updateRates gives the flows on the bus equal rates, but none more than its link
+// carries, and schedules the end of the first to finish.
+func (s *Simulation) updateRates() {
 	n := &s.network
 	spare, crossings, onDisk := s.machine.Bus, 0, 0
 	for _, f := range n.flows {
@@ -162,6 +162,6 @@ func (s *Simulation) reshare() {
 		}
 	}
 	if n.version++; first != nil {
-		s.agenda.add(event{at: s.now + Duration(soonest), kind: flowEnds, flow: first, version: n.version})
+		s.events.add(event{at: s.now + Duration(soonest), kind: flowEnds, flow: first, version: n.version})
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func TestEventsComeByTimeAndThenInOrder(t *testing.T) {
-	var q agenda
+	var q eventQueue
 	r := rand.New(rand.NewPCG(1, 0))
 	var want []event
 	for i := range 200 {

@@ -34,7 +34,7 @@ type Options struct {
 	// Valid returns what a device holds of an array at the start. Without it, all
 	// is on the host.
 	Valid func(d *data.Datum, device int) region.Set
-	// Long has the time advance on a goroutine of its own, while the caller prepares the
+	// Long advances the time on a goroutine of its own, while the caller prepares the
 	// next tasks. The result is the same.
 	Long bool
 	// Graph is told of every task.
@@ -68,7 +68,7 @@ type Task struct {
 	Launched func(device int, seconds float64)
 }
 
-// Result is the account of a simulation.
+// Result is the outcome of a simulation.
 type Result struct {
 	Time    time.Duration
 	Devices []Usage
@@ -100,8 +100,8 @@ type Simulation struct {
 	machine *Machine
 	options Options
 	stepper *taskrt.Stepper
-	dice    *rand.Rand
-	script  script
+	rng     *rand.Rand
+	queue   commandQueue
 	open    *Mark // of the tasks that are being submitted
 	node    *node // nil unless it is one of a cluster
 	// stopTrace is nil without Options.Trace.
@@ -111,8 +111,8 @@ type Simulation struct {
 	now time.Duration
 	// program is the time that the submitter has reached.
 	program time.Duration
-	agenda  agenda
-	seats   []seat
+	events  eventQueue
+	slots   []slot
 	devices []device
 	network network
 	host    HostUsage
@@ -125,7 +125,7 @@ type Simulation struct {
 // New returns a simulation in which nothing has happened yet.
 func New(m *Machine, o Options) *Simulation {
 	s := &Simulation{machine: m, options: o, devices: make([]device, len(m.Devices)), weight: 1}
-	s.dice, s.open = rand.New(rand.NewPCG(o.Seed, 0)), s.newMark(1)
+	s.rng, s.open = rand.New(rand.NewPCG(o.Seed, 0)), s.newMark(1)
 	for from := range m.Devices {
 		for to, l := range m.Links[from] {
 			s.copies = append(s.copies, copyTime{l.Latency.Seconds() * 1e9, 1e9 / m.alone(m.Links[from][to])})
@@ -143,8 +143,8 @@ func New(m *Machine, o Options) *Simulation {
 	if o.Trace != nil {
 		s.stopTrace = s.stepper.RecordTrace()
 	}
-	for number, device := range s.stepper.Seats() {
-		s.seats = append(s.seats, seat{number: number, device: device})
+	for number, device := range s.stepper.Slots() {
+		s.slots = append(s.slots, slot{number: number, device: device})
 	}
 	return s
 }
@@ -173,8 +173,8 @@ type job struct {
 	Task
 	of   *Simulation
 	mark *Mark
-	// luck is its time over the predicted one, on any device.
-	luck   float64
+	// noise is the ratio of its real time to the predicted one, on any device.
+	noise  float64
 	inline [3]data.Use
 }
 
@@ -193,16 +193,16 @@ func (j *job) Cost(device int) (sched.Cost, bool) {
 
 func (j *job) Run(*taskrt.Activation) error { return errors.New("a simulated task cannot be run") }
 
-// Submit adds a task to the flow.
+// Submit adds a task to the program.
 func (s *Simulation) Submit(t Task) {
-	j := &job{Task: t, of: s, mark: s.open, luck: 1}
+	j := &job{Task: t, of: s, mark: s.open, noise: 1}
 	j.Parts, j.Width = max(1, t.Parts), max(1, t.Width)
 	j.Task.Uses = j.inline[:0]
 	for _, u := range t.Uses {
 		j.Task.Uses = append(j.Task.Uses, s.stepper.Twin(u))
 	}
 	if noise := s.options.Noise; noise > 0 {
-		j.luck = math.Exp(noise*s.dice.NormFloat64() - noise*noise/2) // whose mean is 1
+		j.noise = math.Exp(noise*s.rng.NormFloat64() - noise*noise/2) // whose mean is 1
 	}
 	if g := s.options.Graph; g != nil {
 		var scratch [16]float64
@@ -211,11 +211,11 @@ func (s *Simulation) Submit(t Task) {
 			seconds = append(seconds, s.seconds(j, d))
 		}
 		if s.node == nil {
-			t.Uses = j.Task.Uses // which are quicker to look up, but one rank's own
+			t.Uses = j.Task.Uses // twins are quicker to look up, but differ between ranks
 		}
 		g.Add(t.Kind, t.Uses, seconds)
 	}
-	s.play(line{job: j})
+	s.enqueue(command{job: j})
 }
 
 func (s *Simulation) submit(j *job) {
@@ -230,12 +230,12 @@ func (s *Simulation) CloseReductions(uses []data.Use) {
 	for i, u := range uses {
 		twins[i] = s.stepper.Twin(u)
 	}
-	s.play(line{other: func() { s.stepper.CloseReductions(twins) }})
+	s.enqueue(command{other: func() { s.stepper.CloseReductions(twins) }})
 }
 
 // seconds returns how long a job really takes.
 func (s *Simulation) seconds(j *job, device int) float64 {
-	seconds := j.Seconds[device] * j.Weight * j.luck / float64(j.Width)
+	seconds := j.Seconds[device] * j.Weight * j.noise / float64(j.Width)
 	if s.options.Slowdown != nil {
 		seconds *= s.options.Slowdown[device]
 	}
@@ -258,21 +258,21 @@ func (s *Simulation) admit(weight float64, tasks int) {
 // program does when it writes an array. It does not wait.
 func (s *Simulation) Access(device int, use data.Use, weight float64) {
 	use = s.stepper.Twin(use)
-	e := &errand{staging: s.stepper.Sync(device, use), weight: weight}
+	e := &stageIn{staging: s.stepper.Sync(device, use), weight: weight}
 	if use.Mode != data.Read {
 		e.staging = s.stepper.Stage(device, use)
 	}
-	s.play(line{other: func() {
+	s.enqueue(command{other: func() {
 		s.admit(weight, 1)
 		s.stepper.Access(use, func(end func(error)) {
 			e.end = end
-			s.agenda.add(event{at: s.now, kind: errandStarts, errand: e})
+			s.events.add(event{at: s.now, kind: stagingResumes, stageIn: e})
 		})
 	}})
 }
 
 // Wait returns when all that was submitted has ended.
-func (s *Simulation) Wait(weight float64) { s.play(line{other: func() { s.wait(weight) }}) }
+func (s *Simulation) Wait(weight float64) { s.enqueue(command{other: func() { s.wait(weight) }}) }
 
 func (s *Simulation) wait(weight float64) {
 	s.stepper.Flush()
@@ -284,15 +284,15 @@ func (s *Simulation) wait(weight float64) {
 
 func (s *Simulation) runUntil(pending int) {
 	s.stepper.Advance(true)
-	for s.stepper.Pending() > pending && s.due(never) && !s.script.abandoned.Load() {
+	for s.stepper.Pending() > pending && s.due(never) && !s.queue.abandoned.Load() {
 		s.advance()
 	}
 }
 
-// Close waits for all tasks, and returns the account or the errors of those that failed.
+// Close waits for all tasks, and returns the result or the errors of those that failed.
 func (s *Simulation) Close() (*Result, error) {
 	s.Wait(1)
-	s.script.finish()
+	s.queue.finish()
 	if err := s.stepper.Err(); err != nil {
 		return nil, err
 	}
@@ -309,24 +309,24 @@ func (s *Simulation) Close() (*Result, error) {
 	return r, nil
 }
 
-// advance makes the next event happen.
+// advance processes the next event.
 func (s *Simulation) advance() {
-	e := s.agenda.next()
+	e := s.events.next()
 	s.now = e.at
 	switch e.kind {
-	case seatWakes:
-		s.take(e.errand.seat)
-	case errandStarts:
-		s.stage(e.errand)
+	case slotWakes:
+		s.take(e.stageIn.slot)
+	case stagingResumes:
+		s.stage(e.stageIn)
 	case kernelEnds:
-		s.endKernel(e.errand.seat)
+		s.endKernel(e.stageIn.slot)
 	case flowStarts:
 		s.startFlow(e.flow)
 	case flowEnds:
 		s.endFlow(e.flow, e.version)
-	case messageMoves:
-		e.errand.end(nil)
-	case alarmRings:
+	case callbackDue:
+		e.stageIn.end(nil)
+	case alarmFires:
 		s.stepper.Advance(false)
 	}
 }
@@ -352,7 +352,7 @@ func (d *driver) bus(from, to, bytes int) time.Duration {
 	return Duration(float64(bytes*d.machine.Links[from][to].BusCrossings) / d.machine.Bus * d.weight)
 }
 
-func (d *driver) Alarm(at time.Duration) { d.agenda.add(event{at: max(at, d.now), kind: alarmRings}) }
+func (d *driver) Alarm(at time.Duration) { d.events.add(event{at: max(at, d.now), kind: alarmFires}) }
 
 // copyTime is Machine.CopySeconds in nanoseconds, ready for a policy that asks often.
 type copyTime struct{ latency, perByte float64 }

@@ -8,20 +8,20 @@ import (
 	"github.com/tandemrt/tandem/taskrt"
 )
 
-// errand carries out the steps of a taskrt.Staging. Where a live worker would block, it
+// stageIn carries out the steps of a taskrt.Staging. Where a live worker would block, it
 // waits for an event.
-type errand struct {
+type stageIn struct {
 	staging taskrt.Staging
 	weight  float64
-	// Either seat is set, and runs a kernel next, or end is called.
-	seat *seat
+	// Either slot is set, and runs a kernel next, or end is called.
+	slot *slot
 	end  func(error)
 	// awaited counts the transfers that must end before the next step.
 	awaited int
 }
 
 // stage goes on until the staging has to wait, or is done.
-func (s *Simulation) stage(e *errand) {
+func (s *Simulation) stage(e *stageIn) {
 	for {
 		switch step := e.staging.Next(nil); step.Action {
 		case taskrt.Copy:
@@ -47,12 +47,12 @@ func (s *Simulation) stage(e *errand) {
 	}
 }
 
-func (s *Simulation) staged(e *errand, err error) {
+func (s *Simulation) staged(e *stageIn, err error) {
 	if e.staging.Evicted() {
 		s.devices[e.staging.Holder()].Evictions++
 	}
 	s.sampleHost()
-	switch st := e.seat; {
+	switch st := e.slot; {
 	case st == nil:
 		e.staging.Release()
 		s.released(e.staging.Holder())
@@ -70,7 +70,7 @@ func (s *Simulation) released(holder int) {
 	s.stepper.Directory().Garbage() // which has no buffers to free
 	d := &s.devices[holder]
 	for _, e := range d.awaitingRoom {
-		s.agenda.add(event{at: s.now, kind: errandStarts, errand: e})
+		s.events.add(event{at: s.now, kind: stagingResumes, stageIn: e})
 	}
 	d.awaitingRoom = slices.Delete(d.awaitingRoom, 0, len(d.awaitingRoom))
 }
@@ -87,7 +87,7 @@ func (d *driver) Stage(of taskrt.Job, staging taskrt.Staging, done func()) {
 		weight = j.Weight
 	}
 	if done != nil {
-		s.agenda.add(event{at: s.now, kind: errandStarts, errand: &errand{staging: staging, weight: weight, end: func(error) { done() }}})
+		s.events.add(event{at: s.now, kind: stagingResumes, stageIn: &stageIn{staging: staging, weight: weight, end: func(error) { done() }}})
 		return
 	}
 	for step := staging.Next(nil); step.Action != taskrt.Done; step = staging.Next(nil) {

@@ -7,10 +7,10 @@ import (
 	"github.com/tandemrt/tandem/taskrt"
 )
 
-// seat runs one task at a time. An accelerator has two, so that one can fetch while
+// slot runs one task at a time. An accelerator has two, so that one can fetch while
 // the other computes.
-type seat struct {
-	errand
+type slot struct {
+	stageIn
 	number, device int
 	name           string // of its task
 	job            *job   // nil for the engine's own, which take no time
@@ -49,21 +49,21 @@ type device struct {
 	Usage
 	// computing is set while an accelerator runs a kernel, and next waits for its end.
 	computing bool
-	next      *seat
+	next      *slot
 	// awaitingRoom wait for blocks of its memory to be released.
-	awaitingRoom []*errand
+	awaitingRoom []*stageIn
 }
 
 func (d *driver) Wake(number int) {
-	st, at := &d.seats[number], d.now
+	st, at := &d.slots[number], d.now
 	if st.device != sched.CPU || d.now-st.idleSince > Duration(taskrt.SpinTime.Seconds()*d.weight) {
 		at += Duration(d.machine.Wake.Seconds() * d.weight)
 	}
-	st.seat = st
-	d.agenda.add(event{at: at, kind: seatWakes, errand: &st.errand})
+	st.slot = st
+	d.events.add(event{at: at, kind: slotWakes, stageIn: &st.stageIn})
 }
 
-func (s *Simulation) take(st *seat) {
+func (s *Simulation) take(st *slot) {
 	taken := s.stepper.Take(st.number, &st.staging)
 	if taken == nil {
 		st.idleSince = s.now
@@ -73,10 +73,10 @@ func (s *Simulation) take(st *seat) {
 	if st.job, _ = taken.(*job); st.job != nil {
 		st.weight = st.job.Weight
 	}
-	s.stage(&st.errand)
+	s.stage(&st.stageIn)
 }
 
-func (s *Simulation) startKernel(st *seat) {
+func (s *Simulation) startKernel(st *slot) {
 	d := &s.devices[st.device]
 	if d.computing {
 		d.next = st
@@ -93,7 +93,7 @@ func (s *Simulation) startKernel(st *seat) {
 	s.compute(st, took)
 }
 
-func (s *Simulation) compute(st *seat, took time.Duration) {
+func (s *Simulation) compute(st *slot, took time.Duration) {
 	width := 1
 	if st.job != nil {
 		width = st.job.Width
@@ -101,12 +101,12 @@ func (s *Simulation) compute(st *seat, took time.Duration) {
 	d := &s.devices[st.device]
 	d.Busy = min(Longest, d.Busy+Duration(took.Seconds()*float64(width)))
 	st.copyingSeen, st.othersSeen = s.network.copyingBy(s.now), s.othersBusy(st.device)
-	s.agenda.add(event{at: s.now + took, kind: kernelEnds, errand: &st.errand})
+	s.events.add(event{at: s.now + took, kind: kernelEnds, stageIn: &st.stageIn})
 }
 
-// lost returns the time by which copies and the other side have set a kernel back since
+// lost returns how much copies and the other side have delayed a kernel since
 // its end was last set.
-func (s *Simulation) lost(st *seat) time.Duration {
+func (s *Simulation) lost(st *slot) time.Duration {
 	lost := s.machine.CopyLoad[st.device] * float64(s.network.copyingBy(s.now)-st.copyingSeen)
 	if st.job != nil && st.job.Crowding != nil {
 		longer := st.job.Crowding[st.device]
@@ -116,15 +116,13 @@ func (s *Simulation) lost(st *seat) time.Duration {
 	return time.Duration(lost)
 }
 
-func (s *Simulation) endKernel(st *seat) {
+func (s *Simulation) endKernel(st *slot) {
 	d := &s.devices[st.device]
 	if lost := s.lost(st); lost > time.Microsecond {
 		s.compute(st, lost)
 		return
 	}
-	if s.count(st.device, -1); st.job != nil {
-		s.jobEnded(st.job, st.device)
-	}
+	s.count(st.device, -1)
 	d.computing = false
 	if next := d.next; next != nil {
 		d.next = nil
@@ -132,14 +130,17 @@ func (s *Simulation) endKernel(st *seat) {
 	}
 	if s.options.KeepHostCopies {
 		if staging, ok := s.stepper.HostCopies(st.number); ok {
-			s.stage(&errand{staging: staging, weight: st.weight, end: func(err error) { s.endTask(st, err) }})
+			s.stage(&stageIn{staging: staging, weight: st.weight, end: func(err error) { s.endTask(st, err) }})
 			return
 		}
 	}
 	s.endTask(st, nil)
 }
 
-func (s *Simulation) endTask(st *seat, err error) {
+func (s *Simulation) endTask(st *slot, err error) {
+	if st.job != nil && err == nil {
+		s.jobEnded(st.job, st.device)
+	}
 	if st.staging.Release() {
 		s.released(st.staging.Holder())
 	}

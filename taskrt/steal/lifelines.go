@@ -12,7 +12,7 @@ import (
 type lifelines struct {
 	// ranks are the ranks a power of two away, over which work spreads in log n steps.
 	ranks []int
-	queue list.List // of *ware, the oldest first
+	queue list.List // of *readyJob, the oldest first
 	// asked holds the lifelines that believe this rank idle, and requests the latest request of each.
 	asked    map[int]bool
 	requests map[int]*stealRequest

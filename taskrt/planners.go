@@ -13,7 +13,7 @@ import (
 
 // This file serves the policies that look ahead (sched.Planner).
 
-// planners lists those that have foreseen a task, so that the others cost nothing.
+// planners lists the policies that have been told of a task, so that unused ones cost nothing.
 type planners struct {
 	mu     sync.Mutex
 	active atomic.Pointer[[]*lane]
@@ -27,7 +27,7 @@ func (ps *planners) list() []*lane {
 	return nil
 }
 
-func (ps *planners) enlist(l *lane) {
+func (ps *planners) activate(l *lane) {
 	if slices.Contains(ps.list(), l) {
 		return
 	}
@@ -38,8 +38,8 @@ func (ps *planners) enlist(l *lane) {
 	}
 }
 
-// stop must come before another lineup can run the tasks that those of l foresaw.
-func (ps *planners) stop(e *Engine, l *lineup) {
+// stop must come before another poolState can run the tasks that l's planners were told of.
+func (ps *planners) stop(e *Engine, l *poolState) {
 	for i := 0; l != nil && i < Lanes; i++ {
 		if old := &l.lanes[i]; old.planner != nil {
 			old.planner.Stop(e.now())
@@ -64,17 +64,17 @@ func (l *live) Alarm(at time.Duration) {
 	time.AfterFunc(at-l.Now(), func() { (*Engine)(l).advance(false) })
 }
 
-// wanted reports whether a planner is to foresee t, which follows some tasks explicitly.
-func (t *Task) wanted(after []*Task) bool {
+// wantedByPlanner reports whether to tell a planner of t, which has the given explicit dependencies.
+func (t *Task) wantedByPlanner(after []*Task) bool {
 	l := t.pool.current.Load()
 	planner := l.lanes[t.lane].planner
-	// Which of the tasks that commute comes first is not the policy's to say.
+	// Which of the tasks that commute comes first is the arbiter's choice.
 	commutes := func(u data.Use) bool { return u.Mode == data.Commute }
 	if planner == nil || !l.canRun(t.job) || slices.ContainsFunc(t.job.Uses(), commutes) || !planner.Wants((*schedTask)(t)) {
 		return false
 	}
 	if len(after) > 0 {
-		t.set(func(r *rare) { r.after = after })
+		t.set(func(r *extras) { r.after = after })
 	}
 	return true
 }
@@ -85,14 +85,15 @@ func (t *Task) forget() {
 	}
 }
 
-// sight gathers what a planner is told of a task, while the task is put into the order.
-type sight struct {
-	after  []sched.Task
-	inputs []input
-	shown  []sched.Input
+// depCollector collects a task's predecessors and inputs for a planner, while its dependencies are
+// inferred.
+type depCollector struct {
+	after       []sched.Task
+	inputs      []input
+	schedInputs []sched.Input
 }
 
-func (s *sight) follow(t, pred *Task) bool {
+func (s *depCollector) follow(t, pred *Task) bool {
 	if pred == nil || pred == t || pred.done.Load() {
 		return false
 	}
@@ -103,8 +104,8 @@ func (s *sight) follow(t, pred *Task) bool {
 	return true
 }
 
-// note is told of each piece that t uses, before its history has t.
-func (s *sight) note(t *Task, use *data.Use, p *piece, mode data.Mode) {
+// addUse records a piece that t uses, before t is added to its history.
+func (s *depCollector) addUse(t *Task, use *data.Use, p *piece, mode data.Mode) {
 	in := input{task: t, use: *use, box: p.Box}
 	if s.follow(t, p.Value.writer) {
 		in.writer = p.Value.writer
@@ -117,8 +118,8 @@ func (s *sight) note(t *Task, use *data.Use, p *piece, mode data.Mode) {
 	}
 }
 
-// show tells the planner of t, which is in the order and not yet released.
-func (s *sight) show(t *Task) {
+// submit tells the planner of t, which has its dependencies and is not yet released.
+func (s *depCollector) submit(t *Task) {
 	if t.special {
 		r := t.peek()
 		for _, pred := range r.after {
@@ -126,21 +127,21 @@ func (s *sight) show(t *Task) {
 		}
 		r.after = nil
 	}
-	e, lineup := t.scope.engine, t.pool.current.Load()
-	if l := &lineup.lanes[t.lane]; l.planner != nil && lineup.canRun(t.job) {
+	e, state := t.scope.engine, t.pool.current.Load()
+	if l := &state.lanes[t.lane]; l.planner != nil && state.canRun(t.job) {
 		if len(e.holders) > 1 {
 			inputs := slices.Clone(s.inputs)
 			for i := range inputs {
-				s.shown = append(s.shown, &inputs[i])
+				s.schedInputs = append(s.schedInputs, &inputs[i])
 			}
 		}
-		e.planners.enlist(l)
-		l.planner.Foresee(e.now(), sched.Prospect{Task: (*schedTask)(t), After: s.after, Inputs: s.shown})
+		e.planners.activate(l)
+		l.planner.Foresee(e.now(), sched.Prospect{Task: (*schedTask)(t), After: s.after, Inputs: s.schedInputs})
 	}
 	clear(s.after)
 	clear(s.inputs)
-	clear(s.shown)
-	*s = sight{s.after[:0], s.inputs[:0], s.shown[:0]}
+	clear(s.schedInputs)
+	*s = depCollector{s.after[:0], s.inputs[:0], s.schedInputs[:0]}
 }
 
 // input is a piece of an array that a task reads.
@@ -172,7 +173,7 @@ func (in *input) Locate() (valid, arriving uint64) {
 	return in.task.scope.engine.directory.Locate(in.use.View.Datum, in.box)
 }
 
-// Copy checks the writer itself, as a copy of what is being written would pass for valid.
+// Copy checks the writer itself, as a copy of what is being written would be recorded as valid.
 // Later writers follow the task.
 func (in *input) Copy(from, to int) {
 	if in.writer != nil && !in.writer.done.Load() {
@@ -188,15 +189,15 @@ func (in *input) Copy(from, to int) {
 	e.prefetch(in.task.job, e.holders[to].index, []data.Use{use}, -data.Rank(in.task.priority), from)
 }
 
-// outlook is a lineup as its planners see it.
-type outlook lineup
+// plannerView is a poolState as its planners see it.
+type plannerView poolState
 
-func (o *outlook) Memories() int          { return len(o.pool.engine.holders) }
-func (o *outlook) Memory(device int) int  { return o.pool.engine.devices[device].memory }
-func (o *outlook) Wake(worker int) bool   { return o.workers[worker].wakeOne() }
-func (o *outlook) Alarm(at time.Duration) { o.pool.engine.driver.Alarm(at) }
+func (o *plannerView) Memories() int          { return len(o.pool.engine.holders) }
+func (o *plannerView) Memory(device int) int  { return o.pool.engine.devices[device].memory }
+func (o *plannerView) Wake(worker int) bool   { return o.workers[worker].wakeOne() }
+func (o *plannerView) Alarm(at time.Duration) { o.pool.engine.driver.Alarm(at) }
 
-func (o *outlook) Link(from, to, bytes int) (alone, bus time.Duration, exists bool) {
+func (o *plannerView) Link(from, to, bytes int) (alone, bus time.Duration, exists bool) {
 	e := o.pool.engine
 	if !e.linked(from, to) {
 		return 0, 0, false
@@ -207,7 +208,7 @@ func (o *outlook) Link(from, to, bytes int) (alone, bus time.Duration, exists bo
 	return e.config.Links.Predict(from, to, bytes), bus, true
 }
 
-func (o *outlook) Plan(f func()) {
+func (o *plannerView) Plan(f func()) {
 	start := time.Now()
 	f()
 	o.pool.engine.planners.spent.Add(int64(time.Since(start)))

@@ -13,13 +13,11 @@ import (
 )
 
 // This file pairs sends with receives. Two ranks plan the messages between them in the
-// same order, so the n-th that one sends is the n-th that the other expects, whenever
-// and by whichever way it comes.
-
-// post is the messages that are planned and have not ended.
-type post struct {
+// same order, so the n-th that one sends is the n-th that the other expects, whenever it arrives
+// and by whichever route. mailbox holds the messages that are planned and have not ended.
+type mailbox struct {
 	buffers buffers
-	// awaited counts the receipts that are posted and have not arrived.
+	// awaited counts the receives that are posted and have not arrived.
 	awaited atomic.Int32
 	traffic struct{ messages, sent, received atomic.Int64 }
 
@@ -28,8 +26,8 @@ type post struct {
 	peers []peer
 	// planned counts the messages of all peers, which gives each its place in the program.
 	planned uint64
-	// parcels holds those of arrays that further ranks may still join.
-	parcels map[parcelKey]*parcel
+	// unsentValues holds the unsent array values, to which more receivers may be added.
+	unsentValues map[valueKey]*outgoing
 }
 
 type peer struct {
@@ -37,24 +35,24 @@ type peer struct {
 	sends, receives uint64 // planned
 	// unsent has the place of each send that has not left, by number.
 	unsent map[uint64]uint64
-	// receipts has, by number, those that are posted or have arrived, but not both.
-	receipts map[uint64]*receipt
+	// pending has, by number, the receives that are posted or have arrived, but not both.
+	pending map[uint64]*incoming
 }
 
-type parcelKey struct {
+type valueKey struct {
 	datum, version uint64
 	box            region.Box
 }
 
-// parcel is a value that is to be sent, to all that have asked for it by the time it exists.
-type parcel struct {
-	key   parcelKey // zero if none may join
-	route []stop
+// outgoing is a value that is to be sent, to all that have asked for it by the time it exists.
+type outgoing struct {
+	key   valueKey // zero if none may join
+	route []hop
 	task  *taskrt.Task // nil unless it is of an array
 }
 
-// receipt is a message on the side of its receiver.
-type receipt struct {
+// incoming is the receiving end of a message.
+type incoming struct {
 	from          int
 	number, place uint64
 	stamp         stamp
@@ -66,41 +64,42 @@ type receipt struct {
 	release func() // of value
 }
 
-// stampFor enters the next message to or from a peer, whose content sums up to about.
-func (p *post) stampFor(peer *peer, s *step, about digest) stamp {
+// stampFor enters the next message to or from a peer, whose content has the digest about.
+func (p *mailbox) stampFor(peer *peer, s *step, about digest) stamp {
 	p.planned++
 	peer.digest = peer.digest.with(uint64(s.signature)).with(uint64(about))
 	return stamp{peer.digest, s.program, s.number}
 }
 
-// address adds a rank to the parcel with a key, or else to fresh, and reports which.
-func (n *Node) address(fresh *parcel, to int, s *step, about digest) (joined bool) {
-	p := &n.post
+// addReceiver adds a rank to the unsent value with the same key as fresh, and reports true. If
+// there is none, it adds the rank to fresh.
+func (n *Node) addReceiver(fresh *outgoing, to int, s *step, about digest) (joined bool) {
+	p := &n.mailbox
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	parcel, joined := p.parcels[fresh.key]
+	outgoing, joined := p.unsentValues[fresh.key]
 	// A rank that has dropped a value may ask again before it has left, but has one place on a route.
-	if joined = joined && !slices.ContainsFunc(parcel.route, func(s stop) bool { return s.rank == to }); !joined {
-		if parcel = fresh; parcel.key != (parcelKey{}) {
-			p.parcels[parcel.key] = parcel
+	if joined = joined && !slices.ContainsFunc(outgoing.route, func(s hop) bool { return s.rank == to }); !joined {
+		if outgoing = fresh; outgoing.key != (valueKey{}) {
+			p.unsentValues[outgoing.key] = outgoing
 		}
 	}
-	if parcel.route == nil {
-		parcel.route = []stop{{rank: n.rank}}
+	if outgoing.route == nil {
+		outgoing.route = []hop{{rank: n.rank}}
 	}
 	peer := &p.peers[to]
 	peer.sends++
-	parcel.route = append(parcel.route, stop{to, peer.sends, p.stampFor(peer, s, about.with(uint64(n.rank)))})
+	outgoing.route = append(outgoing.route, hop{to, peer.sends, p.stampFor(peer, s, about.with(uint64(n.rank)))})
 	peer.unsent[peer.sends] = p.planned
 	return joined
 }
 
-// dispatch sends a parcel, whose value fill puts in a buffer of its size.
-func (n *Node) dispatch(parcel *parcel, bytes int, fill func(value []byte)) {
-	p := &n.post
+// dispatch sends a value, which fill writes into the buffer.
+func (n *Node) dispatch(outgoing *outgoing, bytes int, fill func(value []byte)) {
+	p := &n.mailbox
 	p.mu.Lock()
-	delete(p.parcels, parcel.key)
-	for _, s := range parcel.route[1:] {
+	delete(p.unsentValues, outgoing.key)
+	for _, s := range outgoing.route[1:] {
 		delete(p.peers[s.rank].unsent, s.number)
 	}
 	p.mu.Unlock()
@@ -108,18 +107,18 @@ func (n *Node) dispatch(parcel *parcel, bytes int, fill func(value []byte)) {
 		return
 	}
 	began := time.Now()
-	if parcel.task != nil {
-		parcel.route[0].number = ofArray
+	if outgoing.task != nil {
+		outgoing.route[0].number = ofArray
 	}
-	value := p.buffers.take(bytes + routeBytes(len(parcel.route)))[:bytes]
+	value := p.buffers.take(bytes + routeBytes(len(outgoing.route)))[:bytes]
 	fill(value)
-	n.relay(appendRoute(value, parcel.route), parcel.route, 0)()
-	for _, s := range parcel.route[1:] {
-		n.trace(parcel.task, n.rank, s.rank, s.number, bytes, began)
+	n.relay(appendRoute(value, outgoing.route), outgoing.route, 0)()
+	for _, s := range outgoing.route[1:] {
+		n.trace(outgoing.task, n.rank, s.rank, s.number, bytes, began)
 	}
 }
 
-// trace records one end of a message, unless that is only the ranks' talk, which has no task.
+// trace records one end of a message, unless it is a control message, which has no task.
 func (n *Node) trace(t *taskrt.Task, from, to int, number uint64, bytes int, began time.Time) {
 	if t != nil {
 		n.engine.TraceMessage(t, trace.Message{From: from, To: to, Tag: number, Bytes: bytes}, began)
@@ -128,14 +127,14 @@ func (n *Node) trace(t *taskrt.Task, from, to int, number uint64, bytes int, beg
 
 // relay passes a message on from a place on its route. It returns what the caller calls
 // once it is done with the message too.
-func (n *Node) relay(message []byte, route []stop, place int) (release func()) {
+func (n *Node) relay(message []byte, route []hop, place int) (release func()) {
 	children := slices.Collect(Children(place, len(route)))
-	release = n.post.buffers.lend(message, len(children)+1)
+	release = n.mailbox.buffers.lend(message, len(children)+1)
 	bytes := int64(len(message) - routeBytes(len(route)))
 	for _, child := range children {
 		if route[0].number == ofArray {
-			n.post.traffic.messages.Add(1)
-			n.post.traffic.sent.Add(bytes)
+			n.mailbox.traffic.messages.Add(1)
+			n.mailbox.traffic.sent.Add(bytes)
 		}
 		n.transport.Send(route[child].rank, message, release)
 	}
@@ -144,7 +143,7 @@ func (n *Node) relay(message []byte, route []stop, place int) (release func()) {
 
 // expect submits the receive of the next message from a rank. Its errand's Visit is set here.
 func (n *Node) expect(from int, s *step, about digest, e *taskrt.Errand, take func(value, host []byte, l *data.Layout)) *taskrt.Task {
-	r := &receipt{from: from, what: s.name}
+	r := &incoming{from: from, what: s.name}
 	e.Gated, e.Then = true, n.check
 	e.Visit = func(host []byte, l *data.Layout) error {
 		defer r.release()
@@ -156,15 +155,15 @@ func (n *Node) expect(from int, s *step, about digest, e *taskrt.Errand, take fu
 	}
 	r.task = n.engine.Errand(e)
 
-	p := &n.post
+	p := &n.mailbox
 	p.mu.Lock()
 	peer := &p.peers[from]
 	peer.receives++
 	r.stamp = p.stampFor(peer, s, about.with(uint64(from)))
 	r.number, r.place = peer.receives, p.planned
-	early, failure := peer.receipts[r.number], n.Err()
-	if delete(peer.receipts, r.number); early == nil && failure == nil {
-		peer.receipts[r.number] = r
+	early, failure := peer.pending[r.number], n.Err()
+	if delete(peer.pending, r.number); early == nil && failure == nil {
+		peer.pending[r.number] = r
 		p.awaited.Add(1)
 	}
 	p.mu.Unlock()
@@ -179,23 +178,24 @@ func (n *Node) expect(from int, s *step, about digest, e *taskrt.Errand, take fu
 	return r.task
 }
 
-// arrive takes a value, and passes it on at once, whether or not this rank's program has come to it.
+// arrive takes a value, and passes it on at once, even if this rank's program has not yet reached
+// its receive.
 func (n *Node) arrive(message []byte) {
 	value, route := splitRoute(message)
-	place := slices.IndexFunc(route, func(s stop) bool { return s.rank == n.rank })
-	arrived := &receipt{value: value, theirs: route[place].stamp, release: n.relay(message, route, place)}
-	p, number := &n.post, route[place].number
+	place := slices.IndexFunc(route, func(s hop) bool { return s.rank == n.rank })
+	arrived := &incoming{value: value, theirs: route[place].stamp, release: n.relay(message, route, place)}
+	p, number := &n.mailbox, route[place].number
 	if route[0].number == ofArray {
 		p.traffic.received.Add(int64(len(value)))
 	}
 	p.mu.Lock()
-	receipts := p.peers[route[0].rank].receipts
-	r := receipts[number]
+	pending := p.peers[route[0].rank].pending
+	r := pending[number]
 	if r != nil {
-		delete(receipts, number)
+		delete(pending, number)
 		p.awaited.Add(-1)
 	} else if n.Err() == nil {
-		receipts[number] = arrived
+		pending[number] = arrived
 	}
 	p.mu.Unlock()
 	if r != nil {
@@ -203,7 +203,7 @@ func (n *Node) arrive(message []byte) {
 	}
 }
 
-func (n *Node) complete(r, arrived *receipt) {
+func (n *Node) complete(r, arrived *incoming) {
 	if !r.stamp.matches(arrived.theirs) {
 		r.task.Open(n.Fail(n.mismatch(r, arrived.theirs)))
 		return
@@ -213,16 +213,16 @@ func (n *Node) complete(r, arrived *receipt) {
 }
 
 // cancel fails every receive that still waits.
-func (p *post) cancel(cause error) {
+func (p *mailbox) cancel(cause error) {
 	var waiting []*taskrt.Task
 	p.mu.Lock()
 	for _, peer := range p.peers {
-		for _, r := range peer.receipts {
+		for _, r := range peer.pending {
 			if r.task != nil {
 				waiting = append(waiting, r.task)
 			}
 		}
-		clear(peer.receipts)
+		clear(peer.pending)
 	}
 	p.awaited.Store(0)
 	p.mu.Unlock()
@@ -239,6 +239,6 @@ type Traffic struct {
 
 // Traffic returns the sums so far.
 func (n *Node) Traffic() Traffic {
-	t := &n.post.traffic
+	t := &n.mailbox.traffic
 	return Traffic{t.messages.Load(), t.sent.Load(), t.received.Load()}
 }
