@@ -111,13 +111,15 @@ func (h *host[T]) Trsm(b, a *array.Array[T], how Solve) {
 	update(b, func(b blas.Matrix[T]) { h.routines.Trsm(b, matrixOf(a), blas.Solve(how)) })
 }
 
-// eachRunPair calls f with the matching runs of elements of two views of one shape.
-func eachRunPair[T Float](a, b *array.Array[T], f func(x, y blas.Vector[T])) {
+// BLAS counts in 32 bits, and its float32 sums lose digits in proportion to their length.
+const maxBLASRun, maxFloat32Dot = 1 << 30, 4096
+
+// eachRunPair calls f with the matching runs of elements of two views of one shape, up to maxRun at a time.
+func eachRunPair[T Float](a, b *array.Array[T], maxRun int, f func(x, y blas.Vector[T])) {
 	x, y := elementsOf(a), elementsOf(b)
 	if data.ViewOf(a).Contiguous() && data.ViewOf(b).Contiguous() {
 		x, y = elements[T]{x.elems, 1, a.Len(), 0, 1}, elements[T]{y.elems, 1, b.Len(), 0, 1}
 	}
-	const maxRun = 1 << 30 // BLAS counts in 32 bits
 	run := func(e elements[T], i, j int) blas.Vector[T] {
 		return blas.Vector[T]{Elems: e.elems[i*e.rowStride+j*e.colStride:], Len: min(maxRun, e.cols-j), Stride: e.colStride}
 	}
@@ -129,12 +131,16 @@ func eachRunPair[T Float](a, b *array.Array[T], f func(x, y blas.Vector[T])) {
 }
 
 func (h *host[T]) Axpy(y, x *array.Array[T], alpha T) {
-	eachRunPair(y, x, func(y, x blas.Vector[T]) { h.routines.Axpy(y, x, alpha) })
+	eachRunPair(y, x, maxBLASRun, func(y, x blas.Vector[T]) { h.routines.Axpy(y, x, alpha) })
 }
 
 func (h *host[T]) Dot(sum, x, y, _ *array.Array[T]) {
-	total := elementsOf(sum).at(0, 0)
-	eachRunPair(x, y, func(x, y blas.Vector[T]) { *total += h.routines.Dot(x, y) })
+	maxRun, total := maxFloat32Dot, 0.0
+	if blas.Is64[T]() {
+		maxRun = maxBLASRun
+	}
+	eachRunPair(x, y, maxRun, func(x, y blas.Vector[T]) { total += float64(h.routines.Dot(x, y)) })
+	*elementsOf(sum).at(0, 0) += T(total)
 }
 
 func (*host[T]) Assign(dst, src *array.Array[T], unitLower bool) {

@@ -150,6 +150,8 @@ part_check() {
 # verify_app DRIVER APP. Where the card is given work, a run in which it did none fails, unless the plan says why.
 verify_app() {
 	local on=${id[$1]} name="$1 ${2#./}" sizes=()
+	# An app file's reference is interpreted, so it gets few steps.
+	if [[ $2 == */* ]] && grep -q '^params:.*\bsteps:' "$2/app.yaml"; then sizes=(--set=steps=2); fi
 	[ -z "$rehearsing" ] || mapfile -t sizes < <(small_sizes "$2")
 	local run=("$bin/tandem" run "$2" "${sizes[@]}" --verify --devices "$on" --cpus 2)
 	local worked="^$on +[1-9]|as no accelerator can run it"

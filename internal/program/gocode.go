@@ -30,7 +30,7 @@ type goCode struct {
 
 // GoKernel returns a translated kernel, with its generated Go loop if that is not nil.
 func GoKernel(name string, code *translate.Kernel, loop func(*devices.Launch) error, builtin bool) *Kernel {
-	inner := &goCode{Kernel: code, loop: takingTurns(loop, code.Params), builtin: builtin, extents: sync.OnceValue(code.Extents), tables: sync.OnceValue(code.IndexTables)}
+	inner := &goCode{Kernel: code, loop: serialized(loop, code.Params), builtin: builtin, extents: sync.OnceValue(code.Extents), tables: sync.OnceValue(code.IndexTables)}
 	k := &Kernel{Name: name, Rank: code.Rank, Indices: code.Indices, Hash: code.Hash + code.Types, OpenEnded: code.OpenEnded, Atomic: code.Atomic, Builtin: builtin, Code: inner}
 	for _, p := range code.Params {
 		k.Params = append(k.Params, Param{Name: p.Name, Kind: p.Kind, Rank: p.Rank, Read: p.Read, Written: p.Written})

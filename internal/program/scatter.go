@@ -67,9 +67,9 @@ func (b *Bound) Share(l *devices.Launch, others int) {
 // assumedOthers serves launches that are not told how many share an array.
 const assumedOthers = 7
 
-// takingTurns returns a generated Go loop whose launches take turns if they share a
+// serialized returns a generated Go loop whose launches run one at a time if they share a
 // declared reduction, which it updates by plain stores.
-func takingTurns(loop func(*devices.Launch) error, params []translate.Param) func(*devices.Launch) error {
+func serialized(loop func(*devices.Launch) error, params []translate.Param) func(*devices.Launch) error {
 	for i, p := range params {
 		if loop == nil || p.Reduction == nil || !p.Reduction.Declared {
 			continue

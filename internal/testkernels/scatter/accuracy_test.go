@@ -13,6 +13,7 @@ import (
 	"github.com/tandemrt/tandem/devices/devicetest"
 	"github.com/tandemrt/tandem/internal/testenv"
 	"github.com/tandemrt/tandem/internal/testkernels/tandemtest"
+	"github.com/tandemrt/tandem/linalg"
 )
 
 // sumBound is the manual's bound for float32, as a share of the magnitudes of the terms.
@@ -122,6 +123,16 @@ func TestLongFloat32SumsOnCUDAAndOclgrind(t *testing.T) {
 				checkSumsOf(t, open(t, tandem.Devices(id), tandem.Compiler("none")), func(s tandem.Step) tandem.Step { return s.On(id) }, 1200, 3)
 			}
 		})
+	}
+}
+
+func TestALongDotProductKeepsItsDigits(t *testing.T) {
+	const n = 1 << 23
+	x, rt := filled(n, 0.3), tandemtest.Open(t, tandemtest.FakeGPUs(t, 1))
+	for _, device := range []string{"cpu", "test:0"} {
+		sum := filled(1, 0)
+		must(t, rt.Run(t.Context(), linalg.Dot(sum, x, x).On(device)))
+		wantSum(t, "the product on "+device, tandemtest.Read(t, sum)[0], 0, n, 0.3*0.3)
 	}
 }
 

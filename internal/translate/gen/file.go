@@ -100,7 +100,7 @@ func (f *file) kernel(k *front.Kernel) {
 		f.line("{Name: %q, Text: %s},", filepath.Base(source), f.embed(source))
 	}
 	f.line("},")
-	instances := k.Instances[:min(len(k.Instances), mostLoops)]
+	instances := k.Instances[:min(len(k.Instances), maxLoops)]
 	loopOf := func(instance *ir.Kernel) string {
 		name := k.Name + "Loop"
 		for t := range strings.FieldsFuncSeq(instance.Types, func(r rune) bool { return r == ',' || r == ' ' }) {
@@ -123,9 +123,9 @@ func (f *file) kernel(k *front.Kernel) {
 	}
 }
 
-// mostLoops serves one type parameter that admits every number. The further
+// maxLoops serves one type parameter that admits every number. The further
 // instances of a kernel need a compiler.
-const mostLoops = 12
+const maxLoops = 12
 
 // typeName returns a type as the generated file must write it. A number of a
 // named type is passed as the plain one.

@@ -129,32 +129,42 @@ func axpyMatrix[T float32 | float64](i, j int, y, x array.Grid[T], alpha T) {
 	y.Set(i, j, y.At(i, j)+alpha*x.At(i, j))
 }
 
+// added adds a term to a sum by Kahan's method, so that a long sum keeps its digits.
+func added[T float32 | float64](sum, lost, term T) (next, nextLost T) {
+	term += lost
+	next = sum + term
+	if lost = term - (next - sum); lost*0 != 0 { // an infinite sum must not become a NaN
+		lost = 0
+	}
+	return next, lost
+}
+
 // dotVector deals the products out in turn, so that neighbours read adjacent elements.
 //
 //tandem:kernel
 func dotVector[T float32 | float64](lane int, lanes, x, y []T) {
-	var sum T
+	var sum, lost T
 	for i := lane; i < len(x); i += len(lanes) {
-		sum += x[i] * y[i]
+		sum, lost = added(sum, lost, x[i]*y[i])
 	}
 	lanes[lane] = sum
 }
 
 //tandem:kernel
 func dotMatrix[T float32 | float64](lane int, lanes []T, x, y array.Grid[T]) {
-	var sum T
+	var sum, lost T
 	for at := lane; at < x.Rows()*x.Cols(); at += len(lanes) {
 		i, j := at/x.Cols(), at%x.Cols()
-		sum += x.At(i, j) * y.At(i, j)
+		sum, lost = added(sum, lost, x.At(i, j)*y.At(i, j))
 	}
 	lanes[lane] = sum
 }
 
 //tandem:kernel
 func total[T float32 | float64](sum, lanes []T) {
-	var total T
+	var total, lost T
 	for _, x := range lanes {
-		total += x
+		total, lost = added(total, lost, x)
 	}
 	sum[0] += total
 }

@@ -1866,7 +1866,7 @@ func DotVector[T float32 | float64](lanes, x, y *array.Array[T]) tandem.Step {
 
 var dotVectorKernel = tandem.Generated(tandem.Definition{
 	Name: "dotVector",
-	Hash: "13cf5c51aa3bb9155349b0870f1d0a2e",
+	Hash: "dfe940150d41dec181a1a5517e4640ed",
 	Files: []tandem.SourceFile{
 		{Name: "dense.go", Text: tandemSource0},
 	},
@@ -1895,22 +1895,33 @@ func dotVectorLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) 
 	lanes_1_at := l.Args[0].Offset
 	lanes_1_s0 := l.Args[0].Stride[0]
 	for lane_0 := from; lane_0 < to; lane_0++ {
-		var sum_4, x_6, y_7 float32
-		var i_5 int
+		var sum_4, lost_5, x_7, y_8, lost_9, term_10, next_11 float32
+		var i_6 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
 		sum_4 = 0
-		for i_5 = lane_0; i_5 < x_2_n0; i_5 += lanes_1_n0 {
-			if uint(i_5) >= uint(x_2_n0) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_5}
+		lost_5 = 0
+		for i_6 = lane_0; i_6 < x_2_n0; i_6 += lanes_1_n0 {
+			if uint(i_6) >= uint(x_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_6}
 			}
-			x_6 = x_2[x_2_at+i_5*x_2_s0]
-			if uint(i_5) >= uint(y_3_n0) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: i_5}
+			x_7 = x_2[x_2_at+i_6*x_2_s0]
+			if uint(i_6) >= uint(y_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: i_6}
 			}
-			y_7 = y_3[y_3_at+i_5*y_3_s0]
-			sum_4 = sum_4 + float32(x_6*y_7)
+			y_8 = y_3[y_3_at+i_6*y_3_s0]
+			lost_9 = lost_5
+			term_10 = float32(x_7 * y_8)
+			next_11 = 0
+			term_10 = term_10 + lost_5
+			next_11 = sum_4 + term_10
+			lost_9 = term_10 - (next_11 - sum_4)
+			if float32(lost_9*0) != 0 {
+				lost_9 = 0
+			}
+			sum_4 = next_11
+			lost_5 = lost_9
 		}
 		if uint(lane_0) >= uint(lanes_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: lane_0}
@@ -1930,16 +1941,27 @@ func dotVectorLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int)
 	lanes_1 := devices.Elements[float32](&l.Args[0])
 	lanes_1_at := l.Args[0].Offset
 	for lane_0 := from; lane_0 < to; lane_0++ {
-		var sum_4, x_6, y_7 float32
-		var i_5 int
+		var sum_4, lost_5, x_7, y_8, lost_9, term_10, next_11 float32
+		var i_6 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
 		sum_4 = 0
-		for i_5 = lane_0; i_5 < x_2_n0; i_5 += lanes_1_n0 {
-			x_6 = x_2[x_2_at+i_5]
-			y_7 = y_3[y_3_at+i_5]
-			sum_4 = sum_4 + float32(x_6*y_7)
+		lost_5 = 0
+		for i_6 = lane_0; i_6 < x_2_n0; i_6 += lanes_1_n0 {
+			x_7 = x_2[x_2_at+i_6]
+			y_8 = y_3[y_3_at+i_6]
+			lost_9 = lost_5
+			term_10 = float32(x_7 * y_8)
+			next_11 = 0
+			term_10 = term_10 + lost_5
+			next_11 = sum_4 + term_10
+			lost_9 = term_10 - (next_11 - sum_4)
+			if float32(lost_9*0) != 0 {
+				lost_9 = 0
+			}
+			sum_4 = next_11
+			lost_5 = lost_9
 		}
 		lanes_1[lanes_1_at+lane_0] = sum_4
 	}
@@ -1965,22 +1987,33 @@ func dotVectorLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) 
 	lanes_1_at := l.Args[0].Offset
 	lanes_1_s0 := l.Args[0].Stride[0]
 	for lane_0 := from; lane_0 < to; lane_0++ {
-		var sum_4, x_6, y_7 float64
-		var i_5 int
+		var sum_4, lost_5, x_7, y_8, lost_9, term_10, next_11 float64
+		var i_6 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
 		sum_4 = 0
-		for i_5 = lane_0; i_5 < x_2_n0; i_5 += lanes_1_n0 {
-			if uint(i_5) >= uint(x_2_n0) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_5}
+		lost_5 = 0
+		for i_6 = lane_0; i_6 < x_2_n0; i_6 += lanes_1_n0 {
+			if uint(i_6) >= uint(x_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_6}
 			}
-			x_6 = x_2[x_2_at+i_5*x_2_s0]
-			if uint(i_5) >= uint(y_3_n0) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: i_5}
+			x_7 = x_2[x_2_at+i_6*x_2_s0]
+			if uint(i_6) >= uint(y_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: i_6}
 			}
-			y_7 = y_3[y_3_at+i_5*y_3_s0]
-			sum_4 = sum_4 + float64(x_6*y_7)
+			y_8 = y_3[y_3_at+i_6*y_3_s0]
+			lost_9 = lost_5
+			term_10 = float64(x_7 * y_8)
+			next_11 = 0
+			term_10 = term_10 + lost_5
+			next_11 = sum_4 + term_10
+			lost_9 = term_10 - (next_11 - sum_4)
+			if float64(lost_9*0) != 0 {
+				lost_9 = 0
+			}
+			sum_4 = next_11
+			lost_5 = lost_9
 		}
 		if uint(lane_0) >= uint(lanes_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: lane_0}
@@ -2000,16 +2033,27 @@ func dotVectorLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int)
 	lanes_1 := devices.Elements[float64](&l.Args[0])
 	lanes_1_at := l.Args[0].Offset
 	for lane_0 := from; lane_0 < to; lane_0++ {
-		var sum_4, x_6, y_7 float64
-		var i_5 int
+		var sum_4, lost_5, x_7, y_8, lost_9, term_10, next_11 float64
+		var i_6 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
 		sum_4 = 0
-		for i_5 = lane_0; i_5 < x_2_n0; i_5 += lanes_1_n0 {
-			x_6 = x_2[x_2_at+i_5]
-			y_7 = y_3[y_3_at+i_5]
-			sum_4 = sum_4 + float64(x_6*y_7)
+		lost_5 = 0
+		for i_6 = lane_0; i_6 < x_2_n0; i_6 += lanes_1_n0 {
+			x_7 = x_2[x_2_at+i_6]
+			y_8 = y_3[y_3_at+i_6]
+			lost_9 = lost_5
+			term_10 = float64(x_7 * y_8)
+			next_11 = 0
+			term_10 = term_10 + lost_5
+			next_11 = sum_4 + term_10
+			lost_9 = term_10 - (next_11 - sum_4)
+			if float64(lost_9*0) != 0 {
+				lost_9 = 0
+			}
+			sum_4 = next_11
+			lost_5 = lost_9
 		}
 		lanes_1[lanes_1_at+lane_0] = sum_4
 	}
@@ -2023,7 +2067,7 @@ func DotMatrix[T float32 | float64](lanes, x, y *array.Array[T]) tandem.Step {
 
 var dotMatrixKernel = tandem.Generated(tandem.Definition{
 	Name: "dotMatrix",
-	Hash: "9ca1c4dbcc8150805a949a0532820d35",
+	Hash: "f5328b2d5f82f62daaebfb99c7343a57",
 	Files: []tandem.SourceFile{
 		{Name: "dense.go", Text: tandemSource0},
 	},
@@ -2056,36 +2100,47 @@ func dotMatrixLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) 
 	lanes_1_at := l.Args[0].Offset
 	lanes_1_s0 := l.Args[0].Stride[0]
 	for lane_0 := from; lane_0 < to; lane_0++ {
-		var sum_4, x_8, y_9 float32
-		var at_5, i_6, j_7 int
+		var sum_4, lost_5, x_9, y_10, lost_11, term_12, next_13 float32
+		var at_6, i_7, j_8 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
 		sum_4 = 0
-		for at_5 = lane_0; at_5 < x_2_n0*x_2_n1; at_5 += lanes_1_n0 {
+		lost_5 = 0
+		for at_6 = lane_0; at_6 < x_2_n0*x_2_n1; at_6 += lanes_1_n0 {
 			if x_2_n1 == 0 {
 				return &devices.Fault{Cause: devices.DivideByZero}
 			}
 			if x_2_n1 == 0 {
 				return &devices.Fault{Cause: devices.DivideByZero}
 			}
-			i_6 = at_5 / x_2_n1
-			j_7 = at_5 % x_2_n1
-			if uint(i_6) >= uint(x_2_n0) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_6}
+			i_7 = at_6 / x_2_n1
+			j_8 = at_6 % x_2_n1
+			if uint(i_7) >= uint(x_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_7}
 			}
-			if uint(j_7) >= uint(x_2_n1) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Dim: 1, Index: j_7}
+			if uint(j_8) >= uint(x_2_n1) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Dim: 1, Index: j_8}
 			}
-			x_8 = x_2[x_2_at+i_6*x_2_s0+j_7*x_2_s1]
-			if uint(i_6) >= uint(y_3_n0) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: i_6}
+			x_9 = x_2[x_2_at+i_7*x_2_s0+j_8*x_2_s1]
+			if uint(i_7) >= uint(y_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: i_7}
 			}
-			if uint(j_7) >= uint(y_3_n1) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Dim: 1, Index: j_7}
+			if uint(j_8) >= uint(y_3_n1) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Dim: 1, Index: j_8}
 			}
-			y_9 = y_3[y_3_at+i_6*y_3_s0+j_7*y_3_s1]
-			sum_4 = sum_4 + float32(x_8*y_9)
+			y_10 = y_3[y_3_at+i_7*y_3_s0+j_8*y_3_s1]
+			lost_11 = lost_5
+			term_12 = float32(x_9 * y_10)
+			next_13 = 0
+			term_12 = term_12 + lost_5
+			next_13 = sum_4 + term_12
+			lost_11 = term_12 - (next_13 - sum_4)
+			if float32(lost_11*0) != 0 {
+				lost_11 = 0
+			}
+			sum_4 = next_13
+			lost_5 = lost_11
 		}
 		if uint(lane_0) >= uint(lanes_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: lane_0}
@@ -2108,18 +2163,29 @@ func dotMatrixLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int)
 	lanes_1 := devices.Elements[float32](&l.Args[0])
 	lanes_1_at := l.Args[0].Offset
 	for lane_0 := from; lane_0 < to; lane_0++ {
-		var sum_4, x_8, y_9 float32
-		var at_5, i_6, j_7 int
+		var sum_4, lost_5, x_9, y_10, lost_11, term_12, next_13 float32
+		var at_6, i_7, j_8 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
 		sum_4 = 0
-		for at_5 = lane_0; at_5 < x_2_n0*x_2_n1; at_5 += lanes_1_n0 {
-			i_6 = at_5 / x_2_n1
-			j_7 = at_5 % x_2_n1
-			x_8 = x_2[x_2_at+i_6*x_2_s0+j_7]
-			y_9 = y_3[y_3_at+i_6*y_3_s0+j_7]
-			sum_4 = sum_4 + float32(x_8*y_9)
+		lost_5 = 0
+		for at_6 = lane_0; at_6 < x_2_n0*x_2_n1; at_6 += lanes_1_n0 {
+			i_7 = at_6 / x_2_n1
+			j_8 = at_6 % x_2_n1
+			x_9 = x_2[x_2_at+i_7*x_2_s0+j_8]
+			y_10 = y_3[y_3_at+i_7*y_3_s0+j_8]
+			lost_11 = lost_5
+			term_12 = float32(x_9 * y_10)
+			next_13 = 0
+			term_12 = term_12 + lost_5
+			next_13 = sum_4 + term_12
+			lost_11 = term_12 - (next_13 - sum_4)
+			if float32(lost_11*0) != 0 {
+				lost_11 = 0
+			}
+			sum_4 = next_13
+			lost_5 = lost_11
 		}
 		lanes_1[lanes_1_at+lane_0] = sum_4
 	}
@@ -2149,36 +2215,47 @@ func dotMatrixLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) 
 	lanes_1_at := l.Args[0].Offset
 	lanes_1_s0 := l.Args[0].Stride[0]
 	for lane_0 := from; lane_0 < to; lane_0++ {
-		var sum_4, x_8, y_9 float64
-		var at_5, i_6, j_7 int
+		var sum_4, lost_5, x_9, y_10, lost_11, term_12, next_13 float64
+		var at_6, i_7, j_8 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
 		sum_4 = 0
-		for at_5 = lane_0; at_5 < x_2_n0*x_2_n1; at_5 += lanes_1_n0 {
+		lost_5 = 0
+		for at_6 = lane_0; at_6 < x_2_n0*x_2_n1; at_6 += lanes_1_n0 {
 			if x_2_n1 == 0 {
 				return &devices.Fault{Cause: devices.DivideByZero}
 			}
 			if x_2_n1 == 0 {
 				return &devices.Fault{Cause: devices.DivideByZero}
 			}
-			i_6 = at_5 / x_2_n1
-			j_7 = at_5 % x_2_n1
-			if uint(i_6) >= uint(x_2_n0) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_6}
+			i_7 = at_6 / x_2_n1
+			j_8 = at_6 % x_2_n1
+			if uint(i_7) >= uint(x_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_7}
 			}
-			if uint(j_7) >= uint(x_2_n1) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Dim: 1, Index: j_7}
+			if uint(j_8) >= uint(x_2_n1) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Dim: 1, Index: j_8}
 			}
-			x_8 = x_2[x_2_at+i_6*x_2_s0+j_7*x_2_s1]
-			if uint(i_6) >= uint(y_3_n0) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: i_6}
+			x_9 = x_2[x_2_at+i_7*x_2_s0+j_8*x_2_s1]
+			if uint(i_7) >= uint(y_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: i_7}
 			}
-			if uint(j_7) >= uint(y_3_n1) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Dim: 1, Index: j_7}
+			if uint(j_8) >= uint(y_3_n1) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Dim: 1, Index: j_8}
 			}
-			y_9 = y_3[y_3_at+i_6*y_3_s0+j_7*y_3_s1]
-			sum_4 = sum_4 + float64(x_8*y_9)
+			y_10 = y_3[y_3_at+i_7*y_3_s0+j_8*y_3_s1]
+			lost_11 = lost_5
+			term_12 = float64(x_9 * y_10)
+			next_13 = 0
+			term_12 = term_12 + lost_5
+			next_13 = sum_4 + term_12
+			lost_11 = term_12 - (next_13 - sum_4)
+			if float64(lost_11*0) != 0 {
+				lost_11 = 0
+			}
+			sum_4 = next_13
+			lost_5 = lost_11
 		}
 		if uint(lane_0) >= uint(lanes_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: lane_0}
@@ -2201,18 +2278,29 @@ func dotMatrixLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int)
 	lanes_1 := devices.Elements[float64](&l.Args[0])
 	lanes_1_at := l.Args[0].Offset
 	for lane_0 := from; lane_0 < to; lane_0++ {
-		var sum_4, x_8, y_9 float64
-		var at_5, i_6, j_7 int
+		var sum_4, lost_5, x_9, y_10, lost_11, term_12, next_13 float64
+		var at_6, i_7, j_8 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
 		sum_4 = 0
-		for at_5 = lane_0; at_5 < x_2_n0*x_2_n1; at_5 += lanes_1_n0 {
-			i_6 = at_5 / x_2_n1
-			j_7 = at_5 % x_2_n1
-			x_8 = x_2[x_2_at+i_6*x_2_s0+j_7]
-			y_9 = y_3[y_3_at+i_6*y_3_s0+j_7]
-			sum_4 = sum_4 + float64(x_8*y_9)
+		lost_5 = 0
+		for at_6 = lane_0; at_6 < x_2_n0*x_2_n1; at_6 += lanes_1_n0 {
+			i_7 = at_6 / x_2_n1
+			j_8 = at_6 % x_2_n1
+			x_9 = x_2[x_2_at+i_7*x_2_s0+j_8]
+			y_10 = y_3[y_3_at+i_7*y_3_s0+j_8]
+			lost_11 = lost_5
+			term_12 = float64(x_9 * y_10)
+			next_13 = 0
+			term_12 = term_12 + lost_5
+			next_13 = sum_4 + term_12
+			lost_11 = term_12 - (next_13 - sum_4)
+			if float64(lost_11*0) != 0 {
+				lost_11 = 0
+			}
+			sum_4 = next_13
+			lost_5 = lost_11
 		}
 		lanes_1[lanes_1_at+lane_0] = sum_4
 	}
@@ -2226,7 +2314,7 @@ func Total[T float32 | float64](sum, lanes *array.Array[T]) tandem.Step {
 
 var totalKernel = tandem.Generated(tandem.Definition{
 	Name: "total",
-	Hash: "2e183b90e83d1011e6ea980959a69ef3",
+	Hash: "961f259d7638931403be15c336a37dd0",
 	Files: []tandem.SourceFile{
 		{Name: "dense.go", Text: tandemSource0},
 	},
@@ -2251,24 +2339,35 @@ func totalLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) erro
 	sum_0_at := l.Args[0].Offset
 	sum_0_s0 := l.Args[0].Stride[0]
 	for item := from; item < to; item++ {
-		var total_2, lanes_4, sum_5 float32
-		var count_3 int
+		var total_2, lost_3, lanes_5, lost_6, term_7, next_8, sum_9 float32
+		var count_4 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
 		total_2 = 0
-		for count_3 = 0; count_3 < lanes_1_n0; count_3 += 1 {
-			if uint(count_3) >= uint(lanes_1_n0) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: count_3}
+		lost_3 = 0
+		for count_4 = 0; count_4 < lanes_1_n0; count_4 += 1 {
+			if uint(count_4) >= uint(lanes_1_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: count_4}
 			}
-			lanes_4 = lanes_1[lanes_1_at+count_3*lanes_1_s0]
-			total_2 = total_2 + lanes_4
+			lanes_5 = lanes_1[lanes_1_at+count_4*lanes_1_s0]
+			lost_6 = lost_3
+			term_7 = lanes_5
+			next_8 = 0
+			term_7 = lanes_5 + lost_3
+			next_8 = total_2 + term_7
+			lost_6 = term_7 - (next_8 - total_2)
+			if float32(lost_6*0) != 0 {
+				lost_6 = 0
+			}
+			total_2 = next_8
+			lost_3 = lost_6
 		}
 		if 0 >= uint(sum_0_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange}
 		}
-		sum_5 = sum_0[sum_0_at+0*sum_0_s0]
-		sum_0[sum_0_at+0*sum_0_s0] = sum_5 + total_2
+		sum_9 = sum_0[sum_0_at+0*sum_0_s0]
+		sum_0[sum_0_at+0*sum_0_s0] = sum_9 + total_2
 	}
 	return nil
 }
@@ -2280,18 +2379,29 @@ func totalLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int) err
 	sum_0 := devices.Elements[float32](&l.Args[0])
 	sum_0_at := l.Args[0].Offset
 	for item := from; item < to; item++ {
-		var total_2, lanes_4, sum_5 float32
-		var count_3 int
+		var total_2, lost_3, lanes_5, lost_6, term_7, next_8, sum_9 float32
+		var count_4 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
 		total_2 = 0
-		for count_3 = 0; count_3 < lanes_1_n0; count_3 += 1 {
-			lanes_4 = lanes_1[lanes_1_at+count_3]
-			total_2 = total_2 + lanes_4
+		lost_3 = 0
+		for count_4 = 0; count_4 < lanes_1_n0; count_4 += 1 {
+			lanes_5 = lanes_1[lanes_1_at+count_4]
+			lost_6 = lost_3
+			term_7 = lanes_5
+			next_8 = 0
+			term_7 = lanes_5 + lost_3
+			next_8 = total_2 + term_7
+			lost_6 = term_7 - (next_8 - total_2)
+			if float32(lost_6*0) != 0 {
+				lost_6 = 0
+			}
+			total_2 = next_8
+			lost_3 = lost_6
 		}
-		sum_5 = sum_0[sum_0_at+0]
-		sum_0[sum_0_at+0] = sum_5 + total_2
+		sum_9 = sum_0[sum_0_at+0]
+		sum_0[sum_0_at+0] = sum_9 + total_2
 	}
 	return nil
 }
@@ -2311,24 +2421,35 @@ func totalLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) erro
 	sum_0_at := l.Args[0].Offset
 	sum_0_s0 := l.Args[0].Stride[0]
 	for item := from; item < to; item++ {
-		var total_2, lanes_4, sum_5 float64
-		var count_3 int
+		var total_2, lost_3, lanes_5, lost_6, term_7, next_8, sum_9 float64
+		var count_4 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
 		total_2 = 0
-		for count_3 = 0; count_3 < lanes_1_n0; count_3 += 1 {
-			if uint(count_3) >= uint(lanes_1_n0) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: count_3}
+		lost_3 = 0
+		for count_4 = 0; count_4 < lanes_1_n0; count_4 += 1 {
+			if uint(count_4) >= uint(lanes_1_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: count_4}
 			}
-			lanes_4 = lanes_1[lanes_1_at+count_3*lanes_1_s0]
-			total_2 = total_2 + lanes_4
+			lanes_5 = lanes_1[lanes_1_at+count_4*lanes_1_s0]
+			lost_6 = lost_3
+			term_7 = lanes_5
+			next_8 = 0
+			term_7 = lanes_5 + lost_3
+			next_8 = total_2 + term_7
+			lost_6 = term_7 - (next_8 - total_2)
+			if float64(lost_6*0) != 0 {
+				lost_6 = 0
+			}
+			total_2 = next_8
+			lost_3 = lost_6
 		}
 		if 0 >= uint(sum_0_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange}
 		}
-		sum_5 = sum_0[sum_0_at+0*sum_0_s0]
-		sum_0[sum_0_at+0*sum_0_s0] = sum_5 + total_2
+		sum_9 = sum_0[sum_0_at+0*sum_0_s0]
+		sum_0[sum_0_at+0*sum_0_s0] = sum_9 + total_2
 	}
 	return nil
 }
@@ -2340,18 +2461,29 @@ func totalLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int) err
 	sum_0 := devices.Elements[float64](&l.Args[0])
 	sum_0_at := l.Args[0].Offset
 	for item := from; item < to; item++ {
-		var total_2, lanes_4, sum_5 float64
-		var count_3 int
+		var total_2, lost_3, lanes_5, lost_6, term_7, next_8, sum_9 float64
+		var count_4 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
 		total_2 = 0
-		for count_3 = 0; count_3 < lanes_1_n0; count_3 += 1 {
-			lanes_4 = lanes_1[lanes_1_at+count_3]
-			total_2 = total_2 + lanes_4
+		lost_3 = 0
+		for count_4 = 0; count_4 < lanes_1_n0; count_4 += 1 {
+			lanes_5 = lanes_1[lanes_1_at+count_4]
+			lost_6 = lost_3
+			term_7 = lanes_5
+			next_8 = 0
+			term_7 = lanes_5 + lost_3
+			next_8 = total_2 + term_7
+			lost_6 = term_7 - (next_8 - total_2)
+			if float64(lost_6*0) != 0 {
+				lost_6 = 0
+			}
+			total_2 = next_8
+			lost_3 = lost_6
 		}
-		sum_5 = sum_0[sum_0_at+0]
-		sum_0[sum_0_at+0] = sum_5 + total_2
+		sum_9 = sum_0[sum_0_at+0]
+		sum_0[sum_0_at+0] = sum_9 + total_2
 	}
 	return nil
 }
