@@ -5,18 +5,14 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tandemrt/tandem/internal/check"
+	"github.com/tandemrt/tandem/analyze/check"
 	"github.com/tandemrt/tandem/internal/run"
 )
 
 type (
-	// CheckReport has the Kernels, Problems, Proposals and Notes of [Runtime.Check]. See [check.Report].
+	// CheckReport has the Kernels, Problems, Proposals and Notes of [Runtime.Check], which [check.Report] describes.
 	CheckReport = check.Report
-	// CheckedKernel says how far a kernel was tested.
-	CheckedKernel = check.Kernel
-	// Proposal is a declaration that passed the tests, for an array that had no region or a wrong one.
-	Proposal = check.Proposal
-	// Problem is an element with which a kernel does what it must not. It is an error.
+	// Problem is an error: the Kernel does what it must not with the element at an Index of its Param, as Text says.
 	Problem = check.Problem
 )
 

@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"."},
 	{"internal/run"},
 	{"profile/platform", "internal/report/page", "internal/schemas"},
-	{"analyze", "internal/check"},
+	{"analyze"},
 	{"internal/lower"},
 	{"partition"},
 	{"profile"},

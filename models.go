@@ -6,16 +6,8 @@ import (
 	"github.com/tandemrt/tandem/profile"
 )
 
-type (
-	// Model describes what is stored of one kernel, codelet or link on one device.
-	Model = profile.Summary
-	// ModelKey names a Model.
-	ModelKey = profile.Key
-	// ModelRow is a Model's timings for one size of call, or one direction of a link.
-	ModelRow = profile.Row
-	// Footprint is what the time of a task depends on, besides its code and its device.
-	Footprint = profile.Footprint
-)
+// Model describes what is stored of one kernel, codelet or link on one device. See [profile.Summary].
+type Model = profile.Summary
 
 // ModelStore is the folder in which runtimes keep what they have measured.
 type ModelStore struct {

@@ -182,12 +182,19 @@ func (s Step) Along(dimension int) Step {
 
 // Part is the work-items whose index along the cut lies in [From, To), and the id of
 // the device that is to run them.
-type Part = program.Part
+type Part struct {
+	Device   string
+	From, To int
+}
 
 // Parts gives each device its own stretch of the range of the step's calls. Together
 // they must cover it once. A device gets only the subarrays that its items touch.
 func (s Step) Parts(parts ...Part) Step {
-	return s.place(func(p *program.Placement) { p.Device, p.Parts = "", append([]Part{}, parts...) })
+	own := make([]program.Part, len(parts))
+	for i, part := range parts {
+		own[i] = program.Part(part)
+	}
+	return s.place(func(p *program.Placement) { p.Device, p.Parts = "", own })
 }
 
 func (s Step) set(change func(*program.TaskSettings)) Step {

@@ -17,7 +17,7 @@ type extentKey struct {
 
 type extent struct {
 	// hull is a box around all of it.
-	hull region.Box
+	hull      region.Box
 	elemBytes int
 	// varying is set if a loop's calls have ranges that change.
 	varying bool

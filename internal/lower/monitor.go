@@ -35,7 +35,7 @@ type loopMonitor struct {
 	inFlight []window
 	// depth is the least number of rounds that stay in flight, and due the round before which
 	// the window that is being submitted ends.
-	depth, due int
+	depth, due        int
 	began, windowEnds time.Duration
 }
 

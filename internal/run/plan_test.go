@@ -95,13 +95,13 @@ func TestASmallGainIsNotWorthAnUnsteadySplit(t *testing.T) {
 
 // The slower device must get a few chunks of each call, so the quicker one gets very many.
 func TestUnequalDevicesMakeADynamicLoopTooCostlyToSimulate(t *testing.T) {
-	for gpuSeconds, tooDear := range map[float64]bool{0.01: false, 0.1: true} {
+	for gpuSeconds, tooCostly := range map[float64]bool{0.01: false, 0.1: true} {
 		rt, call := Open(t, tandem.CPUs(1), FakeGPUs(t, 1)), k.Potential(array.New[float32](1<<16), array.New[float32](1<<16))
 		Must(t, errors.Join((*run.Runtime)(rt).Assume(program.Unwrap(call), 0, 0.01, 0), (*run.Runtime)(rt).Assume(program.Unwrap(call), 1, gpuSeconds, 0)))
 		plan, err := rt.Plan(t.Context(), tandem.Repeat(400, call))
 		Must(t, err)
 		dynamic := plan.Candidates[slices.IndexFunc(plan.Candidates, func(c tandem.Candidate) bool { return c.Strategy == tandem.DPPerf })]
-		if strings.Contains(dynamic.Skipped, "repay simulating") != tooDear {
+		if strings.Contains(dynamic.Skipped, "repay simulating") != tooCostly {
 			t.Errorf("with a call of %v s on the GPU: %+v", gpuSeconds, dynamic)
 		}
 	}

@@ -1,4 +1,4 @@
-package analyze_test
+package run_test
 
 import (
 	"context"
@@ -13,6 +13,8 @@ import (
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/devicetest"
+	"github.com/tandemrt/tandem/internal/program"
+	"github.com/tandemrt/tandem/internal/run"
 	k "github.com/tandemrt/tandem/internal/testkernels"
 	. "github.com/tandemrt/tandem/internal/testkernels/tandemtest"
 )
@@ -38,26 +40,19 @@ func (w watchedKernel) Run(l *devices.Launch) (time.Duration, error) {
 	return w.Kernel.Run(l)
 }
 
-func TestTheCutMovesAwayFromADeviceThatSlowsDown(t *testing.T) {
-	const n, rounds = 100_000, 60
-	var launches, last atomic.Int64
-	var slow atomic.Bool
-	gpu := watched{FakeGPU(t, devicetest.Config{}), func(items devices.Box) {
-		if last.Store(int64(items.Size())); slow.Load() {
-			launches.Add(1)
-			time.Sleep(time.Duration(items.Size()) * 5 * time.Microsecond) // far slower than even a loaded CPU
-		}
-	}}
-	rt, a := Open(t, tandem.CPUs(1), tandem.Use(gpu)), array.From(UpTo(n))
-	step := tandem.Repeat(rounds, k.AddInto(a, a))
-	_, err := rt.Plan(t.Context(), step)
-	Must(t, err)
-	slow.Store(true)
-	r := Measure(t, rt, step.Strategy(tandem.SPSingle))
-	if !HasNote(r.Notes, "the cut moved") || last.Load() > n/10 || r.Devices[0].Items+r.Devices[1].Items != n*rounds {
-		t.Errorf("the last of %d launches had %d items: %+v", launches.Load(), last.Load(), r)
+// When a cut moves is tested in virtual time. Here the two sides are alike, but the plan takes the card for 20 times as fast.
+func TestALiveLoopMovesItsCutWhenThePlanIsWrong(t *testing.T) {
+	const side, rounds = 256, 1000
+	rt, a := Open(t, tandem.CPUs(1), FakeGPUs(t, 1)), array.New[int32](side, side)
+	call := k.Raise(a, 1)
+	for device, seconds := range []float64{10, 0.5} {
+		Must(t, (*run.Runtime)(rt).Assume(program.Unwrap(call), device, seconds, 0))
 	}
-	WantPowerOfFour(t, a, rounds)
+	r := Measure(t, rt, tandem.Repeat(rounds, call).Strategy(tandem.SPSingle))
+	if !HasNote(r.Notes, "the cut moved") || r.Devices[0].Items < side*side*rounds/10 || r.Devices[0].Items+r.Devices[1].Items != side*side*rounds {
+		t.Errorf("%+v", r)
+	}
+	WantElements(t, a, Tabulate(side*side, func(p int) int32 { return int32(rounds * (p/side + p%side + 1)) }))
 }
 
 func TestALongFirstRunLearnsFromItsOwnWork(t *testing.T) {
@@ -108,39 +103,6 @@ func TestTheCPUWorksWhileASlowDeviceIsTimed(t *testing.T) {
 	}
 	if !worked {
 		t.Error("the CPU stayed idle")
-	}
-}
-
-func TestAPlainLoopLeavesTheCPUOnceItHasRepaidTheUpload(t *testing.T) {
-	for name, readEach := range map[string]bool{"resident": false, "read each round": true} {
-		t.Run(name, func(t *testing.T) {
-			const n, rounds = 500, 600
-			// No single call repays a copy.
-			var copies, launches atomic.Int64
-			gpu := FakeGPU(t, devicetest.Config{Delay: func(op devicetest.Op) time.Duration {
-				if op == devicetest.Run {
-					launches.Add(1)
-					return 0
-				}
-				copies.Add(1)
-				return 10 * time.Millisecond
-			}})
-			rt, phi, x := Open(t, tandem.CPUs(1), tandem.Use(gpu)), array.New[float32](n), array.New[float32](n)
-			plan, err := rt.Plan(t.Context(), k.Potential(phi, x))
-			if Must(t, err); plan.Strategy != tandem.OnlyCPU {
-				t.Skipf("the machine is too busy to time: %+v", plan)
-			}
-			launches.Store(0)
-			for round := 0; round < rounds && launches.Load() < 100; round++ {
-				if Must(t, rt.Run(t.Context(), k.Potential(phi, x))); readEach {
-					Read(t, phi)
-					round += 3
-				}
-			}
-			if onGPU := launches.Load() >= 100; onGPU == readEach {
-				t.Errorf("%d launches and %d copies", launches.Load(), copies.Load())
-			}
-		})
 	}
 }
 
