@@ -9,6 +9,7 @@ import (
 	"github.com/tandemrt/tandem/array"
 	k "github.com/tandemrt/tandem/internal/testkernels"
 	. "github.com/tandemrt/tandem/internal/testkernels/tandemtest"
+	"github.com/tandemrt/tandem/sched"
 )
 
 const oneWorker = "cpu: {workers: 1}\noverhead: {task: 0, wake: 0}\n"
@@ -98,5 +99,20 @@ func TestHostCopiesAreSimulatedAndPlanned(t *testing.T) {
 	}
 	if r := Simulate(t, p, loop, tandem.KeepHostCopies()); r.Time.Seconds() > 1.01 {
 		t.Errorf("the plan %s takes %v, and the CPU alone 1 s", r.Plan.Strategy, r.Time)
+	}
+}
+
+func TestEveryPolicyEndsWithinTheHostsLimit(t *testing.T) {
+	const tile = 4 * 960 * 960
+	for _, policy := range sched.Names() {
+		for _, more := range []tandem.Option{tandem.Seed(1), tandem.KeepHostCopies(), tandem.Nodes(2)} {
+			for _, tiles := range []int64{4, 20} {
+				r := Simulate(t, Mirage(t), CholeskySketch(8).Strategy(tandem.DPPerf), more,
+					tandem.Scheduler(policy), tandem.HostMemory(tiles*tile), tandem.DeviceMemory(5*tile))
+				if r.Host.Peak > tiles*tile || r.Host.BytesRead == 0 || r.Time < r.Bounds.Mixed {
+					t.Errorf("%s took %v of at least %v, with %+v", policy, r.Time, r.Bounds.Mixed, r.Host)
+				}
+			}
+		}
 	}
 }
