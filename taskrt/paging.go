@@ -152,13 +152,8 @@ func (e *Engine) Discard(ctx context.Context, v *data.View, batch *Batch) {
 }
 
 func (e *Engine) discard(v *data.View) {
-	for _, r := range (data.Use{View: v}).Regions(nil) {
-		b := v.Datum.Binding()
-		for busy := e.directory.Discard(b, r.Box); busy != nil; busy = e.directory.Discard(b, r.Box) {
-			e.awaitAll(busy)
-		}
-	}
-	e.freeGarbage()
+	s := e.newStaging(e.devices[0], []data.Use{{View: v}}, forDiscard)
+	_ = e.stage(&s) // it cannot fail
 }
 
 // Adopt binds an array, as its first use would.

@@ -47,6 +47,8 @@ const (
 	forTask purpose = iota
 	// forSync makes the memory's copy valid and keeps nothing. For the host, a paged array may stay on the disk.
 	forSync
+	// forDiscard resets the elements of a paged array to their initial values, and frees their blocks.
+	forDiscard
 	// forPrefetch only starts the copies, and evicts nothing that a queued task wants.
 	forPrefetch
 	// forReadAhead pages in for a task that a CPU worker has taken early, if there is room now.
@@ -217,6 +219,8 @@ func (s *Staging) start() Step {
 		s.phase = ended
 	case s.purpose == forSync:
 		return s.flush()
+	case s.purpose == forDiscard:
+		return s.discard()
 	}
 	return Step{}
 }
@@ -236,6 +240,19 @@ func (s *Staging) flush() Step {
 	}
 	s.request.Uses, s.phase = rest, flushed
 	return copyStep(all)
+}
+
+// discard starts again after waiting for transfers that are still moving the elements.
+func (s *Staging) discard() Step {
+	u := s.request.Uses[0]
+	for _, r := range u.Regions(nil) {
+		if busy := s.engine.directory.Discard(u.View.Datum.Binding(), r.Box); busy != nil {
+			s.phase = starting
+			return copyStep(data.Fetch{Await: busy})
+		}
+	}
+	s.phase = ended
+	return Step{}
 }
 
 func (s *Staging) hold(blocks []*data.Block) {

@@ -134,6 +134,11 @@ func (s *Stepper) Sync(device int, use data.Use) Staging {
 	return s.engine.newStaging(s.engine.devices[device], []data.Use{use}, forSync)
 }
 
+// Discard returns the staging of Engine.Discard.
+func (s *Stepper) Discard(use data.Use) Staging {
+	return s.engine.newStaging(s.engine.devices[0], []data.Use{use}, forDiscard)
+}
+
 // HostCopies is for a slot whose job has run. Under Config.KeepHostCopies, it returns the
 // staging that must come before End.
 func (s *Stepper) HostCopies(slot int) (_ Staging, ok bool) {

@@ -7,16 +7,21 @@ import (
 
 // This file turns moves into tasks. It runs with the node's lock held.
 
-// submitInParts keeps each message within the limits of the hosts at both its ends.
-func (t *Turn) submitInParts(m *Move) {
-	if t.node.hostLimit == 0 || m.Kind == Drop {
-		t.submitMove(m)
-		return
+// WithinLimit cuts moves so that no message takes much of a host's limit, which is 0 for none.
+func WithinLimit(moves []Move, hostLimit int64) (parts []Move) {
+	if hostLimit == 0 {
+		return moves
 	}
-	part := *m
-	for part.Box = range m.Datum.Stretches(m.Box, t.node.hostLimit) {
-		t.submitMove(&part)
+	for _, m := range moves {
+		if m.Kind == Drop {
+			parts = append(parts, m)
+			continue
+		}
+		for m.Box = range m.Datum.Stretches(m.Box, hostLimit) {
+			parts = append(parts, m)
+		}
 	}
+	return parts
 }
 
 func (t *Turn) submitMove(m *Move) {

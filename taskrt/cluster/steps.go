@@ -132,8 +132,9 @@ func (n *Node) begin(t *Turn, moves Moves) {
 // submit releases n.mu.
 func (t *Turn) submit(moves []Move) {
 	n := t.node
+	moves = WithinLimit(moves, n.hostLimit)
 	for i := range moves {
-		t.submitInParts(&moves[i])
+		t.submitMove(&moves[i])
 	}
 	gated := n.gated
 	n.gated, t.moved = nil, t.moved || len(moves) > 0

@@ -116,3 +116,13 @@ func TestEveryPolicyEndsWithinTheHostsLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestRanksUnderALimitSendInPartsAndDropWithoutWriting(t *testing.T) {
+	a := array.New[byte](4 * Million)
+	step := tandem.Seq(tandem.Distribute(a, tandem.Block()), tandem.Broadcast(a), tandem.Drop(a))
+	p := PlatformOf(t, oneWorker+"nodes: 2")
+	r := Simulate(t, p, step, tandem.HostMemory(Million))
+	if r.Ranks[0].BytesSent != 2*Million || r.Host.Peak > Million || r.Host.BytesWritten > 2*Million {
+		t.Errorf("rank 0 sent %d bytes, with %+v", r.Ranks[0].BytesSent, r.Host)
+	}
+}

@@ -56,14 +56,14 @@ func (c *Cluster) Move(moves []cluster.Move) {
 	}
 	// A rank submits them all at once, so that those of one value form one multicast.
 	parts := map[*node][]func(){}
-	for _, m := range moves {
+	for _, m := range cluster.WithinLimit(moves, c.nodes[0].options.HostLimit) {
 		from, to := c.nodes[m.From], c.nodes[m.To]
 		r, mode := &delivery{node: to, arrived: from == to}, data.Overwrite
 		if m.Kind == cluster.Fold {
 			mode = data.Write
 		}
 		use := m.Use(mode)
-		parts[to] = append(parts[to], func() { r.expect(use) })
+		parts[to] = append(parts[to], func() { r.expect(use, m.Kind == cluster.Drop) })
 		if from != to {
 			parts[from] = append(parts[from], func() { from.addReceiver(&m, data.Use{View: use.View}, r) })
 		}
@@ -80,9 +80,12 @@ func (c *Cluster) Move(moves []cluster.Move) {
 
 // onHost orders a use. Once its dependencies are met, ready gets the function that starts staging
 // it. done is called when it is in place.
-func (n *node) onHost(use data.Use, ready func(start func()), done func()) (traced int32) {
+func (n *node) onHost(use data.Use, drop bool, ready func(start func()), done func()) (traced int32) {
 	use = n.stepper.Twin(use)
 	e := &stageIn{staging: n.stepper.Stage(sched.CPU, use), weight: 1}
+	if drop && use.View.Datum.Paged() {
+		e.staging = n.stepper.Discard(use)
+	}
 	return n.stepper.Access(use, func(end func(error)) {
 		e.end = func(err error) {
 			done()
@@ -92,8 +95,8 @@ func (n *node) onHost(use data.Use, ready func(start func()), done func()) (trac
 	})
 }
 
-func (r *delivery) expect(use data.Use) {
-	r.task = r.node.onHost(use, func(start func()) {
+func (r *delivery) expect(use data.Use, drop bool) {
+	r.task = r.node.onHost(use, drop, func(start func()) {
 		if r.take = start; r.arrived {
 			start()
 		}
@@ -110,7 +113,7 @@ func (n *node) addReceiver(m *cluster.Move, use data.Use, r *delivery) {
 	if m.Kind == cluster.Copy {
 		n.multicasts[key] = p
 	}
-	p.route[0].task = n.onHost(use, func(start func()) { start() }, func() {
+	p.route[0].task = n.onHost(use, false, func(start func()) { start() }, func() {
 		if n.multicasts[key] == p {
 			delete(n.multicasts, key)
 		}
