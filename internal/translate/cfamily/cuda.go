@@ -50,21 +50,13 @@ typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; type
 	},
 }
 
-// exactAtomicAdd avoids atomicAdd's flushing of subnormal float32 in global memory. An addend of
-// at least 2^-101 absorbs any subnormal, and cannot cancel to one, so only smaller ones need the loop.
-const exactAtomicAdd = `[](float *p, float v) { if (!(fabsf(v) < 0x1p-101f)) return atomicAdd(p, v); ` +
-	`for (u32 old = atomicAdd((u32 *)p, 0U);;) { u32 next = __float_as_uint(__uint_as_float(old) + v), seen = next == old ? old : atomicCAS((u32 *)p, old, next); ` +
-	`if (seen == old) return __uint_as_float(old); old = seen; } }((float *)%s, (float)%s)`
-
-func cudaAtomic(op ir.Op, t ir.Type, shared bool) string {
+func cudaAtomic(op ir.Op, t ir.Type, _ bool) string {
 	name := map[ir.Op]string{
 		ir.Add: "Add", ir.Least: "Min", ir.Greatest: "Max", ir.And: "And", ir.Or: "Or", ir.Swap: "Exch", ir.CompareSwap: "CAS", ir.Get: "Add",
 	}[op]
 	switch {
 	case t.IsFloat() && op != ir.Add:
 		return ""
-	case t == ir.Float32 && !shared:
-		return exactAtomicAdd
 	case t.IsInteger() && op != ir.Least && op != ir.Greatest:
 		t = unsignedFor(t) // the others exist for no signed type of 64 bits
 	}
