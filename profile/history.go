@@ -121,9 +121,9 @@ func setFlag(flag *atomic.Bool, to bool) {
 	}
 }
 
-// mostFootprints bounds the histories of one model.
+// maxFootprints bounds the histories of one model.
 const (
-	mostFootprints = 1 << (tableBits - 1)
+	maxFootprints = 1 << (tableBits - 1)
 	tableBits      = 10
 )
 

@@ -87,12 +87,12 @@ func (s Sampler) median(size int) (Sample, error) {
 // line returns the speed through two samples, or the nearest that passes through
 // the larger and has neither a negative fixed cost nor work for free.
 func line(smaller, larger Sample) Speed {
-	const leastShare, nanosecond = 0.02, 1e-9
+	const minShare, nanosecond = 0.02, 1e-9
 	seconds, work := max(larger.Seconds, nanosecond), max(larger.Work, 1)
 	perWork := seconds / work
 	if smaller.Work < work {
 		slope := (seconds - smaller.Seconds) / (work - smaller.Work)
-		perWork = min(perWork, max(slope, leastShare*perWork))
+		perWork = min(perWork, max(slope, minShare*perWork))
 	}
 	return Speed{Fixed: max(0, seconds-perWork*work), PerWork: perWork}
 }

@@ -12,7 +12,7 @@ type Shape struct {
 // NewShape returns the shape with the given costs in strips of equal width. It is nil
 // if no cut would move by more than the noise of a timing does.
 func NewShape(costs []float64) *Shape {
-	const leastSkew = 0.02
+	const minSkew = 0.02
 	total := 0.0
 	for _, c := range costs {
 		total += c
@@ -26,7 +26,7 @@ func NewShape(costs []float64) *Shape {
 		const floor = 1e-4
 		s.upTo[i+1] = s.upTo[i] + (1-floor)*c/total + floor/float64(len(costs))
 		skew := s.upTo[i+1] - float64(i+1)/float64(len(costs))
-		even = even && -leastSkew < skew && skew < leastSkew
+		even = even && -minSkew < skew && skew < minSkew
 	}
 	if s.upTo[len(costs)] = 1; even {
 		return nil

@@ -165,8 +165,8 @@ func (m *Speeds) Observe(callWork, work, seconds, overlapped float64) {
 	ratio := seconds / (s.Seconds(work) * before)
 	factor := correction(ratio, seconds, s.Samples)
 	// A greater error is an outlier, or a change of speed.
-	const mostJitter, remembered = 0.25, 16
-	s.Jitter += (min(math.Abs(math.Log(ratio)), mostJitter) - s.Jitter) / remembered
+	const maxJitter, remembered = 0.25, 16
+	s.Jitter += (min(math.Abs(math.Log(ratio)), maxJitter) - s.Jitter) / remembered
 	// Most of the error of such a launch is put down to that. Launches of the other
 	// kind put right what was not.
 	const blamed, maxInterference = 0.75, 2

@@ -146,9 +146,9 @@ func (m *Timings) Observe(f Footprint, took time.Duration) {
 
 // keep adds a history. If there are too many, those least recently seen go.
 func (m *Timings) keep(h *history) {
-	if len(m.histories) == mostFootprints {
+	if len(m.histories) == maxFootprints {
 		slices.SortFunc(m.histories, func(a, b *history) int { return cmp.Compare(a.seen, b.seen) })
-		m.histories = slices.Delete(m.histories, 0, mostFootprints/4)
+		m.histories = slices.Delete(m.histories, 0, maxFootprints/4)
 		m.index()
 	} else if m.table.Load() == nil {
 		m.index()

@@ -204,7 +204,7 @@ func TestFootprintsAreBounded(t *testing.T) {
 			m.Observe(favourite, time.Second)
 		}
 	}
-	if kept := len(m.summary().Rows); kept > mostFootprints {
+	if kept := len(m.summary().Rows); kept > maxFootprints {
 		t.Errorf("%d footprints are kept", kept)
 	}
 	expectPrediction(t, m, favourite, time.Second, 0)

@@ -57,7 +57,7 @@ func (m *Timings) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &stored); err != nil {
 		return err
 	}
-	if len(stored.Histories) > mostFootprints || slices.ContainsFunc(stored.Histories, storedHistory.impossible) {
+	if len(stored.Histories) > maxFootprints || slices.ContainsFunc(stored.Histories, storedHistory.impossible) {
 		return errImpossible
 	}
 	m.mu.Lock()

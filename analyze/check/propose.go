@@ -190,14 +190,14 @@ func (t *trial) formatLine(l line, id string) string {
 // formatNumber starts with a sign. It names a scalar argument that is near the number, so
 // that the region may hold at other sizes.
 func (t *trial) formatNumber(n, near int) string {
-	const leastNamed = 8
+	const minNamed = 8
 	sign, size := "+", n
 	if n < 0 {
 		sign, size = "-", -n
 	}
 	for i, a := range t.call.Args {
 		value := int(a.Bits)
-		if a.Kind < reflect.Int || a.Kind > reflect.Uint64 || value < leastNamed || max(size-value, value-size) > near {
+		if a.Kind < reflect.Int || a.Kind > reflect.Uint64 || value < minNamed || max(size-value, value-size) > near {
 			continue
 		}
 		text := sign + t.call.Kernel.Params[i].Name

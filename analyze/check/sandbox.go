@@ -34,8 +34,8 @@ type array struct {
 	baseline                 []byte
 }
 
-// leastMargin, in elements, keeps the alignment of the widest vector.
-const leastMargin, mostMargin, widestVector = 4096, 1 << 22, 128
+// minMargin, in elements, keeps the alignment of the widest vector.
+const minMargin, maxMargin, widestVector = 4096, 1 << 22, 128
 
 func newArray(ctx context.Context, c *program.Call, param int) (*array, error) {
 	v := c.Args[param].View
@@ -45,9 +45,9 @@ func newArray(ctx context.Context, c *program.Call, param int) (*array, error) {
 	p, elem := c.Kernel.Params[param], v.Datum.ElemBytes
 	a := &array{param: param, name: p.Name, view: v, values: valuesOf(v.Datum.Elem), fields: max(1, p.RecordBytes/elem)}
 	// Room for two more rows or planes, and for a launch that is far too long.
-	unit := leastMargin * min(a.fields, 1024)
-	before := (min(2*region.Strides(v.Shape)[0], mostMargin)/unit + 1) * unit
-	a.all = run{-before, v.Len() + before + min(c.Over.Size(), mostMargin)}
+	unit := minMargin * min(a.fields, 1024)
+	before := (min(2*region.Strides(v.Shape)[0], maxMargin)/unit + 1) * unit
+	a.all = run{-before, v.Len() + before + min(c.Over.Size(), maxMargin)}
 	size := (a.all.to - a.all.from) * elem
 	a.start, a.work = make([]byte, size), make([]byte, size+widestVector)
 	a.work = a.work[-int(uintptr(unsafe.Pointer(&a.work[0])))&(widestVector-1):][:size]

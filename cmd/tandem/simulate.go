@@ -48,7 +48,7 @@ func (f *jobFlags) addPlatform(flags *pflag.FlagSet) {
 	}
 	deviation("noise", "let simulated tasks deviate from their costs by about the fraction `X`", tandem.Noise)
 	deviation("model-error", "show the planner of a simulation speeds that are off by about the fraction `X`", tandem.ModelError)
-	flags.Func("slowdown", "make a simulated device slower than is expected of it, as `DEVICE=FACTOR`", func(text string) error {
+	flags.Func("slowdown", "make a simulated device, or a node such as node1, slower than is expected of it, as `DEVICE=FACTOR`", func(text string) error {
 		device, digits, _ := strings.Cut(text, "=")
 		factor, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
 		if err != nil {

@@ -70,8 +70,8 @@ type Outline struct {
 // GuessedRounds is the most rounds that are counted for a loop that may stop early.
 const GuessedRounds = 100
 
-// mostItems is the size beyond which an outline takes one round of each loop.
-const mostItems = 2048
+// maxItems is the size beyond which an outline takes one round of each loop.
+const maxItems = 2048
 
 // NewOutline samples a program. It returns the first error that it meets.
 func NewOutline(s Step) (*Outline, error) {
@@ -149,7 +149,7 @@ func (w *walker) step(s Step, around Item) error {
 }
 
 func (w *walker) loop(l *Loop, around Item) error {
-	if w.sampled && w.items <= mostItems {
+	if w.sampled && w.items <= maxItems {
 		if err := l.checkBody(); err != nil {
 			return err
 		}
@@ -168,7 +168,7 @@ func (w *walker) loop(l *Loop, around Item) error {
 	var rounds []int
 	later, weighted := 1.0, func(i int) bool { return i >= 2 }
 	switch {
-	case w.sampled && w.items > mostItems && n > 0:
+	case w.sampled && w.items > maxItems && n > 0:
 		rounds, around.Weight = []int{0}, around.Weight*float64(n)
 	case w.sampled && n > 6:
 		a := max(2, n/4) &^ 1

@@ -77,7 +77,7 @@ func (l *loading) readSize(k *Kernel, n *yamlfile.Node) {
 func (l *loading) broadestFirst(entries []yamlfile.Entry) []yamlfile.Entry {
 	breadth := func(e yamlfile.Entry) int {
 		if strings.EqualFold(e.Key.Text, "gpu") {
-			return mostGPUs + 1
+			return maxGPUs + 1
 		}
 		return len(l.names[strings.ToLower(e.Key.Text)])
 	}

@@ -21,7 +21,7 @@ const Version = 1
 // MostNodes keeps a simulation within a few gigabytes.
 const MostNodes = 4096
 
-const mostWorkers, mostGPUs = 4096, 63
+const maxWorkers, maxGPUs = 4096, 63
 
 // loading is a platform that is being read.
 type loading struct {
@@ -131,14 +131,14 @@ func (l *loading) addDevice(f fields, info devices.Info, launch float64, toGPU, 
 func (l *loading) readCPU(n *yamlfile.Node) {
 	f := l.fields(n, "{workers: 8}", append([]string{"workers"}, deviceKeys...)...)
 	f.require("say how many there are, as in {workers: 8}", "workers")
-	info := devices.Info{ID: "cpu", Name: "cpu", Kind: devices.CPU, Units: f.count("workers", 1, mostWorkers), GroupSize: 1, SharesHost: true}
+	info := devices.Info{ID: "cpu", Name: "cpu", Kind: devices.CPU, Units: f.count("workers", 1, maxWorkers), GroupSize: 1, SharesHost: true}
 	l.addDevice(f, info, 0, sim.Link{}, sim.Link{})
 }
 
 func (l *loading) readGPUs(n *yamlfile.Node) {
 	f := l.fields(n, "{name: m2070, memory: 5GB, to_gpu: 6GB/s, to_host: 6GB/s}",
 		append([]string{"name", "count", "memory", "max_buffer", "to_gpu", "to_host", "latency", "units", "group"}, deviceKeys...)...)
-	name, count := strings.ToLower(f.text("name", "gpu")), f.count("count", 1, mostGPUs)
+	name, count := strings.ToLower(f.text("name", "gpu")), f.count("count", 1, maxGPUs)
 	info := devices.Info{Name: name, Kind: devices.GPU, Units: f.count("units", 16, 1<<20), GroupSize: f.count("group", 128, 1<<20)}
 	var toGPU, toHost sim.Link
 	if info.SharesHost = strings.EqualFold(f.text("memory", ""), "shared"); !info.SharesHost {
@@ -151,8 +151,8 @@ func (l *loading) readGPUs(n *yamlfile.Node) {
 	case l.err != nil:
 	case slices.Contains([]string{"", "cpu", "ops", "along"}, name):
 		l.fail(n.Errorf("a GPU cannot be named %q", name))
-	case len(l.Machine.Devices)-1+count > mostGPUs:
-		l.fail(n.Errorf("there are more than the %d GPUs that a runtime takes", mostGPUs))
+	case len(l.Machine.Devices)-1+count > maxGPUs:
+		l.fail(n.Errorf("there are more than the %d GPUs that a runtime takes", maxGPUs))
 	default:
 		for range count {
 			d := len(l.Machine.Devices)

@@ -90,11 +90,11 @@ func roundUp(x float64) float64 {
 
 // scatter draws some of each kernel's tasks, by their predicted and real times, on scales of decades.
 func (v *view) scatter() *chart {
-	const mostDots = 1200
+	const maxDots = 1200
 	var dots []mark
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, f := range v.MainFits() {
-		for i := 0; i < len(f.samples); i += 1 + len(f.samples)*len(v.MainFits())/mostDots {
+		for i := 0; i < len(f.samples); i += 1 + len(f.samples)*len(v.MainFits())/maxDots {
 			s := f.samples[i]
 			dot := mark{X: math.Log10(float64(s.Predicted)), Y: math.Log10(float64(s.Took())), Class: "task", Fill: color(f.Color)}
 			dot.Label = fmt.Sprintf("%s on %s: %s, predicted %s", short(f.Kernel), short(f.Device), units.Duration(s.Took()), units.Duration(s.Predicted))

@@ -152,14 +152,14 @@ func (f *fit) summarize() {
 	}
 }
 
-// mostRows bounds a table.
-const mostRows = 30
+// maxRows bounds a table.
+const maxRows = 30
 
 // MainLinks returns the busiest.
-func (f *figures) MainLinks() []*link { return f.Links[:min(len(f.Links), mostRows)] }
+func (f *figures) MainLinks() []*link { return f.Links[:min(len(f.Links), maxRows)] }
 
 // MainFits returns those of the kernels that took the longest.
-func (f *figures) MainFits() []*fit { return f.Fits[:min(len(f.Fits), mostRows)] }
+func (f *figures) MainFits() []*fit { return f.Fits[:min(len(f.Fits), maxRows)] }
 
 // slice is a part of a stacked bar.
 type slice struct {

@@ -6,8 +6,8 @@ import (
 	"github.com/tandemrt/tandem/internal/trace"
 )
 
-// mostDrawn bounds the tasks of a timeline, and its copies, at about 40 bytes each.
-const mostDrawn = 500_000
+// maxDrawn bounds the tasks of a timeline, and its copies, at about 40 bytes each.
+const maxDrawn = 500_000
 
 // timeline is what timeline.js reads. Its times are in nanoseconds. Its lists are flat and
 // hold differences, which keeps the page small.
@@ -37,11 +37,11 @@ func newTimeline(t *trace.Trace, x *trace.Explanation) timeline {
 		l.Lanes = append(l.Lanes, short(t.LaneName(i)))
 	}
 	spans, copies := t.Spans, t.Copies
-	if len(spans) > mostDrawn {
-		l.End, l.Cut, spans = spans[mostDrawn].Start, true, spans[:mostDrawn]
+	if len(spans) > maxDrawn {
+		l.End, l.Cut, spans = spans[maxDrawn].Start, true, spans[:maxDrawn]
 	}
-	if len(copies) > mostDrawn {
-		l.End, l.Cut, copies = min(l.End, copies[mostDrawn].Start), true, copies[:mostDrawn]
+	if len(copies) > maxDrawn {
+		l.End, l.Cut, copies = min(l.End, copies[maxDrawn].Start), true, copies[:maxDrawn]
 	}
 	var last time.Duration
 	for _, s := range spans {

@@ -66,8 +66,8 @@ func randomGraph(seed uint64) *Graph {
 	return g
 }
 
-// mostAtOnce returns how many of the spans overlap.
-func mostAtOnce(spans []Span) (most int) {
+// maxAtOnce returns how many of the spans overlap.
+func maxAtOnce(spans []Span) (most int) {
 	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })
 	var open []Span
 	for _, s := range spans {
@@ -104,12 +104,12 @@ func check(t *testing.T, m Machine, g *Graph, plan *Plan) {
 		onChannel[c.Channel] = append(onChannel[c.Channel], c.Span)
 	}
 	for d, spans := range onDevice {
-		if n := mostAtOnce(spans); n > m.Devices[d].Workers {
+		if n := maxAtOnce(spans); n > m.Devices[d].Workers {
 			t.Fatalf("device %d runs %d tasks at once", d, n)
 		}
 	}
 	for c, spans := range onChannel {
-		if n := mostAtOnce(spans); n > 1 {
+		if n := maxAtOnce(spans); n > 1 {
 			t.Fatalf("channel %d makes %d copies at once", c, n)
 		}
 	}
