@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -97,9 +96,7 @@ func TestConformance(t *testing.T) {
 	}
 	for _, compiler := range []string{"gcc", "clang"} {
 		t.Run(compiler, func(t *testing.T) {
-			if _, err := exec.LookPath(compiler); err != nil {
-				testenv.Missing(t, "this test needs %s", compiler)
-			}
+			testenv.Program(t, compiler, compiler)
 			conform(t, "c", cpu.Config{Compiler: compiler, CacheDir: cache})
 		})
 	}

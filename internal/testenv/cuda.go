@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -20,10 +22,17 @@ import (
 // that .ci/run installs, or else the system's.
 func toolkit(t testing.TB) string {
 	t.Helper()
-	cache, _ := os.UserCacheDir() // without one, the pattern matches nothing
+	cache, _ := os.UserCacheDir() // without one, that toolkit is not found
+	target := map[string]string{"amd64": "x86_64", "arm64": "sbsa"}[runtime.GOARCH] + "-" + runtime.GOOS
 	for _, root := range []string{os.Getenv("CUDA_HOME"), filepath.Join(cache, "tandem-ci", "cuda-13.0"), "/usr/local/cuda"} {
-		if headers, _ := filepath.Glob(filepath.Join(root, "targets", "*", "include", "cusolverDn.h")); root != "" && len(headers) > 0 {
-			return filepath.Dir(filepath.Dir(headers[0]))
+		dir := filepath.Join(root, "targets", target)
+		lacks := func(file string) bool {
+			_, err := os.Stat(filepath.Join(dir, file))
+			return err != nil
+		}
+		// The toolkit comes in many packages, of which a machine may have some.
+		if root != "" && !slices.ContainsFunc(strings.Fields("lib/libnvrtc.so lib/libnvrtc.so.13 include/cccl include/crt include/cuda.h include/nvrtc.h include/cublas_v2.h include/cusolverDn.h"), lacks) {
+			return dir
 		}
 	}
 	Missing(t, "this test needs the headers and NVRTC of CUDA 13: run .ci/run once, or set CUDA_HOME")
@@ -143,11 +152,8 @@ func standInLibrary(t testing.TB) string {
 // compileWithCUDA compiles C++ that includes NVIDIA's headers.
 func compileWithCUDA(t testing.TB, source string, flags ...string) {
 	t.Helper()
-	if _, err := exec.LookPath("g++"); err != nil {
-		Missing(t, "this test needs a C++ compiler (apt install g++)")
-	}
 	include := filepath.Join(toolkit(t), "include")
-	cmd := exec.CommandContext(t.Context(), "g++", append(flags, "-std=c++17", "-isystem", include, "-isystem", filepath.Join(include, "cccl"), "-x", "c++", "-")...)
+	cmd := exec.CommandContext(t.Context(), Program(t, "g++", "g++"), append(flags, "-std=c++17", "-isystem", include, "-isystem", filepath.Join(include, "cccl"), "-x", "c++", "-")...)
 	cmd.Stdin = strings.NewReader(source)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("g++: %v\n%s", err, out)

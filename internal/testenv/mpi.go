@@ -44,26 +44,23 @@ func EachLauncher(t *testing.T, test func(*testing.T, Launcher)) {
 	}
 }
 
-func debianTool(t testing.TB, name string) string {
-	t.Helper()
-	path, err := exec.LookPath(name)
-	if err != nil {
-		Missing(t, "this test needs %s (apt install libmpich-dev libopenmpi-dev)", name)
-	}
-	return path
-}
+// noGraphics keeps a launcher from loading drivers and contacting a display.
+const noGraphics = "HWLOC_COMPONENTS=-opencl,-gl"
 
 // Line returns the start of a command line for so many ranks.
 func (l Launcher) Line(t testing.TB, ranks int) []string {
 	t.Helper()
+	debian := map[string]string{"mpich": "mpich", "openmpi": "openmpi-bin"}[l.Name]
+	mpirun := slices.Concat([]string{Program(t, "mpirun."+l.Name, debian)}, l.Args)
+	probe(t, debian, "unused", "", slices.Concat([]string{"env", noGraphics, "OMPI_MCA_orte_tmpdir_base=."}, l.Env, mpirun, []string{"-n", "1", "true"})...)
 	// Open MPI's jobs race to make and remove the folder that they would otherwise share.
 	folder, err := os.MkdirTemp("", "mpi")
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(folder) }) // it is in the folder for what may be left
-	return slices.Concat(l.Before, []string{"env", "HWLOC_COMPONENTS=-opencl,-gl", "OMPI_MCA_orte_tmpdir_base=" + folder, "OMPI_MCA_btl_vader_backing_directory=" + folder},
-		l.Env, []string{debianTool(t, "mpirun."+l.Name)}, l.Args, []string{"-n", strconv.Itoa(ranks)})
+	return slices.Concat(l.Before, []string{"env", noGraphics, "OMPI_MCA_orte_tmpdir_base=" + folder, "OMPI_MCA_btl_vader_backing_directory=" + folder},
+		l.Env, mpirun, []string{"-n", strconv.Itoa(ranks)})
 }
 
 // Command returns a job that is ended if it hangs.
@@ -103,8 +100,10 @@ func (l Launcher) Ranks(t *testing.T, ranks int, env ...string) bool {
 // CheckMPI is Check with the launcher's mpi.h. main, which is C++, must return 0.
 func (c *Claims) CheckMPI(t testing.TB, l Launcher, main string) {
 	t.Helper()
-	program := t.TempDir() + "/claims"
-	cmd := exec.CommandContext(t.Context(), debianTool(t, "mpicxx."+l.Name), "-std=c++17", "-DMPICH_SKIP_MPICXX", "-DOMPI_SKIP_MPICXX", "-o", program, "-x", "c++", "-")
+	program, debian := t.TempDir()+"/claims", "g++ lib"+l.Name+"-dev"
+	compiler := []string{Program(t, "mpicxx."+l.Name, debian), "-std=c++17", "-DMPICH_SKIP_MPICXX", "-DOMPI_SKIP_MPICXX"}
+	probe(t, debian, "probe.cc", "#include <mpi.h>\n#include <string_view>\nint main() { return MPI_Finalize(); }", append(compiler, "probe.cc")...)
+	cmd := exec.CommandContext(t.Context(), compiler[0], append(compiler[1:], "-o", program, "-x", "c++", "-")...)
 	cmd.Stdin = strings.NewReader(c.program([]string{"mpi.h"}) + "int main() {" + main + "}")
 	for _, cmd := range []*exec.Cmd{cmd, exec.CommandContext(t.Context(), program)} {
 		if out, err := cmd.CombinedOutput(); err != nil {

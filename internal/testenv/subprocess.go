@@ -45,6 +45,9 @@ func child(t *testing.T, env []string) *exec.Cmd {
 	for _, name := range []string{"test.short", "test.timeout"} {
 		args = append(args, "-"+name+"="+flag.Lookup(name).Value.String())
 	}
+	if emulator := os.Getenv("TANDEM_TEST_EXEC"); emulator != "" { // that of go test -exec
+		self, args = emulator, append([]string{self}, args...)
+	}
 	cmd := exec.CommandContext(t.Context(), self, args...)
 	// The race detector would otherwise sleep for a second before each exit.
 	cmd.Env = append(os.Environ(), childVariable+"="+t.Name(), "GORACE="+os.Getenv("GORACE")+" atexit_sleep_ms=0")

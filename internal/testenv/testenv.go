@@ -3,15 +3,18 @@
 package testenv
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/cpu"
 	"github.com/tandemrt/tandem/devices/opencl"
+	"github.com/tandemrt/tandem/internal/cache"
 )
 
 // Missing ends a test that needs something which the machine lacks.
@@ -85,10 +88,30 @@ func OpenCLAll(t testing.TB) []string {
 func list(t testing.TB) []devices.Info {
 	t.Helper()
 	infos, err := opencl.List(opencl.Config{Note: func(note string) { t.Log(note) }})
-	if err != nil {
+	if err == nil {
+		// A driver may list a device that it cannot run, as PoCL does without a linker.
+		infos = slices.DeleteFunc(infos, func(info devices.Info) bool {
+			problem := openCLProblem(info.ID)
+			err = cmp.Or(problem, err)
+			return problem != nil
+		})
+	}
+	if len(infos) == 0 {
 		Missing(t, "this test needs OpenCL: %v", err)
 	}
 	return infos
+}
+
+var openCLProblems cache.Shared[string, error]
+
+func openCLProblem(id string) error {
+	return openCLProblems.Of(id, func() error {
+		device, err := opencl.Open(id, opencl.Config{})
+		if err != nil {
+			return err
+		}
+		return device.Close()
+	})
 }
 
 func firstOf(infos []devices.Info, kind devices.Kind) string {
