@@ -149,7 +149,6 @@ func (r *referenceRuns) run(ctx context.Context, seed uint64) (*appfile.App, *ap
 	loading := r.app.fileOptions(false)
 	loading.Reference = new(appfile.Reference)
 	loading.Reference.Seed, loading.Reference.InexactDivision = seed, r.app.inexactDivision
-	defer context.AfterFunc(ctx, func() { loading.Reference.Stopped.Store(true) })()
 	if present := rt.Devices(); len(present) > 1 {
 		loading.Reference.Accelerator = present[1].ID
 	}

@@ -39,13 +39,13 @@ func (b *Bound) MaxSeconds(work float64) float64 {
 // RunOnCPU runs a launch that may be long, and is expected to take so many seconds. If ctx is done
 // first, it stops with some of the items run. Items that depend on each other keep their order.
 func (b *Bound) RunOnCPU(ctx context.Context, k devices.Kernel, l *devices.Launch, seconds float64) (busy time.Duration, err error) {
-	if ctx.Done() == nil || translated(b.Parts) == nil || translated(b.Parts).Interpreted() {
+	if ctx.Done() == nil || translated(b.Parts) == nil {
 		return k.Run(l)
 	}
 	stop := new(atomic.Bool)
 	l.Stop = stop
 	defer context.AfterFunc(ctx, func() { stop.Store(true) })()
-	if seconds <= MaxUnsliced || b.Rank == 0 {
+	if seconds <= MaxUnsliced || b.Rank == 0 || translated(b.Parts).Interpreted() {
 		busy, err = k.Run(l)
 	} else {
 		busy, err = b.runSlices(k, l, seconds)

@@ -25,7 +25,7 @@ func (p *Package) Relaxed(name string) bool { return p.source.Relaxed(name) }
 func (p *Package) Interpret(rounding *interp.Rounding) { p.rounding = rounding }
 
 // Interpreted reports whether the call runs in the interpreter. Its launch must not be cut, since
-// each part would round the sums again, and it stops by itself if it is cancelled.
+// each part would round the sums again.
 func (c *Call) Interpreted() bool { return c.kernel.rounding != nil }
 
 // interpreted completes a call whose kernel is interpreted. Of what inference found, it uses only

@@ -153,7 +153,7 @@ func (m *machine) stmt(s ir.Stmt) {
 }
 
 func (m *machine) count(s *ir.Count) {
-	if s.Role == ir.Clearing {
+	if s.Role == ir.Clearing && len(s.Body) > 0 {
 		a := m.array(ir.Locals(s.Body)[0])
 		m.do(func() { clear(a.memory) })
 		return

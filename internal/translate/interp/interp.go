@@ -1,13 +1,12 @@
 // Package interp runs kernels without a compiler, as the reference of "tandem run --verify".
 //
-// It takes a kernel as package front lowered it, before any optimisation, makes every check, and
-// uses nothing that inference found. It can also make random errors wherever a device may round
-// differently, which shows how far each result may rightly move (Monte Carlo arithmetic).
+// It takes a kernel as package front lowered it, with no optimisation but that of constant tables,
+// makes every check, and uses nothing that inference found. It can also make random errors wherever a
+// device may round differently, which shows how far each result may rightly move (Monte Carlo arithmetic).
 package interp
 
 import (
 	"cmp"
-	"context"
 	"runtime"
 	"slices"
 	"sync"
@@ -16,6 +15,7 @@ import (
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/region"
 	"github.com/tandemrt/tandem/internal/translate/ir"
+	"github.com/tandemrt/tandem/internal/translate/opt"
 )
 
 // Rounding is the way in which the kernels of one run round. Goroutines may share it.
@@ -24,8 +24,6 @@ type Rounding struct {
 	Seed uint64
 	// InexactDivision is set if a device's float32 quotients and roots may be a few ulp off.
 	InexactDivision bool
-	// Stopped makes the launches end early, with context.Canceled.
-	Stopped atomic.Bool
 	// Matters is set, whatever the seed, once the run has a kernel whose bits are not promised.
 	Matters atomic.Bool
 }
@@ -43,6 +41,8 @@ const minParallelItems = 64
 
 // Loop returns a function that serves as devices.Program.Loop.
 func Loop(k *ir.Kernel, call Call, rounding *Rounding) func(*devices.Launch) error {
+	k = new(*k)
+	k.Source = opt.Tabulate(&k.Names, k.Source)
 	machines := sync.Pool{New: func() any { return compile(k, call, rounding) }}
 	run := func(l *devices.Launch, items region.Box) error {
 		m := machines.Get().(*machine)
@@ -126,8 +126,8 @@ func (m *machine) run(l *devices.Launch, items region.Box) error {
 		if m.noise.seed != 0 {
 			m.noise.start(m.item)
 		}
-		if m.rounding.Stopped.Load() {
-			return context.Canceled
+		if l.Stopped() {
+			return &devices.Fault{Cause: devices.Stopped}
 		}
 		execute(m.code)
 		for d := len(m.kernel.Indices) - 1; d >= 0; d-- {

@@ -215,3 +215,7 @@ func (t *tabulator) table(name string, elems []*ir.Const) *ir.Param {
 	}
 	return t.tables[string(key)]
 }
+
+// Tabulate is the one step of Optimize that an interpreter cannot do without: it would fill
+// each table again for each work-item.
+func Tabulate(names *ir.Names, list []ir.Stmt) []ir.Stmt { return tabulate(names, list) }
