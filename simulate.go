@@ -25,6 +25,7 @@ import (
 	"github.com/tandemrt/tandem/internal/run"
 	"github.com/tandemrt/tandem/internal/safefile"
 	"github.com/tandemrt/tandem/internal/suggest"
+	"github.com/tandemrt/tandem/internal/trace"
 	"github.com/tandemrt/tandem/partition"
 	"github.com/tandemrt/tandem/profile/platform"
 	"github.com/tandemrt/tandem/sched"
@@ -292,7 +293,7 @@ func (v *virtual) run(ctx context.Context, s Step, planned *analyze.Machine, eff
 			r.Notes = append(r.Notes, "the platform names no network, so each node is taken to have 12.5 GB/s and a latency of 2 µs")
 		}
 	}
-	v.log.Info("simulating", "strategy", string(r.Plan.Strategy))
+	v.log.Info("simulating", "strategy", string(r.Plan.Strategy), trace.Preparing.Attr())
 	accounts, notes, err := simulation.Run(ctx, request, choice)
 	if err = cmp.Or(err, v.kinds.Check(true)); errors.Is(err, devices.ErrOutOfMemory) {
 		return nil, invalid.Errorf("%w", err)

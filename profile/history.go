@@ -124,7 +124,7 @@ func setFlag(flag *atomic.Bool, to bool) {
 // maxFootprints bounds the histories of one model.
 const (
 	maxFootprints = 1 << (tableBits - 1)
-	tableBits      = 10
+	tableBits     = 10
 )
 
 // historyTable is a hash table that is read without a lock. It is at most half

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tandemrt/tandem/devices"
+	"github.com/tandemrt/tandem/internal/trace"
 	"github.com/tandemrt/tandem/sched"
 	"github.com/tandemrt/tandem/taskrt/sim"
 )
@@ -32,7 +33,7 @@ func (p *Profiler) AgeLink(device int) (untimed bool) {
 // TimeLink replaces the model of a device's link.
 func (p *Profiler) TimeLink(device int) error {
 	info, driver := p.config.Devices[device], p.config.Drivers[device]
-	p.config.Log.Info("timing copies", "device", info.ID)
+	p.config.Log.Info("timing copies", "device", info.ID, trace.Preparing.Attr())
 	size := int(fitting(info, 16<<20))
 	if limit := p.config.HostBytes; limit > 0 {
 		size = min(size, max(int(limit/32), 1<<20))

@@ -16,6 +16,7 @@ import (
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/trace"
 	"github.com/tandemrt/tandem/sched"
 )
 
@@ -67,7 +68,7 @@ const minSampleBytes, maxSampleBytes = 8 << 20, 256 << 20
 // the real run will have other data, or meet the failure itself.
 func (p *Profiler) TimeOnCopies(ctx context.Context, k *Kernel, scale Scale, fraction float64) error {
 	b, info := scale.Call, p.config.Devices[k.device]
-	p.config.Log.Info("timing", "kernel", b.Kernel.Name, "device", info.ID)
+	p.config.Log.Info("timing", "kernel", b.Kernel.Name, "device", info.ID, trace.Preparing.Attr())
 	r := &sampleRun{Config: &p.config, Scale: scale, ctx: ctx, kernel: k}
 	defer r.discard()
 	bytesOf := func(groups int) int64 {

@@ -8,6 +8,7 @@ import (
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/apps"
 	"github.com/tandemrt/tandem/internal/report"
+	"github.com/tandemrt/tandem/internal/trace"
 )
 
 func checkCommand(c *cli) *cobra.Command {
@@ -24,7 +25,7 @@ func checkCommand(c *cli) *cobra.Command {
 		Args:    oneApp,
 		RunE: c.action(func(ctx context.Context, args []string) (result report.Report, err error) {
 			err = c.withApp(ctx, &machine, &loading, args[0], func(rt *tandem.Runtime, app *apps.App) error {
-				c.log.Info("checking")
+				c.log.Info("checking", trace.Preparing.Attr())
 				found, err := rt.Check(ctx, app.Step())
 				if err == nil || len(found.Problems) > 0 {
 					result = &report.Check{App: app.Name(), CheckReport: found}

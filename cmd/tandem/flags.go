@@ -16,6 +16,7 @@ import (
 	"github.com/tandemrt/tandem/apps"
 	"github.com/tandemrt/tandem/devices/nvml"
 	"github.com/tandemrt/tandem/internal/invalid"
+	"github.com/tandemrt/tandem/internal/trace"
 	"github.com/tandemrt/tandem/sched"
 )
 
@@ -165,7 +166,7 @@ func (a *appFlags) add(flags *pflag.FlagSet, machine *machineFlags) {
 
 // withApp lends an app, and a runtime that suits it.
 func (c *cli) withApp(ctx context.Context, m *machineFlags, a *appFlags, name string, use func(*tandem.Runtime, *apps.App) error) error {
-	c.log.Info("loading", "app", name)
+	c.log.Info("loading", "app", name, trace.Preparing.Attr())
 	a.options.Unfilled = m.capped
 	app, err := apps.Load(ctx, name, a.options)
 	if err != nil {

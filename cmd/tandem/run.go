@@ -14,6 +14,7 @@ import (
 	"github.com/tandemrt/tandem/apps"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/report"
+	"github.com/tandemrt/tandem/internal/trace"
 	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
@@ -48,7 +49,7 @@ func runCommand(c *cli) *cobra.Command {
 				}
 				step, loading := f.strategy.apply(app.Step(), &f.machine), time.Since(start)
 				measured, err := f.measure(ctx, rt, step)
-				c.log.Info("finishing")
+				c.log.Info("finishing", trace.Finishing.Attr())
 				unsaved := f.trace.save(c, app.Name())
 				if err != nil {
 					return errors.Join(err, unsaved)

@@ -8,6 +8,7 @@ import (
 	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/program"
+	"github.com/tandemrt/tandem/internal/trace"
 	"github.com/tandemrt/tandem/profile"
 	"github.com/tandemrt/tandem/sched"
 )
@@ -47,7 +48,7 @@ func (rt *Runtime) Choose(ctx context.Context, r analyze.Request, how Sampling) 
 	if err := rt.Calibrate(ctx, r, how); err != nil {
 		return nil, err
 	}
-	rt.log.Debug("planning")
+	rt.log.Debug("planning", trace.Preparing.Attr())
 	choice, err := r.Choose()
 	if err == nil {
 		choice.Plan.Notes = append(choice.Plan.Notes, notes...)
@@ -56,8 +57,8 @@ func (rt *Runtime) Choose(ctx context.Context, r analyze.Request, how Sampling) 
 	return choice, err
 }
 
-func logPlan(log func(string, ...any), message string, p *analyze.Plan) {
-	log(message, "class", string(p.Class), "strategy", string(p.Strategy), "predicted", p.Predicted, "reason", p.Reason)
+func logPlan(log func(string, ...any), message string, p *analyze.Plan, more ...any) {
+	log(message, append([]any{"class", string(p.Class), "strategy", string(p.Strategy), "predicted", p.Predicted, "reason", p.Reason}, more...)...)
 }
 
 // longRun is the seconds, at the guessed speed, from which a program has enough work

@@ -11,6 +11,7 @@ import (
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/trace"
 	"github.com/tandemrt/tandem/profile"
 	"github.com/tandemrt/tandem/sched"
 	"github.com/tandemrt/tandem/taskrt/sim"
@@ -44,7 +45,7 @@ func (rt *Runtime) build(k *program.Kernel, p *devices.Program, work float64, de
 		return nil, invalid.Errorf("%s is a sketch: it has no source, so it can be planned but not run", k.Name)
 	}
 	id := rt.machine.Devices[device].ID
-	rt.log.Info("compiling", "kernel", k.Name, "device", id)
+	rt.log.Info("compiling", "kernel", k.Name, "device", id, trace.Preparing.Attr())
 	var built devices.Kernel
 	err := rt.WhileOpen(func() (err error) {
 		built, err = program.Build(rt.devices[device], p)

@@ -8,6 +8,7 @@ import (
 	"github.com/tandemrt/tandem/analyze"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/program"
+	"github.com/tandemrt/tandem/internal/trace"
 	"github.com/tandemrt/tandem/taskrt/cluster"
 )
 
@@ -42,7 +43,7 @@ func (rt *Runtime) NewMeasured(ctx context.Context, s program.Step, backup *Back
 		return nil, sub.fail(err)
 	}
 	m.e.lowering.Mapping, m.planner = &m.choice.Mapping, m.e.allowReplanning(r)
-	logPlan(rt.log.Info, "running", m.choice.Plan)
+	logPlan(rt.log.Info, "running", m.choice.Plan, trace.Running.Attr())
 	return m, nil
 }
 

@@ -35,14 +35,15 @@ type Line struct {
 	began    time.Time
 	// shown is the length of the line on the terminal.
 	shown int
-	// doing is the latest activity, and series the latest that counts its steps.
-	doing, series activity
-	stats         func() tandem.Stats // or nil
-	last          tandem.Stats
+	// current is the latest activity, and series the latest that counts its steps.
+	current, series activity
+	stats           func() tandem.Stats // or nil
+	last            tandem.Stats
 }
 
 type activity struct {
 	what        string
+	stage       trace.Stage
 	since       time.Time
 	done, total int64
 	predicted   time.Duration
@@ -80,7 +81,7 @@ func (l *Line) Close() {
 	_, _ = l.Write(nil)
 }
 
-// Watch has the loads of a runtime's devices shown, or with nil, none.
+// Watch shows the loads of a runtime's devices. With nil, it stops showing them.
 func (l *Line) Watch(stats func() tandem.Stats) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -102,35 +103,35 @@ func (l *Line) Write(text []byte) (int, error) {
 
 // show needs no escape codes, and keeps off the last column, where some terminals wrap.
 func (l *Line) show(text string) {
-	most := l.width() - 1
-	text = trace.Printable(text, most)
+	maxWidth := l.width() - 1
+	text = trace.Printable(text, maxWidth)
 	length := utf8.RuneCountInString(text)
-	_, _ = io.WriteString(l.terminal, "\r"+text+strings.Repeat(" ", max(0, min(l.shown, most)-length))) // progress is only a courtesy
+	_, _ = io.WriteString(l.terminal, "\r"+text+strings.Repeat(" ", max(0, min(l.shown, maxWidth)-length))) // a failed write costs only the status line
 	l.shown = length
 }
 
 func (l *Line) draw(now time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.doing.what == "" {
+	if l.current.what == "" {
 		return
 	}
 	parts := []string{clock(now.Sub(l.began))}
-	switch elapsed := now.Sub(l.doing.since); {
+	switch elapsed := now.Sub(l.current.since); {
 	case l.series.total > 0:
 		parts = append(parts, bar(float64(l.series.done)/float64(l.series.total)), fmt.Sprintf("%s %d/%d", l.series.what, l.series.done+1, l.series.total))
-		if l.doing != l.series && l.doing.what != "running" {
-			parts = append(parts, l.doing.what)
+		if l.current != l.series && l.current.stage != trace.Running {
+			parts = append(parts, l.current.what)
 		}
-	case elapsed < l.doing.predicted:
-		parts = append(parts, bar(float64(elapsed)/float64(l.doing.predicted)), l.doing.what+", ~"+clock(l.doing.predicted-elapsed+time.Second-1)+" left")
+	case elapsed < l.current.predicted:
+		parts = append(parts, bar(float64(elapsed)/float64(l.current.predicted)), l.current.what+", ~"+clock(l.current.predicted-elapsed+time.Second-1)+" left")
 	default:
-		parts = append(parts, l.doing.what)
+		parts = append(parts, l.current.what)
 	}
 	l.show(strings.Join(append(parts, l.loads()...), "  "))
 }
 
-// loads has each device's since the last call. Timing a kernel takes no worker, and so shows none.
+// loads returns each device's load since the last call. Timing a kernel takes no worker, and so shows none.
 func (l *Line) loads() (parts []string) {
 	if l.stats == nil {
 		return nil
@@ -160,16 +161,18 @@ func bar(fraction float64) string {
 	return "[" + strings.Repeat("#", full) + strings.Repeat("-", width-full) + "]"
 }
 
-// Enabled implements slog.Handler. Warnings are no activities.
+// Enabled implements slog.Handler. A warning is not an activity.
 func (l *Line) Enabled(_ context.Context, level slog.Level) bool { return level < slog.LevelWarn }
 
-// Handle takes a record whose first word ends in -ing for the present activity. It heeds the
-// keys kernel, device, predicted, done and total.
+// Handle takes a record that has a trace.Stage, or a total, for the present activity. It also
+// reads the keys kernel, device, predicted and done.
 func (l *Line) Handle(_ context.Context, r slog.Record) error {
 	a := activity{what: r.Message, since: r.Time}
-	verb, _, _ := strings.Cut(r.Message, " ")
 	for attr := range r.Attrs {
+		stage, isStage := attr.Value.Any().(trace.Stage)
 		switch v := attr.Value; {
+		case isStage:
+			a.stage = stage
 		case attr.Key == "kernel":
 			a.what += " " + v.String()
 		case attr.Key == "device":
@@ -187,12 +190,12 @@ func (l *Line) Handle(_ context.Context, r slog.Record) error {
 	switch {
 	case a.total > 0:
 		l.series = a
-	case !strings.HasSuffix(verb, "ing"):
+	case a.stage == "":
 		return nil
-	case l.doing.what == "running" && verb != "running" && verb != "finishing":
+	case l.current.stage == trace.Running && a.stage == trace.Preparing:
 		return nil // what is planned or compiled on the way does not end the run
 	}
-	l.doing = a
+	l.current = a
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tandemrt/tandem"
+	"github.com/tandemrt/tandem/internal/trace"
 )
 
 // screen is a terminal's lines.
@@ -38,12 +39,13 @@ func TestLine(t *testing.T) {
 	log := slog.New(l)
 	want := func(after time.Duration, text string) {
 		t.Helper()
-		l.draw(l.doing.since.Add(after))
+		l.draw(l.current.since.Add(after))
 		if got := strings.TrimRight(terminal.lines[len(terminal.lines)-1], " "); !strings.HasSuffix(got, text) || len(got) >= width+len("…") {
 			t.Errorf("got %q, want %q at its end", got, text)
 		}
 	}
-	log.Info("timing", "kernel", "he\x1b[2Jat", "device", "cpu")
+	log.Info("timing", "kernel", "he\x1b[2Jat", "device", "cpu", trace.Preparing.Attr())
+	log.Info("nothing happened")
 	want(0, "  timing he [2Jat (cpu)")
 
 	stats := tandem.Stats{At: l.began, Devices: []tandem.DeviceStats{{ID: "cpu", Workers: 2}, {ID: "cuda:0", Workers: 1}}}
@@ -51,8 +53,8 @@ func TestLine(t *testing.T) {
 	stats = tandem.Stats{At: l.began.Add(time.Second), Devices: []tandem.DeviceStats{
 		{ID: "cpu", Workers: 2, Busy: time.Second, Tasks: 1000}, {ID: "cuda:0", Workers: 1, Busy: time.Second, Tasks: 500},
 	}}
-	log.Info("running", "predicted", 20*time.Second)
-	log.Debug("planning")
+	log.Info("running", "predicted", 20*time.Second, trace.Running.Attr())
+	log.Debug("planning", trace.Preparing.Attr())
 	log.Info("the cut moved")
 	log.Warn("a note")
 	want(5*time.Second, "[###---------]  running, ~0:15 left  cpu  50%  cuda:0 100%  1.5k tasks")
