@@ -57,7 +57,8 @@ func (a *shapesAuthor) loop(depth int) string {
 	a.declared++
 	k := fmt.Sprint("k", a.declared)
 	head := a.fill("# := range n", "# := range n", "# := range n", "# := 1; # < n; #++", "# := range r", "# := j; # <= j+r; #++", "# := range x[j*n : (j+1)*n]", "# := range <item>", "# := j; # < n; #++", "# := r; # < m-j; #++", "# := range 16",
-		"#32 := start[j]; #32 < start[j+1]; #32++ { # := int(#32)", "# := n-1; # >= 0; #--")
+		"#32 := start[j]; #32 < start[j+1]; #32++ { # := int(#32)", "# := n-1; # >= 0; #--", "# := j; # > r; #--", "# := n; # >= <item>; #--",
+		"#8 := uint8(n); #8 > 1; #8-- { # := int(#8)")
 	if depth > 0 {
 		head = a.pick("# := range r", "# := range 3")
 	} else if !strings.Contains(head, "{") {
@@ -78,6 +79,14 @@ func (a *shapesAuthor) loop(depth int) string {
 	return text + "}\n"
 }
 
+// differences compares two blocks of bytes, mostly in the way for which processors have an instruction.
+func (a *shapesAuthor) differences() string {
+	const p, q = "pixels.At(y+i%64, j/2+z)", "pixels.At(y+r, z+3)"
+	term := a.pick("abs(int(P)-int(Q))", "abs(int(Q)-int(P))", "abs(int(P)-int(Q))", "int(abs(int8(P)-int8(Q)))")
+	return fmt.Sprintf("for y := range %s { %s; for z := range %s { count += %s } }\n",
+		a.pick("1", "r", "16"), a.pick("", "at++", "at += count"), a.pick("8", "16", "24", "48"), strings.NewReplacer("P", p, "Q", q).Replace(term))
+}
+
 func (a *shapesAuthor) statement(k string) string {
 	if a.rank == 1 && a.IntN(4) == 0 {
 		return strings.ReplaceAll(a.fill("rows.Set(j, #, <term>)", "s = 0.5*s + <term>; rows.Set(j, #, s)", "{ e := <term>; rows.Set(j, #, e); t += e }", "*rows.Ref(j, #) += t",
@@ -87,6 +96,7 @@ func (a *shapesAuthor) statement(k string) string {
 		"if d := <term>; d < t { t, at = d, <k> }", "count += <int>", "count = max(count, <int>)", "*out.Ref(i, j) += <term>", "s = s*0.5 + <term>", "if <cond> { continue }",
 		"if <cond> { at = <int> } else if <cond> { at = -1 }", "if v := <term>; v > t { t = v }", "if <k> == j { continue }; s += <term>",
 		"if x[j+<k>] < x[j+at&63] { at = <k> }", "if a.At(j, "+k+") < a.At(j, best) { best = "+k+" }",
+		"{ v := a.At(j, "+k+"); s += v; t -= v*v*x["+k+"]; if v > 0 { count++ } }", "{ v := int(int8(pixels.At(j, "+k+"))); count += v*v; at = at*3 + v; s += F(v) }",
 		"local[<k>&3] += <term>", "total[0] += int64(<int>)")
 }
 
@@ -101,7 +111,9 @@ func shapesKernel(random *rand.Rand) string {
 	}
 	body += a.fill("u := a.At(i, 0)", "u := x[j]", "u := F(2)") + "\nvar s, t F\nvar count, at, best int\nvar local [4]F\n_ = u\n"
 	for range 1 + a.IntN(4)/3 {
-		if a.IntN(5) == 0 {
+		if kind := a.IntN(10); kind == 2 {
+			body += a.differences()
+		} else if kind < 2 {
 			body += strings.ReplaceAll(a.statement("r"), "continue", "return") + "\n" + a.fill("s += <term> + <term>\n")
 		} else {
 			body += a.loop(a.IntN(6) / 5)

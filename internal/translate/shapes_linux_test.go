@@ -9,6 +9,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -258,7 +259,11 @@ func TestEveryShapeMeansTheSource(t *testing.T) {
 		})
 	}
 	// Code that is never rearranged would pass.
-	for _, mark := range []string{"transpose_", "first_", "last) break", "term_", "reduction(+", "i16 "} {
+	marks := []string{"transpose_", "first_", "last) break", "term_", "reduction(+", "i16 "}
+	if runtime.GOARCH == "amd64" {
+		marks = append(marks, "go_differences")
+	}
+	for _, mark := range marks {
 		if !slices.ContainsFunc(c.programs, func(text string) bool { return strings.Contains(text, mark) }) && *shapedCount >= 24 {
 			t.Errorf("no program has %q", mark)
 		}
@@ -284,6 +289,8 @@ func TestEachKindOfKernelGetsItsForm(t *testing.T) {
 		{sides{70}, 70, "m := a.At(i, 0); for _, v := range a.Row(i) { m = max(m, v) }; if m != m { m = 7 }; out.Set(0, i, m)", "along", "key_"},
 		{sides{70}, 70, "at := 0; for k := range n { if a.At(i, k) < a.At(i, at) { at = k } }; out.Set(0, i, float32(at))", "transposed tiles", ""},
 		{sides{70, 70}, 70, "var s float32; for k := i/2; k < n-j; k++ { s += a.At(i, k) * a.At(i, k+j) }; out.Set(i, j, s)", "along j", ""},
+		{sides{70}, 70, "var s float32; for k := n-1; k >= 0; k-- { s += a.At(i, k) }; out.Set(0, i, s)", "transposed tiles", ""},
+		{sides{70}, 70, "var s, q float32; for _, v := range a.Row(i) { s += v; q += v * v }; out.Set(0, i, s+q)", "transposed tiles", "* term_"},
 		{sides{70, 3}, 3, "*out.Ref(i, j) += a.At(i, j)", "along j", "* 3LL"},
 		{sides{70, 13}, 13, "*out.Ref(i, j) += a.At(i, j) * b.At(0, j)", "8 items in step", "LANES(4LL)"},
 		{sides{70, 70}, 70, "if j > 0 && j < n-1 && (i+j)%2 == 0 { out.Set(i, j, out.At(i, j-1)+out.At(i, j+1)) }", "along j", "cond_"},

@@ -19,9 +19,12 @@ typedef uint8_t u8; typedef uint16_t u16; typedef uint32_t u32; typedef uint64_t
 // It would unroll a short loop before it came to vectorise it. This adds 0, but only just before that.
 #define LANES(count) (count + 1024 * __builtin_constant_p(*words))
 #define IN_TURN _Pragma("clang loop vectorize(disable)")
+#define NO_JAM
 #else
 #define LANES(count) count
 #define IN_TURN
+// Unrolling a loop and fusing the loops over the lanes inside it would leave those scalar.
+#define NO_JAM __asm__ volatile("" :);
 #endif
 #define SYMBOL(prefix, name) QUOTED(prefix) #name
 `,

@@ -75,6 +75,8 @@ type printer struct {
 	text   strings.Builder
 	depth  int
 	onStop string // the statement by which a work-item gives up
+	// inLanes is set inside a loop that is to be vectorised.
+	inLanes bool
 }
 
 func newPrinter(d *dialect, k *ir.Kernel, f Facts) *printer {

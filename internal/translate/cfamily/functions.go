@@ -113,9 +113,14 @@ func (p *printer) define(name, definition string) {
 func (p *printer) saturate(from, to ir.Type) string {
 	name := "go_" + typeName(to) + "_of_" + typeName(from)
 	least, greatest := to.Limits()
-	if to.Bits() < 32 { // vectors convert by way of 32 bits
-		p.define(name, fmt.Sprintf("INLINE %[1]s %[2]s(%[3]s x) { return (%[1]s)(i32)%[4]s(x > %[6]s, %[6]s, %[4]s(x >= %[5]s, x, %[4]s(x == x, %[5]s, 0))); }",
-			typeName(to), name, typeName(from), p.function("pick", from), p.float(from, float64(least)), p.float(from, float64(greatest))))
+	if to.Bits() < 32 { // by way of 32 bits, as vectors do
+		choose := "%[3]s ? %[1]s : %[2]s"
+		if p.inLanes { // where gcc would thread the branches through the conversion
+			name, choose = name+"_in_lanes", p.function("blend", from)+"(%s, %s, %s)"
+		}
+		lo, hi := p.float(from, float64(least)), p.float(from, float64(greatest))
+		p.define(name, fmt.Sprintf("INLINE %[1]s %[2]s(%[3]s x) { %[3]s y = %s; y = %s; return (%[1]s)((i32)y & -(i32)(x == x)); }",
+			typeName(to), name, typeName(from), fmt.Sprintf(choose, "x", lo, "x > "+lo), fmt.Sprintf(choose, "y", hi, "y < "+hi)))
 		return name
 	}
 	if to.IsSigned() { // one test then serves nearly all numbers

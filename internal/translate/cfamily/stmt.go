@@ -99,6 +99,9 @@ func (p *printer) count(s *ir.Count) {
 	} else {
 		head += v + " = " + p.bare(s.Next())
 	}
+	if p.differences(s, head) {
+		return
+	}
 	switch s.Role {
 	case ir.Lanes:
 		p.lanes(s)
@@ -116,6 +119,9 @@ func (p *printer) count(s *ir.Count) {
 		p.line("%s %d", p.unroll, p.facts.Unroll)
 	}
 	p.line("for (%s) {", head)
+	if s.Role == ir.Plain && slices.ContainsFunc(s.Body, hasFixedLanes) {
+		p.line("NO_JAM")
+	}
 	p.stmts(s.Body)
 	p.line("}")
 }

@@ -26,8 +26,18 @@ func (p *printer) lanes(s *ir.Count) {
 		limit = "LANES(" + limit + ")"
 	}
 	p.line("for (i64 %[1]s = %[2]s; %[1]s < %[3]s; %[1]s++) {", s.Var.Ident(), p.bare(s.From), limit)
+	p.inLanes = true
 	p.scope(s.Body, outer...)
+	p.inLanes = false
 	p.line("}")
+}
+
+func hasFixedLanes(s ir.Stmt) bool {
+	loop, ok := s.(*ir.Count)
+	if ok {
+		_, ok = loop.Limit.(*ir.Const)
+	}
+	return ok && loop.Role == ir.Lanes
 }
 
 // onlyCopies reports whether a loop only fills or empties a local array. Compilers make

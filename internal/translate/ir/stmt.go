@@ -233,6 +233,9 @@ const (
 	// Overlapping is Sets whose last set ends at Limit, and so repeats some of the one
 	// before. Its Step is a constant, and at most Limit - From.
 	Overlapping
+	// Differences counts from 0 to a multiple of 8. It has two Loads of adjacent bytes, and an
+	// Assign that adds the magnitude of their difference to an integer.
+	Differences
 )
 
 // Range returns the loop of v from 0 up to limit.

@@ -76,6 +76,8 @@ func (n *nest) loopCost(s ir.Stmt, loaded ir.VarSet) float64 {
 	case loop == nil:
 	case loop.Role == ir.Lanes, loop.Role == ir.Clearing:
 		return n.vectorCost(loop, trips)
+	case loop.Role == ir.Differences:
+		return vectorOperation * trips / differenceBytes
 	case loop.Role == ir.Transposing:
 		return transposed * trips * float64(typicalTrips(body[0])*ir.Locals(body)[0].Elem.Size) / float64(n.Vectors.Bytes)
 	}

@@ -16,6 +16,7 @@ import (
 type fission struct {
 	*nest
 	loop             *ir.Count
+	cut              cut
 	parallel, serial []ir.Stmt
 	// terms are set by the parallel part, and read by the serial one.
 	terms []*ir.Var
@@ -61,18 +62,32 @@ func liveAcross(code []ir.Stmt) ir.VarSet {
 	return live
 }
 
-// split returns the fission of a loop, or nil. live is that of the code around it. Sums may
-// become partials if reorder is set. An access of which isSerial holds goes to the serial part.
-func (n *nest) split(loop *ir.Count, live ir.VarSet, reorder bool, isSerial func(*ir.Element) bool) *fission {
+// cut tells how much of a loop goes to its parallel part.
+type cut int
+
+const (
+	atLoads cut = iota // only what it loads
+	atTerms            // all that needs no earlier round
+	atSums             // and the sums that may be taken in any order, as partials
+)
+
+// split returns the fission of a loop, or nil. live is that of the code around it.
+// An access of which isSerial holds goes to the serial part.
+func (n *nest) split(loop *ir.Count, live ir.VarSet, at cut, isSerial func(*ir.Element) bool) *fission {
 	if !isSimple(loop) || live[loop.Var] || ir.Contains[*ir.Update](loop.Body) {
 		return nil
 	}
-	f := &fission{nest: n, loop: loop, carried: ir.VarSet{}, waits: map[ir.Stmt]bool{}, tainted: ir.VarSet{}, sums: map[*ir.Var]ir.Op{}, assigned: ir.Assigned(loop.Body)}
+	f := &fission{nest: n, loop: loop, cut: at, carried: ir.VarSet{}, waits: map[ir.Stmt]bool{}, tainted: ir.VarSet{}, sums: map[*ir.Var]ir.Op{}, assigned: ir.Assigned(loop.Body)}
 	for v := range f.assigned {
 		if live[v] || n.reorderable[v] {
 			f.tainted[v], f.carried[v] = true, true
 		}
 	}
+	ir.Walk(loop.Body, func(s ir.Stmt) {
+		if assign, ok := s.(*ir.Assign); ok && at == atLoads {
+			f.tainted[assign.Var] = true
+		}
+	})
 	independent := independentArrays(loop, n.Overlap)
 	for size := -1; size != len(f.waits); {
 		size = len(f.waits)
@@ -80,10 +95,10 @@ func (n *nest) split(loop *ir.Count, live ir.VarSet, reorder bool, isSerial func
 	}
 	for _, v := range f.carried.Sorted() {
 		op, ok := f.sumOf(v)
-		if !ok {
+		if !ok || at == atLoads {
 			continue
 		}
-		if f.sums[v] = op; reorder && (v.T.IsInteger() || op == ir.Add && (n.Relaxed || n.reorderable[v])) {
+		if f.sums[v] = op; at == atSums && (v.T.IsInteger() || op == ir.Add && (n.Relaxed || n.reorderable[v])) {
 			f.partials = append(f.partials, ir.Partial{Var: v, Op: op})
 			delete(f.carried, v)
 		}
@@ -193,7 +208,7 @@ func (f *fission) list(list []ir.Stmt, always bool) (parallel, serial []ir.Stmt)
 	pass = func(e ir.Expr) ir.Expr {
 		if !f.assigned.In(e) {
 			return e
-		} else if f.tainted.In(e) || opt.MayTrap(e) {
+		} else if _, isVar := e.(*ir.Var); f.tainted.In(e) || opt.MayTrap(e) || f.cut == atLoads && !isVar {
 			return mapChildren(e, pass)
 		} else if known[e] == nil {
 			v := term(e)

@@ -44,7 +44,7 @@ func isSimpleLoop(s ir.Stmt) bool {
 }
 
 func (n *nest) innerLoop(loop *ir.Count, live ir.VarSet) []ir.Stmt {
-	f := n.split(loop, live, true, func(*ir.Element) bool { return false })
+	f := n.split(loop, live, atSums, func(*ir.Element) bool { return false })
 	if f == nil || typicalTrips(loop) <= maxFoldedRow || !ir.Touches(f.parallel, func(*ir.Element, bool) bool { return true }) && operationsOf(f.parallel) < lightBody {
 		return nil
 	}
@@ -103,9 +103,9 @@ func (v *vectoriser) transposed(body []ir.Stmt, lanes int) []ir.Stmt {
 			isSerial := func(e *ir.Element) bool {
 				return isPrivate(e.Array) || across.element(e).interleaved() && !along.element(e).interleaved()
 			}
-			if whole := v.split(loop, live, true, isSerial); whole != nil && whole.serial == nil && (whole.partials == nil || typicalTrips(loop) > 4*shortTrips) {
+			if whole := v.split(loop, live, atSums, isSerial); whole != nil && whole.serial == nil && (whole.partials == nil || typicalTrips(loop) > 4*shortTrips) {
 				v.apart[loop.Var], out = true, append(out, s)
-			} else if f := v.split(loop, live, false, isSerial); f == nil || f.terms == nil || across.dependent.ReadBy(s) || v.isOrdered(loop.Body) || ir.Contains[*ir.Check](f.serial) || ir.Contains[*ir.Check](f.parallel) {
+			} else if f := v.splitForTiles(loop, live, across, isSerial); f == nil || f.terms == nil || across.dependent.ReadBy(s) || v.isOrdered(loop.Body) || ir.Contains[*ir.Check](f.serial) || ir.Contains[*ir.Check](f.parallel) {
 				out = append(out, s)
 			} else {
 				out = append(out, v.inTiles(f, lanes, along)...)
@@ -114,6 +114,27 @@ func (v *vectoriser) transposed(body []ir.Stmt, lanes int) []ir.Stmt {
 		return out
 	}
 	return visit(body)
+}
+
+// splitForTiles cuts a loop where the fewest bytes need transposing: at its terms or, as
+// where several sums are taken of one row, at its loads.
+func (v *vectoriser) splitForTiles(loop *ir.Count, live ir.VarSet, across slopes, isSerial func(*ir.Element) bool) *fission {
+	bits := func(f *fission) (sum int) {
+		for _, term := range f.terms {
+			sum += max(32, term.T.Bits())
+		}
+		return sum
+	}
+	f := v.split(loop, live, atTerms, isSerial)
+	if f == nil || len(f.terms) < 2 {
+		return f
+	}
+	loads := v.split(loop, live, atLoads, func(e *ir.Element) bool { return isSerial(e) || across.element(e) == 0 })
+	if loads.terms != nil && bits(loads) < bits(f) && !ir.Contains[*ir.Check](loads.serial) &&
+		!ir.Touches(loads.serial, func(e *ir.Element, _ bool) bool { return !isPrivate(e.Array) && !across.element(e).interleaved() }) {
+		return loads
+	}
+	return f
 }
 
 // inTiles returns a loop that runs in strips of rounds, with its terms transposed.
@@ -134,8 +155,19 @@ func (v *vectoriser) inTiles(f *fission, lanes int, along slopes) []ir.Stmt {
 			}
 			return rows.At(position(v.lane, rounds, t)), columns.At(position(t, lanes, v.lane)), transpose
 		}
+		// A short integer is widened from its 32 bits in the buffer, or compilers would use short vectors.
+		widened := map[ir.Expr]*ir.Var{}
+		fromWide := func(operand ir.Expr) ir.Expr {
+			return ir.Map(operand, func(e ir.Expr) ir.Expr {
+				if c, ok := e.(*ir.Convert); ok && widened[c.X] != nil && c.X.Type().IsInteger() {
+					return ir.As(c.T, widened[c.X])
+				}
+				return e
+			})
+		}
 		load := func(to *ir.Var, from ir.Element) []ir.Stmt {
 			wide := v.NewVar(to.Name, from.Array.T)
+			widened[to] = wide
 			if to.T == ir.Bool {
 				return []ir.Stmt{&ir.Load{Var: wide, Element: from}, &ir.Assign{Var: to, Value: ir.Apply(wide, token.NEQ, word(0))}}
 			}
@@ -149,7 +181,7 @@ func (v *vectoriser) inTiles(f *fission, lanes int, along slopes) []ir.Stmt {
 			parallel = append(parallel, &ir.Store{Element: row, Value: ir.As(row.Array.T, term)})
 			in, serial = append(in, transpose), append(serial, load(renamed[term], column)...)
 		}
-		for _, s := range ir.Rename(f.serial, renamed) {
+		for _, s := range ir.Rewrite(ir.Rename(f.serial, renamed), func(s ir.Stmt) []ir.Stmt { return []ir.Stmt{ir.MapOperands(s, fromWide)} }) {
 			store, ok := s.(*ir.Store)
 			if ok && !store.Array.Local() && along.element(&store.Element) == 1 && f.storesOnce(store) {
 				row, column, transpose := buffers(store.Value.Type(), true)

@@ -88,7 +88,10 @@ func (n *nest) build(shape Shape, body []ir.Stmt) (code []ir.Stmt) {
 	case shape == Scalar || shape == Inner:
 		v := n.newVectoriser(last, body)
 		if shape == Scalar && ir.Has(body, ir.IsLoop) {
-			v.body = opt.Narrow(n.Names, v.body, infer.RangesOf(v.body, n.Limit), v.results(), false)
+			v.body = markDifferences(opt.Narrow(n.Names, v.body, infer.RangesOf(v.body, n.Limit), v.results(), false))
+			if ir.Has(v.body, func(s ir.Stmt) bool { return hasRole(s, ir.Differences) }) {
+				n.verdict = Verdict{Vectorised: true, Form: "along its sums of absolute differences"}
+			}
 		} else if shape == Inner {
 			if v.body = n.innerLoops(n.narrow(v.body, v.results()), true); !ir.Has(v.body, isLanes) {
 				return nil

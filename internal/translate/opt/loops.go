@@ -10,7 +10,7 @@ import (
 
 // Canonical returns the code of a work-item in the form from which its loops are reordered
 // and vectorised. A confined variable has one assignment; an index is spelled out in terms
-// of counters; a loop that counts up by 1 has an Int counter and a strict limit, and starts
+// of counters; a loop that counts by 1 counts up, has an Int counter and a strict limit, and starts
 // at 0 if its length is simpler than its ends; and what does not change in a loop stands
 // before it. overlap is set if parameters may share memory.
 func Canonical(names *ir.Names, list []ir.Stmt, how Unrolling, limit infer.Limits, overlap bool) []ir.Stmt {
@@ -131,24 +131,28 @@ func join(before []ir.Stmt, s *ir.Assign, isTemporary func(*ir.Var) bool) ([]ir.
 
 func countUp(names *ir.Names, loop *ir.Count, ranges infer.Ranges) *ir.Count {
 	t := loop.Var.T
-	_, greatest := t.Limits()
+	least, greatest := t.Limits()
 	_, _, fromBounded := ranges.Of(loop.From)
-	_, last, limitBounded := ranges.Of(loop.Limit)
-	if loop.Down() || !ir.Equal(loop.Step, &ir.Const{T: t, Bits: 1}) || t.Sized() == ir.Uint64 ||
-		!loop.Strict() && (!limitBounded || uint64(max(last, 0)) >= greatest) {
+	lo, hi, limitBounded := ranges.Of(loop.Limit)
+	// To be counted from, the start must keep its value while the body runs.
+	shifts := fromBounded && limitBounded && !ir.Assigned(loop.Body).In(loop.From)
+	mayWrap := !limitBounded || loop.Down() && lo <= least || !loop.Down() && uint64(max(hi, 0)) >= greatest
+	if loop.Down() && !shifts || !ir.Equal(loop.Step, &ir.Const{T: t, Bits: 1}) || t.Sized() == ir.Uint64 || !loop.Strict() && mayWrap {
 		return loop
 	}
 	up := *loop
 	up.Var, up.Op, up.Step = names.NewVar(loop.Var.Name, ir.Int), token.LSS, ir.IntConst(1)
 	up.From, up.Limit = ir.As(ir.Int, loop.From), ir.As(ir.Int, loop.Limit)
 	if !loop.Strict() {
-		up.Limit = ir.Apply(up.Limit, token.ADD, ir.IntConst(1))
+		up.Limit = ir.Apply(up.Limit, loop.Advance(), ir.IntConst(1))
 	}
 	var counter ir.Expr = up.Var
 	difference := ir.Apply(up.Limit, token.SUB, up.From)
-	// The start must keep its value while the body runs.
-	if length := cancel(difference); length != difference && fromBounded && limitBounded && !ir.Assigned(loop.Body).In(up.From) {
-		counter, up.From, up.Limit = ir.Apply(up.From, token.ADD, up.Var), ir.IntConst(0), length
+	if loop.Down() {
+		difference = ir.Apply(up.From, token.SUB, up.Limit)
+	}
+	if length := cancel(difference); loop.Down() || length != difference && shifts {
+		counter, up.From, up.Limit = ir.Apply(up.From, loop.Advance(), up.Var), ir.IntConst(0), length
 	}
 	up.Body = ir.Rewrite(loop.Body, func(s ir.Stmt) []ir.Stmt {
 		return []ir.Stmt{ir.MapOperands(s, func(operand ir.Expr) ir.Expr {
