@@ -95,7 +95,7 @@ func isTileGraph(works []program.Work) bool {
 			if onTiles(works[i]) && onTiles(works[j]) {
 				follows := before[i].Bit(j) == 1
 				// Across a gap, calls may be ordered by others that were left out.
-				apart := !follows && works[i].Stretch == works[j].Stretch
+				apart := !follows && works[i].Segment == works[j].Segment
 				if ordered, unordered = ordered || follows, unordered || apart; ordered && unordered {
 					return true
 				}

@@ -128,7 +128,7 @@ func (l *Lowering) Sample(items []program.Item) error {
 			return err
 		}
 		for p := range calls[i].Pieces {
-			l.Mapping.Extents.Include(&calls[i].Pieces[p], items[i].Restless)
+			l.Mapping.Extents.Include(&calls[i].Pieces[p], items[i].VaryingRange)
 		}
 	}
 	for _, c := range distinct {

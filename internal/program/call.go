@@ -117,7 +117,7 @@ func NewCall(k *Kernel, args []Arg) (*Call, error) {
 			return nil, invalid.Errorf("%s: %w", k.Name, err)
 		}
 	}
-	c.RangeErr = c.settle()
+	c.RangeErr = c.resolveRange()
 	return c, nil
 }
 
@@ -128,12 +128,12 @@ func (c *Call) Of(k *Kernel) (*Call, error) {
 		return nil, err
 	}
 	with.over, with.group = c.over, c.group
-	with.RangeErr = with.settle()
+	with.RangeErr = with.resolveRange()
 	return with, with.RangeErr
 }
 
-// settle works out the range and the group from what was given.
-func (c *Call) settle() error {
+// resolveRange works out the range and the group from what was given.
+func (c *Call) resolveRange() error {
 	k := c.Kernel
 	c.Rank, c.Over, c.Group = k.Rank, region.Whole(region.Pad(c.over)), [region.MaxRank]int{}
 	switch {
@@ -238,7 +238,7 @@ func (c *Call) WithOver(shape []int) (*Call, error) {
 	}
 	c = c.clone()
 	c.over = slices.Clone(shape)
-	c.RangeErr = c.settle()
+	c.RangeErr = c.resolveRange()
 	return c, nil
 }
 
@@ -249,7 +249,7 @@ func (c *Call) WithGroup(shape []int) (*Call, error) {
 	}
 	c = c.clone()
 	c.group = slices.Clone(shape)
-	c.RangeErr = c.settle()
+	c.RangeErr = c.resolveRange()
 	return c, nil
 }
 

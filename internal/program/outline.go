@@ -16,10 +16,10 @@ type Item struct {
 	Loop int
 	// Phase is that of Phases.
 	Phase int
-	// Stretch is the same for items between which the sample leaves nothing out.
-	Stretch int
-	// Restless is set in a sampled loop whose ranges change from round to round.
-	Restless bool
+	// Segment is the same for items between which the sample leaves nothing out.
+	Segment int
+	// VaryingRange is set in a sampled loop whose ranges change from round to round.
+	VaryingRange bool
 }
 
 // Phases numbers the parts of a program as it is walked: each outermost loop of
@@ -110,7 +110,7 @@ type walker struct {
 
 func (w *walker) leaf(n Node, item Item) error {
 	w.items++
-	item.Node, item.Phase, item.Stretch = n, w.phases.Current(), w.gaps
+	item.Node, item.Phase, item.Segment = n, w.phases.Current(), w.gaps
 	return w.visit(item)
 }
 
@@ -178,7 +178,7 @@ func (w *walker) loop(l *Loop, around Item) error {
 		// gap would have. It must then count only once.
 		if n >= 16 && volume(l.Body(l.From+a)) != volume(l.Body(l.From+b)) {
 			rounds, later = []int{0, 1, a - 2, a - 1, a, a + 1, b - 2, b - 1, b, b + 1}, float64(n-6)/4
-			weighted, around.Restless = func(i int) bool { return i >= 2 && i%4 < 2 }, true
+			weighted, around.VaryingRange = func(i int) bool { return i >= 2 && i%4 < 2 }, true
 		}
 	default:
 		for round := range n {

@@ -37,7 +37,7 @@ func (c *Call) WithRows(rows *data.Rows) (*Call, error) {
 		return nil, err
 	}
 	with.over, with.group, with.Rows = c.over, c.group, rows
-	with.RangeErr = with.settle()
+	with.RangeErr = with.resolveRange()
 	return with, nil
 }
 
@@ -54,7 +54,7 @@ func (c *Call) withCurrent(rows *data.Rows) *Call {
 	}
 	with, _ := NewCall(c.Kernel, args) // the same types and shapes were accepted before
 	with.over, with.group, with.Rows = c.over, c.group, rows
-	with.RangeErr = with.settle()
+	with.RangeErr = with.resolveRange()
 	return with
 }
 

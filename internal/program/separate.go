@@ -101,9 +101,9 @@ func (c *Call) order(use func(param int, items region.Box) data.Use) []int {
 				continue
 			}
 			low, high := use(i, c.Over.With(axis, 0, cut)), use(i, c.Over.With(axis, cut, c.Over.Hi[axis]))
-			for _, room := range []region.Box{low.Room(), high.Room()} {
+			for _, extent := range []region.Box{low.Room(), high.Room()} {
 				// By rows, for a cut across them makes each copy many short ones.
-				costs[axis] += float64(room.Shape()[0] * region.Strides(d.View.Datum.Shape)[0] * d.View.Datum.ElemBytes)
+				costs[axis] += float64(extent.Shape()[0] * region.Strides(d.View.Datum.Shape)[0] * d.View.Datum.ElemBytes)
 			}
 			if low.Conflicts(high) {
 				costs[axis] = math.Inf(1)

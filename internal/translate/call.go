@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/tandemrt/tandem/devices"
+	"github.com/tandemrt/tandem/internal/cache"
 	"github.com/tandemrt/tandem/internal/region"
 	"github.com/tandemrt/tandem/internal/translate/cfamily"
 	"github.com/tandemrt/tandem/internal/translate/infer"
@@ -54,8 +54,7 @@ type Call struct {
 	facts     cfamily.Facts
 	program   *devices.Program
 
-	mu    sync.Mutex
-	parts map[region.Box]*infer.Result // planners and loops ask about the same again
+	parts cache.Shared[region.Box, *infer.Result] // planners and loops ask about the same parts repeatedly
 }
 
 // Bind analyses a call.
@@ -173,26 +172,10 @@ func (c *Call) Complete(l *devices.Launch) {
 // for which the same facts were proven get the same pointer.
 func (c *Call) Program() *devices.Program { return c.program }
 
-// mostParts bounds the analyses that a call keeps.
-const mostParts = 512
-
-// analyze starts afresh for a part, whose ranges decide more than the whole's do.
+// analyze runs inference again for a part, since its narrower ranges give tighter regions.
 func (c *Call) analyze(part region.Box) *infer.Result {
 	if part = c.kernel.groupsOf(part).Intersect(c.whole.Items); part == c.whole.Items {
 		return c.whole
 	}
-	c.mu.Lock()
-	r := c.parts[part]
-	c.mu.Unlock()
-	if r != nil {
-		return r
-	}
-	r = c.kernel.analyzer.Run(c.args, part)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.parts == nil || len(c.parts) == mostParts {
-		c.parts = map[region.Box]*infer.Result{}
-	}
-	c.parts[part] = r
-	return r
+	return c.parts.Of(part, func() *infer.Result { return c.kernel.analyzer.Run(c.args, part) })
 }

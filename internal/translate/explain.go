@@ -153,18 +153,18 @@ func (c *Call) Explain(x Context) Explanation {
 	advise(forVectors != "", forVectors)
 	advise(e.Whole != "" && k.Rank > 0, independenceAdvice)
 	advise(needs.Obstacle != "", "it runs on the CPU alone, as "+needs.Obstacle)
-	var obscure []string
+	var irregular []string
 	for _, u := range uses {
 		param := u.Array.Position
-		if slices.ContainsFunc(u.Reach, func(r infer.Reach) bool { return r.Obscure }) && !c.Private(param) && !c.Logged(param) && x.narrowed(param) == "" && c.needsAll(param) {
-			obscure = appendNew(obscure, u.Array.Name)
+		if slices.ContainsFunc(u.Reach, func(r infer.Reach) bool { return r.Irregular }) && !c.Private(param) && !c.Logged(param) && x.narrowed(param) == "" && c.needsAll(param) {
+			irregular = appendNew(irregular, u.Array.Name)
 		}
 	}
 	remedy := "if they stay near the work-item's own, say so with //tandem:region"
 	if k.OpenEnded && !slices.ContainsFunc(x.Narrowed, func(how string) bool { return how != "" }) {
 		remedy += "; if the loop walks a row of a sparse matrix, use ByRows"
 	}
-	advise(obscure != nil && e.Whole == "", "a device gets all of "+Briefly(obscure)+", as the indices are not understood: "+remedy)
+	advise(irregular != nil && e.Whole == "", "a device gets all of "+Briefly(irregular)+", as the indices are not understood: "+remedy)
 	advise(forGPU != "" && e.Whole == "", "for a GPU, let the last index walk adjacent elements: "+forGPU)
 	advise(c.program.Float64 && !slices.ContainsFunc(k.Params, func(p Param) bool { return slices.Contains(p.Elem.Columns(), ir.Float64) }),
 		"it computes in float64, though no parameter is one: convert each call by itself, as in float32(math.Sqrt(float64(x)))")

@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	// mostBroadcast arrays, of mostBroadcastBytes in all, take half of the arguments and
+	// maxBroadcast arrays, of maxBroadcastBytes in all, take half of the arguments and
 	// a quarter of the constant memory that OpenCL promises.
-	mostBroadcast, mostBroadcastBytes = 4, 16 << 10
+	maxBroadcast, maxBroadcastBytes = 4, 16 << 10
 	// From batchedItems on, a GPU is kept busy even if each thread runs a batch of items.
 	batchedItems, batch = 1 << 20, 16
-	// mostPrograms ends the compiling of a "constant" that changes from call to call.
-	mostPrograms = 64
+	// maxPrograms ends the compiling of a "constant" that changes from call to call.
+	maxPrograms = 64
 	// Once a kernel has maxSizedPrograms, a call gets one for its own sizes only if it has
 	// minCompiledWork, which takes about a tenth of the time of compiling.
 	maxSizedPrograms, minCompiledWork = 3, 1e8
@@ -34,7 +34,7 @@ func (c *Call) findFacts(b Binding, interior *infer.Result) cfamily.Facts {
 		Params:   make([]cfamily.ParamFacts, len(b.Args)),
 		Anywhere: slices.Repeat([]ir.Outcome{ir.MayBeTrue | ir.MayBeFalse}, k.code.Sites),
 	}
-	broadcast, room := 0, mostBroadcastBytes
+	broadcast, remaining := 0, maxBroadcastBytes
 	for i, arg := range b.Args {
 		p, facts := k.Params[i], &f.Params[i]
 		if p.Constant {
@@ -51,8 +51,8 @@ func (c *Call) findFacts(b Binding, interior *infer.Result) cfamily.Facts {
 			if facts.Sharing = c.sharing(i, arg); facts.Sharing == cfamily.Launch {
 				f.Width, f.Batch = reducingShape(b.Over, k.Rank)
 			}
-		case k.broadcast[i] && broadcast < mostBroadcast && bytes <= room && !arg.Columns:
-			facts.Broadcast, broadcast, room = true, broadcast+1, room-bytes
+		case k.broadcast[i] && broadcast < maxBroadcast && bytes <= remaining && !arg.Columns:
+			facts.Broadcast, broadcast, remaining = true, broadcast+1, remaining-bytes
 		}
 		facts.Summation = c.summation(i, arg, facts.Sharing)
 	}
@@ -91,7 +91,7 @@ func findBroadcast(k *ir.Kernel) []bool {
 	for _, index := range k.Indices {
 		own[index] = !k.Grouped()
 	}
-	varying := ir.Influenced(k.Body, own, ir.IsItems)
+	varying := ir.Dependent(k.Body, own, ir.IsItems)
 	var broadcast []bool
 	for _, p := range k.Params {
 		broadcast = append(broadcast, p.Read && !p.Written && !ir.Touches(k.Body, func(e *ir.Element, _ bool) bool {
@@ -106,12 +106,12 @@ func (k *Kernel) program(c *Call) *devices.Program {
 	key := c.facts.Key()
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.programs[key] == nil && (len(k.programs) >= mostPrograms || len(k.programs) >= maxSizedPrograms && c.whole.Work < minCompiledWork) {
+	if k.programs[key] == nil && (len(k.programs) >= maxPrograms || len(k.programs) >= maxSizedPrograms && c.whole.Work < minCompiledWork) {
 		c.facts.Sizes = generic(c.facts.Sizes)
 		key = c.facts.Key()
 	}
 	f := c.facts
-	if k.programs[key] == nil && len(k.programs) >= mostPrograms {
+	if k.programs[key] == nil && len(k.programs) >= maxPrograms {
 		for i := range f.Params {
 			f.Params[i].Fixed, f.Params[i].Bits = false, 0
 		}

@@ -40,11 +40,11 @@ func (c *Call) sharing(param int, arg Arg) cfamily.Sharing {
 // understood, as in the sums of rows. A launch that has such an array to itself can
 // collect their values in registers.
 func (c *Call) accumulates(param int) bool {
-	obscure := slices.ContainsFunc(c.whole.Uses(), func(u infer.Use) bool {
-		return u.Array.Position == param && slices.ContainsFunc(u.Reach, func(r infer.Reach) bool { return r.Obscure && r.Hi > r.Lo })
+	irregular := slices.ContainsFunc(c.whole.Uses(), func(u infer.Use) bool {
+		return u.Array.Position == param && slices.ContainsFunc(u.Reach, func(r infer.Reach) bool { return r.Irregular && r.Hi > r.Lo })
 	})
 	_, written, _ := c.whole.Regions(param)
-	return !obscure && c.Traffic() >= DenseTraffic*float64(written.Hull().Size()*c.kernel.Params[param].Elem.Size)
+	return !irregular && c.Traffic() >= DenseTraffic*float64(written.Hull().Size()*c.kernel.Params[param].Elem.Size)
 }
 
 func (c *Call) bytes(param int) int {

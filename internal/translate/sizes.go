@@ -27,11 +27,11 @@ var tripClasses = []ir.Trips{
 	{Max: 4096, Typical: 512}, {Max: 1 << 16, Typical: 512}, {Max: smallLimit, Typical: 512},
 }
 
-func classOf(least, greatest int64) (class ir.Trips) {
-	if at := slices.IndexFunc(tripClasses, func(class ir.Trips) bool { return greatest <= int64(class.Max) }); at >= 0 {
+func classOf(minTrips, maxTrips int64) (class ir.Trips) {
+	if at := slices.IndexFunc(tripClasses, func(class ir.Trips) bool { return maxTrips <= int64(class.Max) }); at >= 0 {
 		class = tripClasses[at]
 	}
-	class.Min = int(min(least, 1))
+	class.Min = int(min(minTrips, 1))
 	return class
 }
 
@@ -89,26 +89,26 @@ func magnitudeOf(p *ir.Param, arg Arg) (magnitude uint64, ok bool) {
 
 // tripsOf returns the class of a loop. If it is short, the sizes that decide that are compiled in.
 func (c *Call) tripsOf(loop *ir.Count, b Binding, s *cfamily.Sizes) ir.Trips {
-	least, greatest, measured := c.whole.Trips(loop)
-	class := classOf(least, greatest)
-	if greatest == 0 {
+	minTrips, maxTrips, measured := c.whole.Trips(loop)
+	class := classOf(minTrips, maxTrips)
+	if maxTrips == 0 {
 		class = ir.Trips{}
 	}
 	if !measured {
 		class.Typical = 0
 	}
-	if !measured || greatest > maxFixedRow || greatest == 0 {
+	if !measured || maxTrips > maxFixedRow || maxTrips == 0 {
 		return class
 	}
 	for _, e := range c.kernel.bounds[loop] {
 		switch e := e.(type) {
 		case *ir.Len:
-			if n := b.Args[e.Array.Position].Shape[e.Dim]; n <= maxFixedRow && (least == greatest || greatest <= maxUnrolledTrips) {
+			if n := b.Args[e.Array.Position].Shape[e.Dim]; n <= maxFixedRow && (minTrips == maxTrips || maxTrips <= maxUnrolledTrips) {
 				s.Params[e.Array.Position].Shape[e.Dim] = n
 			}
 		case *ir.Var:
 			at := slices.IndexFunc(c.kernel.code.Params, func(p *ir.Param) bool { return p.Var == e })
-			if magnitude, ok := magnitudeOf(c.kernel.code.Params[at], b.Args[at]); ok && max(magnitude, uint64(greatest)) <= maxUnrolledTrips {
+			if magnitude, ok := magnitudeOf(c.kernel.code.Params[at], b.Args[at]); ok && max(magnitude, uint64(maxTrips)) <= maxUnrolledTrips {
 				s.Params[at].Known, s.Params[at].Value = true, int(b.Args[at].Bits)
 			}
 		}

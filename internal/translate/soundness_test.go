@@ -59,13 +59,13 @@ func (e *experiment) execute(memory [][]int64, body func(item [3]int) []ir.Stmt)
 func (e *experiment) choose(k *Kernel) {
 	over, rank := region.Whole(region.Pad(nil)), k.Rank
 	for d := range rank {
-		lo, most := e.IntN(2)*e.IntN(5), 5
+		lo, longest := e.IntN(2)*e.IntN(5), 5
 		if d == rank-1 && rank < 3 && e.IntN(2) == 0 {
-			most = 36
+			longest = 36
 		}
-		over = over.With(d, lo, lo+1+e.IntN(most))
+		over = over.With(d, lo, lo+1+e.IntN(longest))
 	}
-	size := func(roomy int) int { return []int{e.IntN(12), roomy, roomy, roomy}[e.IntN(4)] }
+	size := func(ample int) int { return []int{e.IntN(12), ample, ample, ample}[e.IntN(4)] }
 	scalar := func() uint64 { return uint64([]int{e.IntN(9) - 1, e.IntN(9), over.Hi[max(rank-1, 0)]}[e.IntN(3)]) }
 	args := []Arg{
 		{Shape: [3]int{size(4000), 1, 1}}, {Shape: [3]int{size(400), 1, 1}, Same: 1}, {Shape: [3]int{size(48), size(48), 1}, Same: 2},

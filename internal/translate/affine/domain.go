@@ -95,8 +95,8 @@ func (d *Domain) Has(f Form, k Kind) bool {
 	return slices.ContainsFunc(f.Terms, func(t Term) bool { return d.KindOf(t.Symbol) == k })
 }
 
-// Obscure reports whether f has a term that is neither an index nor a plain counter.
-func (d *Domain) Obscure(f Form) bool { return d.Has(f, Ranged) || d.Has(f, Arbitrary) }
+// Irregular reports whether f has a term that is neither an index nor a plain counter.
+func (d *Domain) Irregular(f Form) bool { return d.Has(f, Ranged) || d.Has(f, Arbitrary) }
 
 // Entry returns an entry of a constant table that has the given values. Equal indices give equal entries.
 func (d *Domain) Entry(values Span, index []Term) Form {

@@ -21,7 +21,7 @@ func (l *lowerer) values(list ...ast.Expr) []value {
 	return l.operands(list)
 }
 
-// operands is values for a list whose calls have been seen to.
+// operands is values for a list whose calls have already been evaluated.
 func (l *lowerer) operands(list []ast.Expr) []value {
 	if len(list) == 1 && l.isTuple(list[0]) {
 		return l.call(ast.Unparen(list[0]).(*ast.CallExpr))

@@ -84,7 +84,7 @@ func Store$N(*$T, $T)
 	return text
 }
 
-// bitsHelpers defines the functions of math/bits that devices have no word for.
+// bitsHelpers defines the functions of math/bits for which devices have no built-in.
 const bitsHelpers = `package bits
 
 const UintSize = 64

@@ -42,7 +42,7 @@ type cell struct {
 	array    *ir.Param
 }
 
-// sequence is a parameter, a row of one, or a fixed array; or a stretch of one of those.
+// sequence is a parameter, a row of one, or a fixed array; or a slice of one of those.
 type sequence struct {
 	array *ir.Param
 	row   []ir.Expr
@@ -309,7 +309,7 @@ func (l *lowerer) index(s sequence, indices []ir.Expr, text string) place {
 	return place{layout: s.array.Elem, element: element}
 }
 
-// indexValue hides a constant, lest the Go compiler refuse one that is out of range.
+// indexValue hides a constant, since the Go compiler would refuse one that is out of range.
 func (l *lowerer) indexValue(index ir.Expr) ir.Expr {
 	index = ir.As(ir.Int, index)
 	if _, constant := index.(*ir.Const); constant {
@@ -318,7 +318,7 @@ func (l *lowerer) indexValue(index ir.Expr) ir.Expr {
 	return l.repeatable("index", index)
 }
 
-// checkedIndex holds an index against any region and, if it may be, against the length.
+// checkedIndex checks an index against any declared region and, if asked to, against the length.
 func (l *lowerer) checkedIndex(array *ir.Param, d int, index ir.Expr, mayMiss bool) ir.Expr {
 	length := &ir.Len{Array: array, Dim: d}
 	index = l.indexValue(index)

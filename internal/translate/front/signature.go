@@ -89,21 +89,21 @@ func (l *lowerer) signature(fn *marked) (s Signature) {
 	return s
 }
 
-// mostParams catches a table that is passed by value. OpenCL promises only 1024
+// maxParams catches a table that is passed by value. OpenCL promises only 1024
 // bytes of arguments.
-const mostParams = 100
+const maxParams = 100
 
 func (l *lowerer) addParam(name string, elem *ir.Layout, rank int) *ir.Param {
 	k := l.kernel
-	if len(k.Params) == mostParams {
-		panic(l.refuse(l.fn.Name, "kernel %s takes over %d numbers and arrays: put the numbers in an array", k.Name, mostParams))
+	if len(k.Params) == maxParams {
+		panic(l.refuse(l.fn.Name, "kernel %s takes over %d numbers and arrays: put the numbers in an array", k.Name, maxParams))
 	}
 	k.Params = append(k.Params, &ir.Param{Var: k.NewVar(name, elem.T), Position: len(k.Params), Rank: rank, Elem: elem})
 	return k.Params[len(k.Params)-1]
 }
 
-// mostGroupItems is far beyond every GPU, whose own limit is tested later.
-const mostGroupItems = 1 << 16
+// maxGroupItems is far beyond every GPU, whose own limit is tested later.
+const maxGroupItems = 1 << 16
 
 func (l *lowerer) groupParam(fn *marked, obj *types.Var) {
 	if fn.group == nil {
@@ -116,8 +116,8 @@ func (l *lowerer) groupParam(fn *marked, obj *types.Var) {
 		if c := l.info.Types[e].Value; c != nil {
 			side, _ = constant.Int64Val(constant.ToInt(c))
 		}
-		if side < 1 || side > mostGroupItems/items {
-			panic(l.refuse(e, "the sides of a group must be positive constants, whose product is at most %d", mostGroupItems))
+		if side < 1 || side > maxGroupItems/items {
+			panic(l.refuse(e, "the sides of a group must be positive constants, whose product is at most %d", maxGroupItems))
 		}
 		k.Group[d], items = int(side), items*side
 		k.Indices = append(k.Indices, k.NewVar("group", ir.Int))

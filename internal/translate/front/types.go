@@ -83,8 +83,8 @@ func isReference(t types.Type) bool {
 	return rank > 0 || isPointer(t) || isGroup(t)
 }
 
-// mostBytes bounds a value, which is far more than any device's local memory.
-const mostBytes = 1 << 20
+// maxBytes bounds a value, which is far more than any device's local memory.
+const maxBytes = 1 << 20
 
 // layout returns how a value of a type is kept, or refuses the type.
 func (l *lowerer) layout(at ast.Node, t types.Type) *ir.Layout {
@@ -97,8 +97,8 @@ func (l *lowerer) layout(at ast.Node, t types.Type) *ir.Layout {
 			return ir.Scalar(scalar)
 		}
 	case *types.Array:
-		if elem := l.layout(at, u.Elem()); u.Len() > int64(mostBytes/elem.Size) {
-			panic(l.refuse(at, "%s takes over %d bytes: pass an array instead", l.typeName(t), mostBytes))
+		if elem := l.layout(at, u.Elem()); u.Len() > int64(maxBytes/elem.Size) {
+			panic(l.refuse(at, "%s takes over %d bytes: pass an array instead", l.typeName(t), maxBytes))
 		} else if u.Len() > 0 {
 			return ir.FixedOf(int(u.Len()), elem)
 		}
@@ -130,8 +130,8 @@ func (p *Package) typeName(t types.Type) string {
 	})
 }
 
-// mostInstances allows two type parameters that each admit every number.
-const mostInstances = 144
+// maxInstances allows two type parameters that each admit every number.
+const maxInstances = 144
 
 // typeChoices returns every way to give numbers' types to a kernel's type parameters.
 func (p *Package) typeChoices(params *types.TypeParamList) ([]map[*types.TypeParam]types.Type, error) {
@@ -150,8 +150,8 @@ func (p *Package) typeChoices(params *types.TypeParamList) ([]map[*types.TypePar
 		}
 		if choices = longer; len(choices) == 0 {
 			return nil, p.errorf(at(param.Obj()), "a kernel's type parameter stands for a number, but %s admits none: give it a constraint such as float32 | float64", param)
-		} else if len(choices) > mostInstances {
-			return nil, p.errorf(at(param.Obj()), "the type parameters allow over %d combinations: narrow their constraints", mostInstances)
+		} else if len(choices) > maxInstances {
+			return nil, p.errorf(at(param.Obj()), "the type parameters allow over %d combinations: narrow their constraints", maxInstances)
 		}
 	}
 	return choices, nil

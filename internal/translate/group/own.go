@@ -12,7 +12,7 @@ import (
 // linear is a sum of multiples of variables. The key nil has the constant.
 type linear map[*ir.Var]int
 
-// owner knows a loop over the items.
+// owner analyses which elements each item of one loop over the items touches.
 type owner struct {
 	kernel   *ir.Kernel
 	counters []*ir.Var

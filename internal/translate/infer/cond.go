@@ -147,7 +147,7 @@ func (s *state) where(c *cond, truth bool, items region.Set) region.Set {
 // maxBoxes bounds the boxes of a set, and so the time to work with it.
 const maxBoxes = 16
 
-// few returns a small subset.
+// few returns at most maxBoxes of the boxes.
 func few(s region.Set) region.Set { return s[:min(len(s), maxBoxes)] }
 
 // whereWithin returns a part of b, cut along one dimension at most, in which f

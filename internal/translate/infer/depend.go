@@ -134,7 +134,7 @@ func (r *Result) explainStore(w *access) string {
 		return "every work-item writes " + w.Text
 	}
 	why := "several work-items may write the same element at " + w.Text
-	if slices.ContainsFunc(w.index[:], w.where.Obscure) {
+	if slices.ContainsFunc(w.index[:], w.where.Irregular) {
 		why += "; if they never do, mark the kernel //tandem:independent"
 	}
 	return why

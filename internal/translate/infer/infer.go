@@ -69,10 +69,7 @@ func New(k *ir.Kernel) *Analyzer {
 			a.tables[array] = entries
 		}
 	}
-	loaded := ir.Influenced(k.Body, nil, func(s ir.Stmt) bool {
-		e, _ := ir.Touched(s)
-		return e != nil
-	})
+	loaded := ir.Dependent(k.Body, ir.VarSet{}, ir.IsLoad)
 	ir.Walk(k.Body, func(s ir.Stmt) {
 		a.costs[s] = float64(ir.Cost(s))
 		ir.WalkOperands(s, func(e ir.Expr) {
@@ -151,9 +148,9 @@ type Result struct {
 	kernel   *ir.Kernel
 	args     []Arg
 	accesses []access
-	// calm is a guess at the box in which branches go one way and checks pass.
-	calm  region.Box
-	trips map[*ir.Count]tripCount
+	// interior is a candidate for the box in which branches go one way and checks pass.
+	interior region.Box
+	trips    map[*ir.Count]tripCount
 }
 
 type tripCount struct {
@@ -188,7 +185,7 @@ func (a *Analyzer) Run(args []Arg, items region.Box) *Result {
 		}
 	}
 	s.vars[0] = value{}
-	result.calm, result.Work, result.trips = items, volume(items), map[*ir.Count]tripCount{}
+	result.interior, result.Work, result.trips = items, volume(items), map[*ir.Count]tripCount{}
 	r := run{Analyzer: a, Result: result, repeats: 1, seeking: true}
 	r.list(s, a.kernel.Body)
 	for _, site := range a.checks {
@@ -208,10 +205,10 @@ func (a *Analyzer) Interior(whole *Result) *Result {
 		if !r.MayFault || best == nil || best.MayFault {
 			best = r
 		}
-		if r.calm == r.Items || round == rounds {
+		if r.interior == r.Items || round == rounds {
 			break
 		}
-		r = a.Run(r.args, r.calm)
+		r = a.Run(r.args, r.interior)
 	}
 	return best
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
-// quotients returns the outcome of x%y or x&y, and shrinks calm so that an index
+// quotients returns the outcome of x%y or x&y, and shrinks the interior so that an index
 // which runs along a row does not wrap in it. Each distinct outcome costs a
 // compilation, so it names quotients only for what looks like a periodic index.
 func (r *run) quotients(s *state, e *ir.Binary, x, y affine.Form) ir.Outcome {
@@ -89,9 +89,9 @@ func (s *state) periods(f, g affine.Form) (excess affine.Span, period int64) {
 	return excess, affine.GCD(period, affine.Abs(rest.Lo))
 }
 
-// stretches returns the values that f may have within limits, in order. There are several
-// stretches where f wraps: a halo at one end of an array, and the rest at the other.
-func (s *state) stretches(f affine.Form, limits affine.Span) []affine.Span {
+// intervals returns the values that f may have within limits, in order. There are several
+// intervals where f wraps: a halo at one end of an array, and the rest at the other.
+func (s *state) intervals(f affine.Form, limits affine.Span) []affine.Span {
 	found, cases, trial := []affine.Span(nil), 1, s.probe()
 	var open []affine.Symbol
 	for _, t := range f.Terms {

@@ -82,7 +82,7 @@ func (a *access) boxes() region.Set {
 	boxes := region.Set{a.elements}
 	for d, f := range a.index {
 		if a.where.Has(f, affine.Wraps) {
-			boxes = across(boxes, d, a.where.stretches(f, sideOf(a.elements, d)))
+			boxes = across(boxes, d, a.where.intervals(f, sideOf(a.elements, d)))
 		}
 	}
 	return boxes
@@ -168,8 +168,8 @@ func (a *access) image(items region.Box, run int64, shape [region.MaxRank]int) r
 type Reach struct {
 	Steps  [region.MaxRank]int
 	Lo, Hi int
-	// Obscure is set if the index is not understood, beyond being in range.
-	Obscure bool
+	// Irregular is set if the index is not understood, beyond being in range.
+	Irregular bool
 	// Wraps is set if an index that passes one end comes in again at the other.
 	Wraps bool
 }
@@ -206,7 +206,7 @@ func (r *Result) Uses() (uses []Use) {
 			if len(own.Terms) > 0 && whole.Width() < rest.Width() { // as in j%2
 				f, own, rest = affine.Form{}, affine.Form{}, whole
 			}
-			reach := Reach{Lo: int(rest.Lo), Hi: int(rest.Hi), Obscure: a.where.Obscure(f), Wraps: wrapped}
+			reach := Reach{Lo: int(rest.Lo), Hi: int(rest.Hi), Irregular: a.where.Irregular(f), Wraps: wrapped}
 			for _, t := range own.Terms {
 				reach.Steps[t.Symbol] = int(t.Coef)
 			}

@@ -18,7 +18,7 @@ type run struct {
 	*Result
 	pending []exit  // whose blocks have not ended yet
 	repeats float64 // how often one work-item runs the present statement
-	seeking bool    // the work-items of calm may run the present statement
+	seeking bool    // the work-items of the interior may run the present statement
 	round   *round  // nil outside the loops over a group's items
 }
 
@@ -112,7 +112,7 @@ func (r *run) compound(s *state, stmt ir.Stmt) *state {
 		})
 	}
 	if s != nil {
-		// Whoever came in, and cannot have left another way, comes out.
+		// A work-item that entered the statement, and cannot have left by an exit, reaches its end.
 		for _, e := range r.pending[earlier:] {
 			certain = few(certain.Minus(region.SetOf(e.state.items())))
 		}
@@ -141,7 +141,7 @@ func (r *run) check(s *state, c *ir.Check) *state {
 	}
 	s = r.require(r.require(s, c, f, from, affine.NonNegative), c, f, limit, below)
 	// An index that was not understood now has the shape of its region.
-	if v, ok := c.Value.(*ir.Var); ok && s != nil && c.Want == ir.InRegion && s.Obscure(f) && !s.Obscure(from) {
+	if v, ok := c.Value.(*ir.Var); ok && s != nil && c.Want == ir.InRegion && s.Irregular(f) && !s.Irregular(from) {
 		if width := s.Difference(limit, from); width.Bounded() && width.Hi > 0 {
 			if shaped, ok := from.Plus(1, s.Fresh(affine.Between(0, width.Hi-1))); ok {
 				s.vars[r.slots[v.ID]].form = shaped
@@ -166,7 +166,7 @@ func (r *run) require(s *state, c *ir.Check, f, g affine.Form, allowed affine.Sp
 		return s
 	}
 	if r.seeking {
-		r.shrinkCalm(s.whereWithin(d, allowed, r.calm))
+		r.shrinkInterior(s.whereWithin(d, allowed, r.interior))
 	}
 	return s.keep(d, allowed)
 }
@@ -175,16 +175,16 @@ func (r *run) branch(s *state, b *ir.If) *state {
 	c := r.condition(s, b.Cond)
 	yes, no := s.where(c, true, s.certain), s.where(c, false, s.certain)
 	then, otherwise := s.clone().assume(c, true), s.clone().assume(c, false)
-	seeking, calmGoes := r.seeking, ir.MayBeTrue|ir.MayBeFalse
+	seeking, interiorGoes := r.seeking, ir.MayBeTrue|ir.MayBeFalse
 	if then != nil && otherwise != nil {
-		calmGoes = r.seekDecided(s, c)
+		interiorGoes = r.seekDecided(s, c)
 	}
 	take := func(s *state, way ir.Outcome, certain region.Set, body []ir.Stmt) *state {
 		if s == nil {
 			return nil
 		}
 		r.Outcomes[b.Site] |= way
-		r.seeking, s.certain = seeking && calmGoes&way != 0, certain
+		r.seeking, s.certain = seeking && interiorGoes&way != 0, certain
 		return r.list(s, body)
 	}
 	then, otherwise = take(then, ir.MayBeTrue, yes, b.Then), take(otherwise, ir.MayBeFalse, no, b.Else)
@@ -192,7 +192,7 @@ func (r *run) branch(s *state, b *ir.If) *state {
 	return then.merge(otherwise, c)
 }
 
-// seekDecided shrinks calm so that c goes one way in it, if that costs only a
+// seekDecided shrinks the interior so that c goes one way in it, if that costs only a
 // rim, and returns the ways in which c may then go.
 func (r *run) seekDecided(s *state, c *cond) ir.Outcome {
 	switch {
@@ -206,14 +206,14 @@ func (r *run) seekDecided(s *state, c *cond) ir.Outcome {
 
 // seek is seekDecided for one way, and reports whether it succeeded.
 func (r *run) seek(s *state, c *cond, truth bool) bool {
-	return r.seeking && slices.ContainsFunc(s.where(c, truth, region.SetOf(r.calm)), r.shrinkCalm)
+	return r.seeking && slices.ContainsFunc(s.where(c, truth, region.SetOf(r.interior)), r.shrinkInterior)
 }
 
-// shrinkCalm takes b as calm if it keeps the middle and most of each side. A
+// shrinkInterior makes b the candidate interior if it keeps the middle and most of each side. A
 // rim runs unvectorised, so a wide one costs more than a masked branch would.
 // The fixed allowance makes a stencil decide alike at all sizes, which saves
 // compiling it again.
-func (r *run) shrinkCalm(b region.Box) bool {
+func (r *run) shrinkInterior(b region.Box) bool {
 	const allowance = 32
 	for d, n := range r.Items.Shape() {
 		middle := r.Items.Lo[d] + n/2
@@ -221,7 +221,7 @@ func (r *run) shrinkCalm(b region.Box) bool {
 			return false
 		}
 	}
-	r.calm = b
+	r.interior = b
 	return true
 }
 
@@ -293,7 +293,7 @@ func (r *run) count(s *state, c *ir.Count) *state {
 		r.round.counters = append(r.round.counters, counter)
 	}
 	r.iterate(body.assume(compare(c.Op, counter, limit), true), c.Body, trips)
-	s.certain = nil // compound works out who comes through
+	s.certain = nil // compound works out which work-items pass the loop
 	return s
 }
 

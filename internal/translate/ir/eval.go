@@ -39,7 +39,7 @@ func Fold(e Expr) Expr {
 	case *Binary:
 		return foldBinary(e)
 	case *Call:
-		// The dearer functions may differ in their last bits from a device's.
+		// The costlier functions may differ in their last bits from a device's.
 		if args, ok := constants(e.Args); ok && e.Func.Cost <= 4 && e.Func != Select && e.Func != Blend && e.Func != Abs {
 			return called(e, args)
 		}

@@ -40,7 +40,7 @@ type Kernel struct {
 // Grouped reports whether the kernel is that of a work-group.
 func (k *Kernel) Grouped() bool { return k.Group != [3]int{} }
 
-// Names hands out variables and labels. A copy goes on where the original stands.
+// Names allocates variables and labels. A copy continues the original's numbering.
 type Names struct {
 	Vars   int // every Var.ID is below it
 	labels int
@@ -117,7 +117,7 @@ type Reduction struct {
 	Op Op
 	// Name is "sum", "min", "max", or that of the user's function.
 	Name string
-	// Declared is clear if the kernel uses atomics, and merely could do without.
+	// Declared is clear if the kernel uses atomics, which private copies can replace.
 	Declared bool
 	// Identity, Into and With have an entry for each leaf of the element.
 	Identity []Expr

@@ -21,7 +21,7 @@ import (
 type format struct {
 	mantissa, bias int
 	// Outside these arguments, exp is 0 or infinite.
-	expLeast, expGreatest float64
+	expMin, expMax float64
 	// The terms after which each series errs by under a tenth of an ulp.
 	expTerms, logTerms int
 	// ln2High is ln 2 with so few bits that its product with any exponent is exact.
@@ -50,7 +50,7 @@ func FillSeries(text string, t Type, literal func(*Const) string, multiplyAdd st
 	return strings.NewReplacer(
 		"$EXPSERIES", horner("r", 2, f.expTerms, func(n float64) float64 { return 1 / math.Gamma(n+1) }),
 		"$LOGSERIES", horner("z", 1, f.logTerms, func(n float64) float64 { return 2 / (2*n + 1) }),
-		"$GREATEST", float(f.expGreatest), "$LEAST", float(f.expLeast), "$LOG2E", float(math.Log2E),
+		"$GREATEST", float(f.expMax), "$LEAST", float(f.expMin), "$LOG2E", float(math.Log2E),
 		"$ROUNDER", float(rounder), "$ZEROEXP", bitsOf(rounder), "$ROOT", bitsOf(math.Sqrt2/2),
 		"$NORMAL", float(math.Ldexp(1, 1-f.bias)), "$SCALE", float(math.Ldexp(1, f.mantissa)), // from which on floats are 1 apart
 		"$ONE", float(1), "$LN2HIGH", float(f.ln2High), "$LN2LOW", float(f.ln2Low),

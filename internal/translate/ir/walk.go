@@ -270,21 +270,3 @@ func Cost(s Stmt) (operations int) {
 	})
 	return operations
 }
-
-// Influenced returns the variables that may depend on some seeds, by value or by
-// the way that control takes. A statement of which starts holds is a seed too.
-func Influenced(list []Stmt, seeds VarSet, starts func(Stmt) bool) VarSet {
-	set := VarSet{}
-	maps.Copy(set, seeds)
-	for size := -1; size != len(set); {
-		size = len(set)
-		Walk(list, func(s Stmt) {
-			if set.ReadBy(s) {
-				maps.Copy(set, Assigned([]Stmt{s}))
-			} else if starts(s) && Target(s) != nil {
-				set[Target(s)] = true
-			}
-		})
-	}
-	return set
-}

@@ -12,7 +12,7 @@ import (
 // timing decides.
 const (
 	scalarOperation, vectorOperation = 0.3, 0.5
-	// floatLatency is the least that a round takes which adds to the sum of the one before.
+	// floatLatency bounds the time of a round that adds to the previous round's float sum.
 	floatLatency                   = 3
 	floatDivision, integerDivision = 5, 8
 	// gathered is what a vector pays for each element that is not beside its neighbour's.

@@ -201,7 +201,7 @@ func (v *vectoriser) inTiles(f *fission, lanes int, along slopes) []ir.Stmt {
 		}
 		return slices.Concat(strip(ir.Lanes, parallel), in, strip(ir.Plain, serial), out, strip(ir.Lanes, stores))
 	})
-	// The strips get variables of their own, lest the lanes keep each in an array.
+	// The strips get variables of their own, so that those need no array with an element for each lane.
 	own := map[*ir.Var]*ir.Var{}
 	for _, variable := range f.assigned.Sorted() {
 		if !f.carried[variable] {

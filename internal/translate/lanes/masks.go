@@ -8,7 +8,7 @@ import (
 	"github.com/tandemrt/tandem/internal/translate/opt"
 )
 
-// This file keeps lanes that wait from having any effect.
+// This file masks the lanes that have left a block, so that they have no effect until its end.
 
 func word(label ir.Label) ir.Expr { return ir.Wrap(ir.Int32, uint64(label)) }
 
@@ -25,9 +25,9 @@ func (p *plan) turn(on bool) ir.Stmt { return &ir.Assign{Var: p.on, Value: maskO
 
 func (p *plan) runs() ir.Expr { return ir.Apply(p.on, token.NEQ, word(0)) }
 
-func (p *plan) arm(label ir.Label) {
+func (p *plan) presetResume(label ir.Label) {
 	p.closeRun()
-	p.group, p.armed = append(p.group, blend(p.resume, p.on, word(label))), label
+	p.group, p.preset = append(p.group, blend(p.resume, p.on, word(label))), label
 }
 
 // blend assigns where a mask is set. Given a branch, gcc would thread it through the
@@ -53,12 +53,12 @@ func (p *plan) withoutBranch(s ir.Stmt) bool {
 	var code []ir.Stmt
 	switch s := s.(type) {
 	case *ir.Assign:
-		if len(p.waiting) == 0 || !isHarmless(s) {
+		if len(p.waiting) == 0 || !isSpeculatable(s) {
 			return false
 		}
 		// A lane that waits may compute what it will never read, which shortens the
 		// chain from one round to the next.
-		if code = []ir.Stmt{s}; !p.confined[s.Var] && (!p.spent[s.Var] || len(p.waiting) > p.left) {
+		if code = []ir.Stmt{s}; !p.confined[s.Var] && (!p.loopOnly[s.Var] || len(p.waiting) > p.left) {
 			code[0] = blend(s.Var, p.on, s.Value)
 		}
 	case *ir.If:
@@ -69,10 +69,10 @@ func (p *plan) withoutBranch(s ir.Stmt) bool {
 		if len(s.Then) == 1 {
 			cond = ir.Not(cond)
 		}
-		// What resume holds in the lanes that stay matters only if it is armed.
-		if label := both[0].(*ir.Exit).Label; p.armed == 0 {
+		// What resume holds in the lanes that stay matters only if it is preset.
+		if label := both[0].(*ir.Exit).Label; p.preset == 0 {
 			code = append(code, blend(p.resume, p.on, word(label)))
-		} else if label != p.armed {
+		} else if label != p.preset {
 			code = append(code, blend(p.resume, ir.Apply(p.on, token.AND_NOT, maskOf(cond)), word(label)))
 		}
 		code = append(code, &ir.Assign{Var: p.on, Value: ir.Apply(p.on, token.AND, maskOf(cond))})
@@ -92,7 +92,7 @@ func (p *plan) closeRun() {
 	}
 	end, outer := p.NewLabel(), ir.Escapes(p.run)
 	leave := func(label ir.Label) []ir.Stmt {
-		if label == p.armed {
+		if label == p.preset {
 			return []ir.Stmt{p.turn(false), &ir.Exit{Label: end}}
 		}
 		return []ir.Stmt{&ir.Assign{Var: p.resume, Value: word(label)}, p.turn(false), &ir.Exit{Label: end}}

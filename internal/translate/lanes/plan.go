@@ -35,12 +35,12 @@ type pass struct {
 	runMasked  bool
 	scalar     bool       // the open group cannot be vectorised
 	waiting    []ir.Label // at which some lanes may go on
-	// spent holds the variables that only the outermost loop reads. A lane that waits
+	// loopOnly holds the variables that only the outermost loop reads. A lane that waits
 	// at one of the first left labels has left that loop.
-	spent ir.VarSet
-	left  int
-	// armed, if not 0, is what resume already holds in the lanes that run.
-	armed   ir.Label
+	loopOnly ir.VarSet
+	left     int
+	// preset, if not 0, is what resume already holds in the lanes that run.
+	preset  ir.Label
 	someRun bool // not all of them wait
 
 	depth           int // of the loops around the present statement
@@ -54,7 +54,7 @@ const (
 	longBranch = 400
 )
 
-// plan starts from the hope that only the index varies, and gives up what it must.
+// plan first assumes that only the index varies between lanes, and repeats until it finds no further variable that does.
 func (v *vectoriser) plan(body []ir.Stmt, count *ir.Var) *plan {
 	p := &plan{
 		vectoriser: v, count: count, varying: v.results(), confined: v.confinedIn(body), reads: ir.Reads(body), starts: findStarts(body),
@@ -113,7 +113,7 @@ func (p *plan) list(list []ir.Stmt) {
 			p.inLanes(s)
 			continue
 		}
-		if !p.someRun && !isHarmless(s) {
+		if !p.someRun && !isSpeculatable(s) {
 			// What no lane would have run may divide by zero, read stray memory or never end.
 			p.someRun = true
 			p.emit(ir.When(p.poll(p.on), p.nested(func() { p.list(list[i:]) })...))
@@ -124,8 +124,8 @@ func (p *plan) list(list []ir.Stmt) {
 	}
 }
 
-// isHarmless reports whether s may run though no lane would have reached it.
-func isHarmless(s ir.Stmt) bool {
+// isSpeculatable reports whether s may run though no lane would have reached it.
+func isSpeculatable(s ir.Stmt) bool {
 	assign, assigns := s.(*ir.Assign)
 	_, opens := s.(*ir.Block)
 	return opens || assigns && !opt.MayTrap(assign.Value)
@@ -166,7 +166,7 @@ func (p *plan) isBroadcast(s ir.Stmt) bool {
 	return ok && !p.isPrivate(load.Array) && !p.ordered[load.Array] && !p.varying.ReadBy(s) && p.confined[load.Var]
 }
 
-// isLifted reports whether s is a loop that the lanes should run in step.
+// isLifted reports whether s is a loop that should go outside the loop over the lanes, which then run it in step.
 func (p *plan) isLifted(s ir.Stmt) bool {
 	whole := []ir.Stmt{s}
 	if ir.Has(whole, isTransposing) {
@@ -232,7 +232,7 @@ func (p *plan) within(label ir.Label, write func()) {
 	if slices.Contains(p.waiting, label) {
 		p.closeRun()
 		back := maskOf(ir.Apply(p.resume, token.EQL, word(label)))
-		p.group = append(p.group, &ir.Assign{Var: p.on, Value: ir.Apply(p.on, token.OR, back)}, blend(p.resume, back, word(p.armed)))
+		p.group = append(p.group, &ir.Assign{Var: p.on, Value: ir.Apply(p.on, token.OR, back)}, blend(p.resume, back, word(p.preset)))
 	}
 	p.waiting = slices.DeleteFunc(p.waiting, func(l ir.Label) bool { return l == label })
 	p.someRun = len(p.waiting) == 0
@@ -269,21 +269,21 @@ func (p *plan) repeat(loop ir.Stmt, trips int, body []ir.Stmt, original ...ir.St
 	p.closeRun()
 	escapes, end := ir.Escapes(body), p.NewLabel()
 	// If there is one way out, a lane need not note each time that it takes it.
-	if outer := p.armed; len(escapes) == 1 && escapes[0] != outer {
-		p.arm(escapes[0])
+	if outer := p.preset; len(escapes) == 1 && escapes[0] != outer {
+		p.presetResume(escapes[0])
 		defer func() {
-			if p.armed = 0; outer != 0 {
-				p.arm(outer)
+			if p.preset = 0; outer != 0 {
+				p.presetResume(outer)
 			}
 		}()
 	}
 	p.await(escapes)
 	if p.depth == 0 {
-		p.spent, p.left = ir.VarSet{}, len(p.waiting)
+		p.loopOnly, p.left = ir.VarSet{}, len(p.waiting)
 		for v, reads := range ir.Reads(original) {
-			p.spent[v] = reads == p.reads[v]
+			p.loopOnly[v] = reads == p.reads[v]
 		}
-		defer func() { p.spent = nil }()
+		defer func() { p.loopOnly = nil }()
 	}
 	if open, ok := loop.(*ir.Loop); ok {
 		loop, body = p.numberRounds(body, trips, p.starts[open])
@@ -328,7 +328,7 @@ func (p *plan) staysScalar(list []ir.Stmt) bool {
 func (p *plan) inLanes(s ir.Stmt) {
 	if branch, ok := s.(*ir.If); ok && len(branch.Else) == 0 {
 		// A vector would compute these anyway, and gcc vectorises no call near a branch.
-		end := slices.IndexFunc(branch.Then, func(s ir.Stmt) bool { return !isHarmless(s) || !p.confined[ir.Target(s)] })
+		end := slices.IndexFunc(branch.Then, func(s ir.Stmt) bool { return !isSpeculatable(s) || !p.confined[ir.Target(s)] })
 		if end > 0 && operationsOf(branch.Then[:end]) > longBranch {
 			p.list(branch.Then[:end])
 			p.flush()

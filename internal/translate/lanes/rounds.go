@@ -9,7 +9,7 @@ import (
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
-// This file shapes the loops that lanes leave one by one.
+// This file shapes the loops whose trip counts differ between lanes.
 
 func isExit(s ir.Stmt) bool {
 	_, ok := s.(*ir.Exit)

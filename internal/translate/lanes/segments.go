@@ -67,9 +67,9 @@ func (g *segmenter) list(list []ir.Stmt) []ir.Stmt {
 
 func (g *segmenter) stmt(s ir.Stmt) {
 	whole, v := []ir.Stmt{s}, ir.Target(s)
-	spoils := len(ir.Escapes(whole)) > 0 || !g.idempotent && ir.Has(whole, g.isEffect)
+	commits := len(ir.Escapes(whole)) > 0 || !g.idempotent && ir.Has(whole, g.isEffect)
 	if _, block := s.(*ir.Block); block || ir.IsLoop(s) {
-		g.closed = g.closed || spoils || ir.Contains[*ir.Exit](whole)
+		g.closed = g.closed || commits || ir.Contains[*ir.Exit](whole)
 	}
 	s = ir.MapOperands(s, func(operand ir.Expr) ir.Expr {
 		return ir.Map(ir.Replace(operand, g.linear), func(e ir.Expr) ir.Expr { return g.expr(e, ir.IsLoad(s) || g.positions[v]) })
@@ -93,7 +93,7 @@ func (g *segmenter) stmt(s ir.Stmt) {
 	closed := g.closed
 	g.closed = closed || g.dependent.ReadBy(s)
 	s = ir.MapLists(s, g.list)
-	g.out, g.closed = append(g.out, s), closed || spoils
+	g.out, g.closed = append(g.out, s), closed || commits
 }
 
 func (g *segmenter) readsWritten(s ir.Stmt) bool {
@@ -133,8 +133,8 @@ func (g *segmenter) expr(e ir.Expr, indexes bool) ir.Expr {
 		return e
 	}
 	first, lane := g.atBase(x), ir.Apply(g.loop.Var, token.SUB, g.base)
-	// room counts the lanes before x reaches y, and has no end past it.
-	room := func() ir.Expr {
+	// remaining counts the lanes before x reaches y, and has no end past it.
+	remaining := func() ir.Expr {
 		return ir.Apply(ir.As(ir.Uint, ir.Apply(y, token.SUB, first)), token.OR, ir.As(ir.Uint, everyBit(ir.Apply(first, token.GTR, y))))
 	}
 	switch call, _ := e.(*ir.Call); {
@@ -150,11 +150,11 @@ func (g *segmenter) expr(e ir.Expr, indexes bool) ir.Expr {
 	case call != nil: // where it clamps, a set has one lane
 		follows := map[*ir.Func]token.Token{ir.Min: token.LSS, ir.Max: token.GTR}[call.Func]
 		g.gains = true
-		g.shortenFrom(first, ir.Apply(room(), token.AND, ir.As(ir.Uint, everyBit(ir.Apply(first, follows, y)))))
+		g.shortenFrom(first, ir.Apply(remaining(), token.AND, ir.As(ir.Uint, everyBit(ir.Apply(first, follows, y)))))
 		return ir.Apply(g.hold(g.atBase(e)), token.ADD, lane)
 	case b.T == ir.Bool:
 		g.gains = g.gains || indexes
-		g.shortenFrom(first, room())
+		g.shortenFrom(first, remaining())
 		return g.hold(g.atBase(e))
 	}
 	return e

@@ -24,7 +24,7 @@ func (n *nest) selects(list []ir.Stmt, confined ir.VarSet, short bool) []ir.Stmt
 	return ir.Rewrite(list, func(s ir.Stmt) []ir.Stmt {
 		branch, ok := s.(*ir.If)
 		if !ok || opt.MayTrap(branch.Cond) ||
-			slices.ContainsFunc(slices.Concat(branch.Then, branch.Else), func(s ir.Stmt) bool { _, assigns := s.(*ir.Assign); return !assigns || !isHarmless(s) }) {
+			slices.ContainsFunc(slices.Concat(branch.Then, branch.Else), func(s ir.Stmt) bool { _, assigns := s.(*ir.Assign); return !assigns || !isSpeculatable(s) }) {
 			return []ir.Stmt{s}
 		}
 		cond := n.NewVar("cond", ir.Bool)

@@ -194,9 +194,9 @@ func (v *vectoriser) inSets(outer []*ir.Count) []ir.Stmt {
 	return v.cascade(lanes, vector, func(int) []ir.Stmt { return body })
 }
 
-// vectorsInStep returns how many vectors hide the latency of the dearest loop.
+// vectorsInStep returns how many vectors hide the latency of the costliest loop.
 func (v *vectoriser) vectorsInStep(body []ir.Stmt) int {
-	vectors, dearest := 1, 0
+	vectors, maxCost := 1, 0
 	if len(v.sums) > 0 {
 		vectors = 2
 	}
@@ -205,10 +205,10 @@ func (v *vectoriser) vectorsInStep(body []ir.Stmt) int {
 			return
 		}
 		round := operationsOf(ir.Lists(s)[0])
-		if round*typicalTrips(s) <= dearest {
+		if round*typicalTrips(s) <= maxCost {
 			return
 		}
-		switch dearest = round * typicalTrips(s); {
+		switch maxCost = round * typicalTrips(s); {
 		case len(ir.Escapes(ir.Lists(s)[0])) > 0:
 			vectors = 2
 		case round <= lightBody:
@@ -337,7 +337,7 @@ func (v *vectoriser) strips(body []ir.Stmt, lanes int, count *ir.Var) []ir.Stmt 
 	sets.Trips.Typical = (typical + s.typical - 1) / max(1, s.typical)
 	sets.Body = append([]ir.Stmt{&ir.Assign{Var: count, Value: length}}, s.list(p.out)...)
 	if v.inner {
-		return []ir.Stmt{sets} // alone, it would seem to store to declared arrays in vain
+		return []ir.Stmt{sets} // Simplify would drop its stores to declared arrays, whose loads lie outside it
 	}
 	return opt.Simplify([]ir.Stmt{sets}, v.results().Sorted()...)
 }

@@ -99,7 +99,7 @@ func (s *spreader) overLanes(group *ir.Count) ir.Stmt {
 		assign, ok := s.(*ir.Assign)
 		return !ok || ir.Cost(s) > 0 || len(ir.Read([]ir.Stmt{assign})) > 0
 	}) {
-		loop.Role = ir.Clearing // a compiler has better ways
+		loop.Role = ir.Clearing // compilers turn it into a block store
 	}
 	return loop
 }

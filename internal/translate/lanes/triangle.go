@@ -83,7 +83,7 @@ func (t *triangle) speculated(row, column *ir.Var) []ir.Stmt {
 		return ir.Has([]ir.Stmt{s}, func(s ir.Stmt) bool {
 			switch s.(type) {
 			case *ir.Assign:
-				return !isHarmless(s)
+				return !isSpeculatable(s)
 			case *ir.Load:
 				return down.ReadBy(s) && across.ReadBy(s)
 			case *ir.Count, *ir.If:

@@ -202,10 +202,10 @@ func (n narrower) binary(low ir.Type, e *ir.Binary) ir.Expr {
 
 func (n narrower) division(e *ir.Binary) ir.Expr {
 	t := n.holding(e.T, e.X, e.Y, e)
-	leastX, _, _ := n.Of(e.X)
-	leastY, _, _ := n.Of(e.Y)
-	if _, constant := e.Y.(*ir.Const); constant || !n.vectors || !n.fits(e.X, ir.Int32) || !n.fits(e.Y, ir.Int32) || leastX == -1<<31 {
-		if unsigned := map[ir.Type]ir.Type{ir.Int16: ir.Uint16, ir.Int32: ir.Uint32}[t]; unsigned != 0 && leastX >= 0 && leastY >= 0 {
+	minX, _, _ := n.Of(e.X)
+	minY, _, _ := n.Of(e.Y)
+	if _, constant := e.Y.(*ir.Const); constant || !n.vectors || !n.fits(e.X, ir.Int32) || !n.fits(e.Y, ir.Int32) || minX == -1<<31 {
+		if unsigned := map[ir.Type]ir.Type{ir.Int16: ir.Uint16, ir.Int32: ir.Uint32}[t]; unsigned != 0 && minX >= 0 && minY >= 0 {
 			t = unsigned // which spares the rounding towards zero
 		}
 		return ir.Apply(n.as(t, e.X), e.Op, n.as(t, e.Y))

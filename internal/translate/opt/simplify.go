@@ -25,7 +25,7 @@ func Simplify(list []ir.Stmt, kept ...*ir.Var) []ir.Stmt {
 }
 
 // product returns the variable, or that of a declared array, without which s is of no
-// use. It is nil if s has another effect, or only steers.
+// use. It is nil if s has another effect, or only directs control.
 func product(s ir.Stmt) *ir.Var {
 	switch s := s.(type) {
 	case *ir.Assign, *ir.Load:
