@@ -33,7 +33,7 @@ const (
 	Ranged Kind = iota
 	// Swept is an index, or a counter that takes every value of its range whenever its loop is reached.
 	Swept
-	// Arbitrary is any value of its type, such as one that is loaded from a parameter.
+	// Arbitrary is a value that only the running code knows, such as one that is loaded from a parameter.
 	Arbitrary
 	// Wraps counts the periods by which an index has been moved back into its range. It has few values.
 	Wraps
@@ -99,8 +99,8 @@ func (d *Domain) Has(f Form, k Kind) bool {
 func (d *Domain) Irregular(f Form) bool { return d.Has(f, Ranged) || d.Has(f, Arbitrary) }
 
 // Entry returns an entry of a constant table that has the given values. Equal indices give equal entries.
-func (d *Domain) Entry(values Span, index []Term) Form {
-	entry := d.Fresh(values)
+func (d *Domain) Entry(k Kind, values Span, index []Term) Form {
+	entry := d.FreshOf(k, values)
 	for _, t := range entry.Terms {
 		d.symbols.lookups = append(d.symbols.lookups, lookup{t.Symbol, index})
 	}

@@ -76,9 +76,10 @@ func (r *run) stmt(s *state, stmt ir.Stmt) *state {
 // loaded returns what is known of a value that is loaded.
 func (r *run) loaded(s *state, load *ir.Load) value {
 	entries, ok := r.tables[load.Array]
+	kind := affine.Ranged
 	if !load.Array.Local() && load.Var.T.IsInteger() {
 		if values := r.args[load.Array.Position].Values; values != nil {
-			entries, ok = affine.Between(values[0], values[1]), true
+			entries, kind, ok = affine.Between(values[0], values[1]), affine.Arbitrary, true
 		}
 	}
 	if !ok {
@@ -88,7 +89,7 @@ func (r *run) loaded(s *state, load *ir.Load) value {
 	for _, e := range load.Operands() {
 		index = append(index, r.integer(s, e).Terms...)
 	}
-	return value{known: true, form: s.Entry(entries, index)}
+	return value{known: true, form: s.Entry(kind, entries, index)}
 }
 
 func (r *run) compound(s *state, stmt ir.Stmt) *state {
