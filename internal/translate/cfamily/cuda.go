@@ -52,12 +52,12 @@ typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; type
 
 func cudaAtomic(op ir.Op, t ir.Type, _ bool) string {
 	name := map[ir.Op]string{
-		ir.Add: "Add", ir.Least: "Min", ir.Greatest: "Max", ir.And: "And", ir.Or: "Or", ir.Swap: "Exch", ir.CompareSwap: "CAS", ir.Get: "Add",
+		ir.Add: "Add", ir.Minimum: "Min", ir.Maximum: "Max", ir.And: "And", ir.Or: "Or", ir.Swap: "Exch", ir.CompareSwap: "CAS", ir.Get: "Add",
 	}[op]
 	switch {
 	case t.IsFloat() && op != ir.Add:
 		return ""
-	case t.IsInteger() && op != ir.Least && op != ir.Greatest:
+	case t.IsInteger() && op != ir.Minimum && op != ir.Maximum:
 		t = unsignedFor(t) // the others exist for no signed type of 64 bits
 	}
 	operands := cmp.Or(map[ir.Op]string{ir.Get: "(@)0", ir.CompareSwap: "(@)%s, (@)%s"}[op], "(@)%s")

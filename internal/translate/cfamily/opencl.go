@@ -57,9 +57,9 @@ typedef uchar u8; typedef ushort u16; typedef uint u32; typedef ulong u64;
 // openCLAtomic keeps, for 64 bits, to the extension that more devices have.
 func openCLAtomic(op ir.Op, t ir.Type, shared bool) string {
 	name, operands := map[ir.Op]string{
-		ir.Add: "add", ir.Least: "min", ir.Greatest: "max", ir.And: "and", ir.Or: "or", ir.Swap: "xchg", ir.CompareSwap: "cmpxchg", ir.Get: "add",
+		ir.Add: "add", ir.Minimum: "min", ir.Maximum: "max", ir.And: "and", ir.Or: "or", ir.Swap: "xchg", ir.CompareSwap: "cmpxchg", ir.Get: "add",
 	}[op], map[ir.Op]string{ir.Get: "0", ir.CompareSwap: "%s, %s"}[op]
-	if t.IsFloat() || t.Bits() == 64 && ir.Least <= op && op <= ir.Or {
+	if t.IsFloat() || t.Bits() == 64 && ir.Minimum <= op && op <= ir.Or {
 		return ""
 	}
 	prefix, space := map[int]string{32: "atomic_", 64: "atom_"}[t.Bits()], map[bool]string{false: "__global", true: "__local"}[shared]

@@ -10,7 +10,7 @@ import (
 
 // This file prints the loops that package lanes makes.
 
-var reductionOperators = map[ir.Op]string{ir.Add: "+", ir.Least: "min", ir.Greatest: "max", ir.And: "&", ir.Or: "|"}
+var reductionOperators = map[ir.Op]string{ir.Add: "+", ir.Minimum: "min", ir.Maximum: "max", ir.And: "&", ir.Or: "|"}
 
 func (p *printer) lanes(s *ir.Count) {
 	pragma, outer := "#pragma omp simd", []*ir.Var{}

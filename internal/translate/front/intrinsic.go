@@ -14,7 +14,7 @@ import (
 
 var atomics = map[string]ir.Op{
 	"Add": ir.Add, "And": ir.And, "Or": ir.Or, "Swap": ir.Swap, "Store": ir.Swap, "CompareAndSwap": ir.CompareSwap, "Load": ir.Get,
-	"AtomicAdd": ir.Add, "AtomicMin": ir.Least, "AtomicMax": ir.Greatest,
+	"AtomicAdd": ir.Add, "AtomicMin": ir.Minimum, "AtomicMax": ir.Maximum,
 }
 
 func (l *lowerer) intrinsic(e *ast.CallExpr, obj *types.Func, args []value) (results []value, ok bool) {

@@ -11,7 +11,7 @@ import (
 	"github.com/tandemrt/tandem/internal/translate/opt"
 )
 
-var builtinReductions = map[string]ir.Op{"sum": ir.Add, "min": ir.Least, "max": ir.Greatest}
+var builtinReductions = map[string]ir.Op{"sum": ir.Add, "min": ir.Minimum, "max": ir.Maximum}
 
 func isReduced(array *ir.Param) bool { return array != nil && array.Reduction != nil }
 
@@ -46,8 +46,8 @@ func (l *lowerer) builtinReduction(array *ir.Param, name string) *ir.Reduction {
 		switch least, greatest := v.T.Limits(); {
 		case r.Op == ir.Add:
 		case v.T.IsFloat():
-			identity = ir.FloatConst(v.T, map[ir.Op]float64{ir.Least: math.Inf(1), ir.Greatest: math.Inf(-1)}[r.Op])
-		case r.Op == ir.Least:
+			identity = ir.FloatConst(v.T, map[ir.Op]float64{ir.Minimum: math.Inf(1), ir.Maximum: math.Inf(-1)}[r.Op])
+		case r.Op == ir.Minimum:
 			identity.Bits = greatest
 		default:
 			identity.Bits = uint64(least)

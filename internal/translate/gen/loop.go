@@ -377,8 +377,8 @@ func (r *row) atomic(u *ir.Update) {
 	}
 	var name string
 	switch u.Op {
-	case ir.Add, ir.Least, ir.Greatest:
-		name = r.use(module+"/kernel") + map[ir.Op]string{ir.Add: ".AtomicAdd", ir.Least: ".AtomicMin", ir.Greatest: ".AtomicMax"}[u.Op]
+	case ir.Add, ir.Minimum, ir.Maximum:
+		name = r.use(module+"/kernel") + map[ir.Op]string{ir.Add: ".AtomicAdd", ir.Minimum: ".AtomicMin", ir.Maximum: ".AtomicMax"}[u.Op]
 	case ir.CompareSwap:
 		name, args = r.need("tandemExchange", exchangeDefinition), append(args, function("Load"), function("CompareAndSwap"))
 	default:

@@ -59,9 +59,13 @@ func (r *Reduction) FindSummed() {
 			values[v] = &Var{T: v.T} // it is not known
 		}
 	}
+	body := slices.Clone(r.Body)
+	for _, into := range r.Into {
+		body = append(body, &Assign{into, into}) // the results are read afterwards
+	}
 	for i, into := range r.Into {
 		adds := into.T == Float32 && (Equal(values[into], Apply(into, token.ADD, r.With[i])) || Equal(values[into], Apply(r.With[i], token.ADD, into)))
-		influenced := Influenced(r.Body, VarSet{into: true, r.With[i]: true}, func(Stmt) bool { return false })
+		influenced := Dependent(body, VarSet{into: true, r.With[i]: true}, func(Stmt) bool { return false })
 		r.Summed = append(r.Summed, adds && !slices.ContainsFunc(r.Into, func(other *Var) bool { return other != into && influenced[other] }))
 	}
 }

@@ -45,7 +45,7 @@ func horner[F float32 | float64](x F, coefficients []F) F {
 }
 
 func (s *series[F]) exp(argument float64) float64 {
-	x, rounder := min(max(F(argument), F(s.expLeast)), F(s.expGreatest)), F(uint64(3)<<(s.mantissa-1))
+	x, rounder := min(max(F(argument), F(s.expMin)), F(s.expMax)), F(uint64(3)<<(s.mantissa-1))
 	rounded := F(x*math.Log2E) + rounder
 	k := rounded - rounder
 	r := (x - F(k*F(s.ln2High))) - F(k*F(s.ln2Low))

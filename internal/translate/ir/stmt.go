@@ -69,8 +69,8 @@ type Op int
 // The updates. All but Get take one value, except as noted.
 const (
 	Add Op = iota
-	Least
-	Greatest
+	Minimum
+	Maximum
 	And
 	Or
 	Swap
@@ -91,9 +91,9 @@ type Update struct {
 // op is at most Swap.
 func (op Op) Combine(x, y Expr) Expr {
 	switch op {
-	case Least:
+	case Minimum:
 		return &Call{T: x.Type(), Func: Min, Args: []Expr{x, y}, Site: NoSite}
-	case Greatest:
+	case Maximum:
 		return &Call{T: x.Type(), Func: Max, Args: []Expr{x, y}, Site: NoSite}
 	case Swap:
 		return y
@@ -202,7 +202,7 @@ type Trips struct {
 	Typical int
 }
 
-// Partial is a variable that is only combined with values, by Add, Least, Greatest, And or
+// Partial is a variable that is only combined with values, by Add, Minimum, Maximum, And or
 // Or, in any order.
 type Partial struct {
 	Var *Var

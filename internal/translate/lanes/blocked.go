@@ -151,7 +151,7 @@ func (v *vectoriser) jam(body []ir.Stmt, rows *ir.Count, idempotent bool) ir.Stm
 		for _, variable := range dependent.Sorted() {
 			names[r][variable] = v.NewVar(variable.Name, variable.T)
 		}
-		row := ir.Least.Combine(ir.Apply(first, token.ADD, ir.IntConst(r)), ir.Apply(rows.Limit, token.SUB, ir.IntConst(1)))
+		row := ir.Minimum.Combine(ir.Apply(first, token.ADD, ir.IntConst(r)), ir.Apply(rows.Limit, token.SUB, ir.IntConst(1)))
 		jammed = append(jammed, &ir.Assign{Var: names[r][rows.Var], Value: row})
 	}
 	fusesLoop := false

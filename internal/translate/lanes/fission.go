@@ -165,7 +165,7 @@ func contribution(s ir.Stmt) (op ir.Op, term ir.Expr, ok bool) {
 		}
 		op, ok = map[token.Token]ir.Op{token.ADD: ir.Add, token.AND: ir.And, token.OR: ir.Or}[e.Op]
 	case *ir.Call:
-		if op, ok = map[*ir.Func]ir.Op{ir.Min: ir.Least, ir.Max: ir.Greatest}[e.Func]; ok {
+		if op, ok = map[*ir.Func]ir.Op{ir.Min: ir.Minimum, ir.Max: ir.Maximum}[e.Func]; ok {
 			x, y = e.Args[0], e.Args[1]
 		}
 	}
@@ -278,8 +278,8 @@ func mapChildren(e ir.Expr, replace func(ir.Expr) ir.Expr) ir.Expr {
 // identity returns the value that leaves every other as it is, the zeros of floats included.
 func identity(op ir.Op, t ir.Type) ir.Expr {
 	if t.IsFloat() {
-		return ir.FloatConst(t, map[ir.Op]float64{ir.Add: math.Copysign(0, -1), ir.Least: math.Inf(1), ir.Greatest: math.Inf(-1)}[op])
+		return ir.FloatConst(t, map[ir.Op]float64{ir.Add: math.Copysign(0, -1), ir.Minimum: math.Inf(1), ir.Maximum: math.Inf(-1)}[op])
 	}
 	least, greatest := t.Limits()
-	return ir.Wrap(t, map[ir.Op]uint64{ir.And: math.MaxUint64, ir.Least: greatest, ir.Greatest: uint64(least)}[op])
+	return ir.Wrap(t, map[ir.Op]uint64{ir.And: math.MaxUint64, ir.Minimum: greatest, ir.Maximum: uint64(least)}[op])
 }

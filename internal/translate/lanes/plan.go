@@ -81,7 +81,7 @@ func (p *plan) check(c *ir.Check) {
 	fails := c.Fails()
 	if index, ok := c.Value.(*ir.Convert); ok && c.Want == ir.InRange && index.X.Type() == ir.Int32 {
 		// As an unsigned number, a negative index is at least 1<<31.
-		fails = ir.Apply(ir.As(ir.Uint32, index.X), token.GEQ, ir.As(ir.Uint32, ir.Least.Combine(c.Limit, ir.IntConst(1<<31))))
+		fails = ir.Apply(ir.As(ir.Uint32, index.X), token.GEQ, ir.As(ir.Uint32, ir.Minimum.Combine(c.Limit, ir.IntConst(1<<31))))
 	}
 	mask := maskOf(fails)
 	if len(p.waiting) > 0 {

@@ -149,8 +149,8 @@ func unflatten(names *ir.Names, flat *ir.Count, body []ir.Stmt, width ir.Expr, o
 	}
 	first, one := names.NewVar("first", ir.Int), ir.IntConst(1)
 	left, top, start := let(ir.Apply(flat.Limit, token.SUB, first)), let(ir.Apply(first, token.QUO, width)), let(ir.Apply(first, token.REM, width))
-	height := let(ir.Greatest.Combine(one, ir.Apply(ir.Apply(left, token.QUO, width), token.AND, everyBit(ir.Apply(start, token.EQL, ir.IntConst(0))))))
-	length := let(ir.Least.Combine(left, ir.Apply(width, token.SUB, start)))
+	height := let(ir.Maximum.Combine(one, ir.Apply(ir.Apply(left, token.QUO, width), token.AND, everyBit(ir.Apply(start, token.EQL, ir.IntConst(0))))))
+	length := let(ir.Minimum.Combine(left, ir.Apply(width, token.SUB, start)))
 	rows, columns := ir.Range(row, let(ir.Apply(top, token.ADD, height)), ir.InTurn), ir.Range(column, let(ir.Apply(start, token.ADD, length)), ir.InTurn)
 	rows.From, rows.Trips.Typical, columns.From, columns.Trips.Typical = top, longTrips, start, longTrips
 	pieces := &ir.Count{Var: first, Op: token.LSS, From: flat.From, Limit: flat.Limit, Step: let(ir.Apply(height, token.MUL, length)), Role: ir.Sets}

@@ -174,8 +174,8 @@ func (g *segmenter) hold(e ir.Expr) *ir.Var {
 
 // shorten ends the set after so many lanes, but not before one.
 func (g *segmenter) shorten(lanes ir.Expr) {
-	lanes = ir.Greatest.Combine(ir.As(ir.Uint, lanes), ir.Wrap(ir.Uint, 1))
-	g.out = append(g.out, &ir.Assign{Var: g.count, Value: ir.As(ir.Int, ir.Least.Combine(ir.As(ir.Uint, g.count), lanes))})
+	lanes = ir.Maximum.Combine(ir.As(ir.Uint, lanes), ir.Wrap(ir.Uint, 1))
+	g.out = append(g.out, &ir.Assign{Var: g.count, Value: ir.As(ir.Int, ir.Minimum.Combine(ir.As(ir.Uint, g.count), lanes))})
 }
 
 // shortenFrom is shorten for a value that starts at first. One that may overflow gets a single lane.

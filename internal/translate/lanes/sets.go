@@ -329,7 +329,7 @@ func (v *vectoriser) strips(body []ir.Stmt, lanes int, count *ir.Var) []ir.Stmt 
 	s.typical, v.verdict.Masked = min(lanes, typical), p.diverges
 	length := ir.Apply(v.loop.Limit, token.SUB, v.base)
 	if len(s.arrays)+len(s.widened) > 0 {
-		length = ir.Least.Combine(length, ir.IntConst(lanes))
+		length = ir.Minimum.Combine(length, ir.IntConst(lanes))
 	} else {
 		s.typical = typical
 	}
@@ -420,7 +420,7 @@ func countsUp(loop *ir.Count) bool {
 // stripMine runs a simple loop so many rounds at a time, and the rest as it was.
 func (n *nest) stripMine(loop *ir.Count, rounds int, strip func(first ir.Expr) []ir.Stmt) []ir.Stmt {
 	first, end := n.NewVar(loop.Var.Name, ir.Int), n.NewVar("end", ir.Int)
-	limit := ir.Greatest.Combine(loop.From, loop.Limit)
+	limit := ir.Maximum.Combine(loop.From, loop.Limit)
 	left := ir.Apply(ir.Apply(limit, token.SUB, loop.From), token.AND, ir.IntConst(rounds-1))
 	whole := &ir.Count{Var: first, Op: token.LSS, From: loop.From, Limit: end, Step: ir.IntConst(rounds), Body: strip(first)}
 	rest := around(loop, loop.Body...)

@@ -55,11 +55,11 @@ func (t *triangle) isLower() bool { return t.guard.Op == token.LSS || t.guard.Op
 // trim returns the loop over the indices that pass where the edge has some value.
 func (t *triangle) trim(loop *ir.Count, edge ir.Expr) *ir.Count {
 	trimmed := around(loop)
-	switch edge = ir.Least.Combine(edge, loop.Limit); t.guard.Op { // so that nothing overflows
+	switch edge = ir.Minimum.Combine(edge, loop.Limit); t.guard.Op { // so that nothing overflows
 	case token.LEQ, token.GTR:
 		edge = ir.Apply(edge, token.ADD, ir.IntConst(1))
 	}
-	if edge = ir.Greatest.Combine(loop.From, ir.Least.Combine(edge, loop.Limit)); t.isLower() {
+	if edge = ir.Maximum.Combine(loop.From, ir.Minimum.Combine(edge, loop.Limit)); t.isLower() {
 		trimmed.Limit = edge
 	} else {
 		trimmed.From = edge
@@ -153,7 +153,7 @@ func (v *vectoriser) inStep(body []ir.Stmt, lanes int) []ir.Stmt {
 			part(firstStart, lastStart, ir.Apply(ir.Apply(loop.Var, token.GEQ, loop.From), token.LAND, loop.Test()), lanes)
 		}
 		if part(lastStart, firstEnd, nil, typicalTrips(loop)); across.expr(loop.Limit) != 0 {
-			part(ir.Greatest.Combine(lastStart, firstEnd), lastEnd, loop.Test(), lanes)
+			part(ir.Maximum.Combine(lastStart, firstEnd), lastEnd, loop.Test(), lanes)
 		}
 		return out
 	})

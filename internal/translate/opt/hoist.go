@@ -173,7 +173,7 @@ func (h hoister) bounded(loop *ir.Count, body []ir.Stmt, changing ir.VarSet) (be
 		first.Value = ir.Replace(check.Value, map[*ir.Var]ir.Expr{loop.Var: loop.From})
 		further := ir.As(ir.Uint, ir.Apply(ir.Apply(loop.Limit, token.SUB, loop.From), token.SUB, ir.IntConst(1)))
 		remaining := ir.As(ir.Uint, ir.Apply(check.Limit, token.SUB, first.Value))
-		last.Value = ir.Apply(first.Value, token.ADD, ir.As(ir.Int, ir.Least.Combine(further, remaining)))
+		last.Value = ir.Apply(first.Value, token.ADD, ir.As(ir.Int, ir.Minimum.Combine(further, remaining)))
 		before = append(before, &first, &last)
 	}
 	return before, kept
