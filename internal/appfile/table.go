@@ -1,6 +1,7 @@
 package appfile
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"math"
@@ -74,10 +75,10 @@ func (f dataFiles) describeTable(ctx context.Context, s *stored, name string, fi
 	}); err != nil {
 		return fields["file"].Wrap(err)
 	}
-	// Columns that lost different rows would no longer belong together, and no shape would show it.
+	// Columns that lost different rows would no longer belong together.
 	for _, other := range f.tables[s.path] {
-		if other.Rows == s.table.Rows && other.Skipped != s.table.Skipped && min(other.Skipped, s.table.Skipped) > 0 {
-			return fields["missing"].Errorf("array %s would skip other rows of %s than an earlier array; read their columns as one array, or write missing: nan", name, s.path)
+		if s.table.Misaligned(other) {
+			return cmp.Or(fields["missing"], fields["file"]).Errorf("array %s would skip other rows of %s than an earlier array; read their columns as one array, or write missing: nan", name, s.path)
 		}
 	}
 	f.tables[s.path] = append(f.tables[s.path], s.table)

@@ -88,3 +88,11 @@ func TestALauncherWithoutItsLibraryIsExplained(t *testing.T) {
 		})
 	}
 }
+
+func TestASiteCannotTurnOnCachesOfRegisteredMemory(t *testing.T) {
+	t.Setenv("OMPI_MCA_mpi_leave_pinned", "1")
+	t.Setenv("HWLOC_COMPONENTS", "-cuda")
+	if got := settings(); got["OMPI_MCA_mpi_leave_pinned"] != "0" || got["HWLOC_COMPONENTS"] != "-cuda" {
+		t.Errorf("got %v", got)
+	}
+}

@@ -4,9 +4,9 @@
 package mpi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"runtime"
 	"sync"
@@ -111,17 +111,16 @@ func start() (*World, error) {
 	return w, nil
 }
 
-// settings returns those that the user has not made.
+// settings returns the environment variables that hold while MPI starts.
 func settings() map[string]string {
-	all := map[string]string{
+	return map[string]string{
 		// hwloc would start OpenCL's drivers before they are told their share of the cores, and look for displays.
-		"HWLOC_COMPONENTS": "-opencl,-gl",
-		// These libraries keep memory registered with the network until the C library gives it
-		// back to the system. Go does that itself, so they would go on sending the old pages.
+		"HWLOC_COMPONENTS": cmp.Or(os.Getenv("HWLOC_COMPONENTS"), "-opencl,-gl"),
+		// These libraries keep memory registered with the network until the C library gives it back
+		// to the system. Go does that itself, so they would send stale pages. A site's own settings
+		// must not turn that on again.
 		"UCX_MEM_EVENTS": "n", "UCX_RCACHE_ENABLE": "n", "FI_MR_CACHE_MAX_COUNT": "0", "OMPI_MCA_mpi_leave_pinned": "0",
 	}
-	maps.DeleteFunc(all, func(name, _ string) bool { return os.Getenv(name) != "" })
-	return all
 }
 
 func (l *launcher) join() (*World, error) {

@@ -44,10 +44,15 @@ const (
 // Table is what Scan found out about a file.
 type Table struct {
 	Rows, Cols int
-	// Skipped is a hash of the lines that SkipRow left out, or 0 if there are none.
-	Skipped uint64
 	layout
 	mark Mark
+	// gaps is a hash of the lines that SkipRow left out above the last row that it kept.
+	gaps uint64
+}
+
+// Misaligned reports whether t and another table of the same rows of the file have skipped different ones.
+func (t *Table) Misaligned(other *Table) bool {
+	return t.gaps != other.gaps && t.options.Skip == other.options.Skip && slices.Equal(t.options.Rows, other.options.Rows)
 }
 
 // Scan checks a whole file, and keeps none of its numbers.
@@ -61,7 +66,7 @@ func Scan(r io.Reader, options Options) (*Table, error) {
 		return nil, err
 	}
 	marks, cells := evidence{possible: cmp.Or(options.Decimal, Point|Comma), reason: "the option says"}, 0
-	if t.Skipped, err = t.eachCell(io.MultiReader(strings.NewReader(head), rest), func(cell string, line int) error {
+	if t.gaps, err = t.eachCell(io.MultiReader(strings.NewReader(head), rest), func(cell string, line int) error {
 		cells++
 		return marks.add(cell, line, t.delimiter)
 	}); err != nil {
@@ -130,12 +135,12 @@ func (l *layout) body(text io.Reader) iter.Seq2[row, error] {
 
 var totalsLabel = regexp.MustCompile(`(?i)^((grand )?totals?|sum|summe|gesamt(summe|ergebnis)?|somme|total général|suma|totale|totaal|итого|合计|合計):?$`)
 
-// eachCell visits the chosen cells of the chosen rows, and returns Table.Skipped.
-func (l *layout) eachCell(text io.Reader, visit func(cell string, line int) error) (skipped uint64, err error) {
+// eachCell visits the chosen cells of the chosen rows, and returns Table.gaps.
+func (l *layout) eachCell(text io.Reader, visit func(cell string, line int) error) (gaps uint64, err error) {
 	span := append(slices.Clip(l.options.Rows), []int{0, math.MaxInt}[len(l.options.Rows):]...)
 	var held []row // until it is known that they are not among the last
 	var r row
-	index := 0
+	index, skipped := 0, uint64(0)
 	for r, err = range l.body(text) {
 		if err != nil {
 			return 0, err
@@ -154,6 +159,7 @@ func (l *layout) eachCell(text io.Reader, visit func(cell string, line int) erro
 		case l.options.Missing == SkipRow && slices.ContainsFunc(l.picked, func(column int) bool { return isMissing(r.cell(column)) }):
 			skipped = skipped*1099511628211 + uint64(r.line)
 		default:
+			gaps = skipped
 			for _, column := range l.picked {
 				cell := r.cell(column)
 				if l.options.Missing == AsNaN && isMissing(cell) {
@@ -165,7 +171,7 @@ func (l *layout) eachCell(text io.Reader, visit func(cell string, line int) erro
 			}
 		}
 		if index++; index == span[1] {
-			return skipped, nil
+			return gaps, nil
 		}
 	}
 	if len(l.options.Rows) == 2 && span[1] > index {
@@ -173,7 +179,7 @@ func (l *layout) eachCell(text io.Reader, visit func(cell string, line int) erro
 	} else if len(l.options.Rows) < 2 && totalsLabel.MatchString(r.cell(l.left)) {
 		return 0, fmt.Errorf("line %d is labelled %q; add rows: [%d, -1] to leave it out, or rows: [%[3]d, %d] if it is data", r.line, r.cell(l.left), span[0], index)
 	}
-	return skipped, nil
+	return gaps, nil
 }
 
 // remedy says what to do about a cell that is not a number.

@@ -225,6 +225,20 @@ func TestTablesAndRefusals(t *testing.T) {
 	}
 }
 
+func TestColumnsThatSkipDifferentRowsAreMisaligned(t *testing.T) {
+	const text = "full,short,gappy\n1,1,1\n2,2,\n3,,3\n"
+	scan := func(column string) *Table {
+		table, err := Scan(strings.NewReader(text), Options{Columns: []string{column}, Missing: SkipRow})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return table
+	}
+	if scan("full").Misaligned(scan("short")) || !scan("full").Misaligned(scan("gappy")) {
+		t.Error("a column that ends early lines up with a full one, and one with a gap does not")
+	}
+}
+
 func TestIntegersAreExactOrRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"9007199254740993,1e3,-2.0": "3 [9007199254740993 1000 -2]",
