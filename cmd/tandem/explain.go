@@ -27,7 +27,7 @@ import (
 
 var dialects = map[string]devices.Dialect{"c": devices.C, "opencl": devices.OpenCL, "cuda": devices.CUDA}
 
-// inspection is what gen is asked to show, in the stead of writing a file.
+// inspection is what gen is asked to show, instead of writing a file.
 type inspection struct {
 	explain      bool
 	dump, kernel string
@@ -38,7 +38,7 @@ type inspection struct {
 type shownCall struct {
 	*translate.Call
 	context translate.Context
-	// like lists what differs in the app's other calls for which this one stands.
+	// like lists how the calls that this one represents differ from it.
 	like []string
 }
 

@@ -94,7 +94,7 @@ func (m *machineFlags) addSizes(flags *pflag.FlagSet) {
 	})
 }
 
-// withRuntime lends a runtime to use, and passes on what it has to say.
+// withRuntime opens a runtime, calls use, prints the runtime's notes and closes it.
 func (c *cli) withRuntime(m *machineFlags, use func(*tandem.Runtime) error, more ...tandem.Option) error {
 	if m.virtual != "" {
 		return invalid.Errorf("%s is for a simulation: give --platform too", m.virtual)
@@ -120,7 +120,7 @@ func (c *cli) withRuntime(m *machineFlags, use func(*tandem.Runtime) error, more
 }
 
 // closeRuntime does not let a device or a long work-item hold up an interrupted command.
-// Ranks must still take leave of each other.
+// Ranks always wait, since they must finalise MPI together.
 func closeRuntime(interrupted <-chan struct{}, rt *tandem.Runtime) error {
 	const maxWait = 120 * time.Millisecond
 	if rt.Ranks() > 1 {
@@ -164,7 +164,7 @@ func (a *appFlags) add(flags *pflag.FlagSet, machine *machineFlags) {
 	})
 }
 
-// withApp lends an app, and a runtime that suits it.
+// withApp loads an app, and calls use with it and a runtime that has the app's options.
 func (c *cli) withApp(ctx context.Context, m *machineFlags, a *appFlags, name string, use func(*tandem.Runtime, *apps.App) error) error {
 	c.log.Info("loading", "app", name, trace.Preparing.Attr())
 	a.options.Unfilled = m.capped
@@ -203,7 +203,7 @@ func appHelp() string {
 	return "APP is an app file, a folder with an app.yaml, or a bundled app:\n" + strings.Join(apps.Names(), ", ") + "."
 }
 
-// strategyFlags take the choice from the analyzer.
+// strategyFlags override the analyzer's choice.
 type strategyFlags struct {
 	strategy tandem.Strategy
 	split    []float64
@@ -220,8 +220,8 @@ func (s *strategyFlags) add(flags *pflag.FlagSet) {
 	})
 }
 
-// apply takes a policy that was named for a wish to see it used, unless the
-// strategy or the split was forced too.
+// apply also selects dp-perf if --sched was given, so that the policy is used,
+// unless a strategy or a split was forced.
 func (s *strategyFlags) apply(step tandem.Step, machine *machineFlags) tandem.Step {
 	if free := s.split == nil && (s.strategy == "" || s.strategy == tandem.Auto); free && machine.scheduled {
 		return step.Strategy(tandem.DPPerf)

@@ -69,7 +69,7 @@ func (c *cli) action(act func(ctx context.Context, args []string) (report.Report
 	}
 }
 
-// say writes a message. If standard error fails, there is nobody left to tell.
+// say writes a message. A failure of standard error cannot be reported.
 func (c *cli) say(format string, args ...any) {
 	if !mpi.Follower() {
 		_, _ = fmt.Fprintf(c.stderr, format+"\n", args...)

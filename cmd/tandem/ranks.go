@@ -10,27 +10,27 @@ import (
 	"github.com/tandemrt/tandem/internal/mpi"
 )
 
-// Under a launcher, tandem run is one job, for which rank 0 speaks: it prints the result and
+// Under a launcher, tandem run is one job, in which rank 0 prints the result and
 // the errors of all, and gives the exit status. Were another rank to exit with an error, the
 // launcher might end rank 0 before it had said why. Any other command runs in each process alone.
 
 // joining returns the options with which the command opens its runtime.
 func (c *cli) joining() []tandem.Option {
 	if c.joins {
-		mpi.Hush()
+		mpi.SuppressWarnings()
 		return nil
 	}
 	return []tandem.Option{tandem.Alone()}
 }
 
-// tellRanks passes on an error that came while the runtime was open.
+// tellRanks sends the other ranks an error that came while the runtime was open.
 func tellRanks(rt *tandem.Runtime, err error) {
 	if err != nil && rt.Ranks() > 1 {
 		rt.Submit(context.Background(), tandem.Fail(err))
 	}
 }
 
-// declineJob passes on one that came before.
+// declineJob sends them an error that came before it was opened.
 func (c *cli) declineJob(cmd *cobra.Command, err error) {
 	if !c.started {
 		err = invalid.Errorf("%w", err)

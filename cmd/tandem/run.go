@@ -92,7 +92,7 @@ func (f *runFlags) measure(ctx context.Context, rt *tandem.Runtime, step tandem.
 	return result, err
 }
 
-// prepare fails on whatever would otherwise waste the run.
+// prepare checks the flags and the output paths before the run.
 func (f *runFlags) prepare(rt *tandem.Runtime, app *apps.App, name string) error {
 	if (f.bound || f.lp != "") && rt.Ranks() > 1 {
 		return invalid.Errorf("--bound and --lp need all tasks in one process: leave them out, or run without a launcher")

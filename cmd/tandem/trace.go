@@ -38,7 +38,7 @@ func (f *traceFlags) add(flags *pflag.FlagSet) {
 	})
 }
 
-// check refuses at once a path that would waste the run.
+// check refuses, before the run, a path that cannot be written.
 func (f *traceFlags) check(path string) error {
 	same := func(other string) bool { return safefile.Same(other, path) }
 	switch info, err := os.Lstat(path); {
@@ -77,7 +77,7 @@ func (f *traceFlags) simulate(ctx context.Context, p *tandem.Platform, step tand
 	return f.keep(p.Trace(ctx, step, options...))
 }
 
-// save writes all the files that it can. It is for a run that failed too.
+// save writes all the files that it can. It is also called after a failed run.
 func (f *traceFlags) save(c *cli, title string) error {
 	if f.trace == nil {
 		return nil

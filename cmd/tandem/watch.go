@@ -13,7 +13,7 @@ import (
 
 var logLevels = []string{"debug", "info", "warn"}
 
-// watchFlags say how a command tells of itself while it lasts.
+// watchFlags control the log and the status line.
 type watchFlags struct {
 	noProgress bool
 	level      *slog.Level // or nil for no log
@@ -29,7 +29,7 @@ func (f *watchFlags) add(flags *pflag.FlagSet) {
 	})
 }
 
-// watch sets up the log and the line of progress, until stop is called.
+// watch sets up the log and the status line, until stop is called.
 func (c *cli) watch() (stop func()) {
 	var handlers []slog.Handler
 	stop = func() {}

@@ -32,7 +32,7 @@ type Config struct {
 	// can run in no other way. It is called at most once, when the first such
 	// program is built. Close closes the device that it returned.
 	Fallback func() (devices.Device, error)
-	// Note hears of whatever costs speed, perhaps from several goroutines.
+	// Note is told of fallbacks that cost speed, perhaps from several goroutines.
 	Note func(string)
 }
 

@@ -58,7 +58,7 @@ func (t *toolchain) buildTrivial() error {
 	if err != nil {
 		return err
 	}
-	// The cache would speak for the compiler as it once was.
+	// Bypass the cache, which may hold a binary from when the compiler still worked.
 	binary, err := t.compile(cc, trivialSource)
 	if err == nil {
 		var library *loader.Library

@@ -291,10 +291,10 @@ func (a argument) eval(f frame, env *expr.Env) (operand, error) {
 
 func (c *call) withOptions(step tandem.Step, env *expr.Env) (tandem.Step, error) {
 	for _, option := range []struct {
-		list  numbers
-		what  string
-		least int
-		apply func(tandem.Step, ...int) tandem.Step
+		list    numbers
+		what    string
+		minimum int
+		apply   func(tandem.Step, ...int) tandem.Step
 	}{
 		{c.over, "a length of over", 0, tandem.Step.Over},
 		{c.group, "a length of group", 1, tandem.Step.Group},
@@ -303,7 +303,7 @@ func (c *call) withOptions(step tandem.Step, env *expr.Env) (tandem.Step, error)
 		if option.list == nil {
 			continue
 		}
-		values, err := option.list.ints(env, option.what, option.least)
+		values, err := option.list.ints(env, option.what, option.minimum)
 		if err != nil {
 			return step, err
 		}

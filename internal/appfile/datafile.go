@@ -115,7 +115,7 @@ func findDataFile(path string) (string, error) {
 	return path, nil
 }
 
-// formatOf goes by the name for text. NumPy's files say what they are.
+// formatOf tells text formats by the file's extension. NumPy's are told by their content.
 func formatOf(path string) string {
 	switch filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")) {
 	case ".csv", ".tsv", ".txt", ".dat":
@@ -196,8 +196,8 @@ func (s *stored) describeNumPy(arrayName string, fields map[string]*node) error 
 	return fields["file"].Wrap(err)
 }
 
-// chooseMember takes, without a part, the only array of an archive or the namesake
-// of the app's array.
+// chooseMember takes, without a part, the only array of an archive or the one with the
+// name of the app's array.
 func chooseMember(path, part, arrayName string) (string, error) {
 	names, err := npy.Names(path)
 	sparse := isSciPy(names)

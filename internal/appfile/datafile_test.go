@@ -231,7 +231,7 @@ func (endlessLine) Read(p []byte) (int, error) {
 }
 
 func TestAnEndlessLineIsRefused(t *testing.T) {
-	lines := &lineReader{ctx: t.Context(), r: endlessLine{}, column: longestLine - 1<<20}
+	lines := &lineReader{ctx: t.Context(), r: endlessLine{}, column: maxLineBytes - 1<<20}
 	if _, err := io.Copy(io.Discard, lines); err == nil || !strings.Contains(err.Error(), "over 32 MiB") {
 		t.Errorf("got error %v", err)
 	}

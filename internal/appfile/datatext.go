@@ -13,8 +13,8 @@ import (
 	"github.com/tandemrt/tandem/internal/format/yamlfile"
 )
 
-// longestLine leaves room for a row of a million numbers at full precision.
-const longestLine = 32 << 20
+// maxLineBytes leaves room for a row of a million numbers at full precision.
+const maxLineBytes = 32 << 20
 
 // withText calls use with the text of a data file, unpacked, in UTF-8 and with
 // \n at the ends of its lines.
@@ -75,8 +75,8 @@ func (l *lineReader) Read(p []byte) (int, error) {
 			kept++
 		}
 	}
-	if l.column > longestLine {
-		return 0, fmt.Errorf("a line is over %d MiB long; put one row on each line, or save the array as .npy", longestLine>>20)
+	if l.column > maxLineBytes {
+		return 0, fmt.Errorf("a line is over %d MiB long; put one row on each line, or save the array as .npy", maxLineBytes>>20)
 	}
 	return kept, err
 }

@@ -181,7 +181,7 @@ func (c *call) compileForeign(scope *expr.Scope, k kernel, args []*expr.Syntax) 
 	return nil
 }
 
-// isArray goes by the parameter only where an argument could be either, or is neither.
+// isArray consults the parameter only where an argument could be either, or is neither.
 func isArray(scope *expr.Scope, arg *expr.Syntax, p tandem.Param) bool {
 	_, noView := scope.View(arg)
 	if _, noNumber := scope.Number(arg); (noView == nil) != (noNumber == nil) {

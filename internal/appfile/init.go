@@ -85,9 +85,9 @@ func evalAs[T numeric.Number](n *number, env *expr.Env) (T, error) {
 	return expr.As[T](v)
 }
 
-// longestRun is the most elements filled between two looks at the context, and
-// the least that are worth a goroutine.
-const longestRun = 1 << 16
+// batchElements is how many elements are filled between checks of the context. Fewer
+// do not repay a goroutine.
+const batchElements = 1 << 16
 
 // generator is an initializer that calls set for runs of elements that differ in
 // their last index alone, with the index of the first, which set may change.
@@ -102,7 +102,7 @@ func (t typed[T]) generator(set func(run []T, index []int64) error) initializer 
 
 func (g generator[T]) fill(ctx context.Context) error {
 	parts := g.parts()
-	return g.shareOut(len(parts), func(from, to int) (err error) {
+	return g.parallelFor(len(parts), func(from, to int) (err error) {
 		for i := from; i < to && err == nil; i++ {
 			v := data.ViewOf(parts[i])
 			next := inOrder(ctx, v.Box, g.a.Rank(), g.set)
@@ -150,7 +150,7 @@ func inOrder[T any](ctx context.Context, box region.Box, rank int, set func(run 
 			for d := range index {
 				index[d] = int64(box.Lo[d] + at[d])
 			}
-			n := min(len(elems), longestRun, l.Shape[last]-at[last])
+			n := min(len(elems), batchElements, l.Shape[last]-at[last])
 			if err := cmp.Or(ctx.Err(), set(elems[:n], index)); err != nil {
 				return err
 			}
@@ -162,7 +162,7 @@ func inOrder[T any](ctx context.Context, box region.Box, rank int, set func(run 
 
 func (g generator[T]) rows(ctx context.Context, visit func(i int, row []float64)) error {
 	shape := g.a.Shape()
-	return g.shareOut(shape[0], func(from, to int) error {
+	return g.parallelFor(shape[0], func(from, to int) error {
 		elems, row, index := make([]T, shape[1]), make([]float64, shape[1]), newIndex(2)
 		for i := from; i < to; i++ {
 			index[0], index[1] = int64(i), 0
@@ -178,9 +178,9 @@ func (g generator[T]) rows(ctx context.Context, visit func(i int, row []float64)
 	})
 }
 
-// shareOut divides [0, n) among as many cores as the array is worth.
-func (g generator[T]) shareOut(n int, work func(from, to int) error) error {
-	errs := make([]error, min(runtime.GOMAXPROCS(0), g.a.Len()/longestRun+1))
+// parallelFor divides [0, n) among the cores, or fewer for a small array.
+func (g generator[T]) parallelFor(n int, work func(from, to int) error) error {
+	errs := make([]error, min(runtime.GOMAXPROCS(0), g.a.Len()/batchElements+1))
 	var workers sync.WaitGroup
 	for w := range errs {
 		workers.Go(func() { errs[w] = work(w*n/len(errs), (w+1)*n/len(errs)) })

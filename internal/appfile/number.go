@@ -52,8 +52,8 @@ func (n *number) beforeRun() error {
 	return nil
 }
 
-// int evaluates a whole number that is no less than least; what names it.
-func (n *number) int(env *expr.Env, what string, least int) (int, error) {
+// int evaluates a whole number that is no less than minimum; what names it.
+func (n *number) int(env *expr.Env, what string, minimum int) (int, error) {
 	v, err := n.value(env)
 	if err != nil {
 		return 0, err
@@ -62,19 +62,19 @@ func (n *number) int(env *expr.Env, what string, least int) (int, error) {
 	switch {
 	case err != nil:
 		return 0, n.Errorf("%s %s: %w", what, n.source, err)
-	case i < least && v.String() == n.source:
-		return 0, n.Errorf("%s must be at least %d, not %d", what, least, i)
-	case i < least:
-		return 0, n.Errorf("%s must be at least %d, but %s is %d", what, least, n.source, i)
+	case i < minimum && v.String() == n.source:
+		return 0, n.Errorf("%s must be at least %d, not %d", what, minimum, i)
+	case i < minimum:
+		return 0, n.Errorf("%s must be at least %d, but %s is %d", what, minimum, n.source, i)
 	}
 	return i, nil
 }
 
-func (list numbers) ints(env *expr.Env, what string, least int) ([]int, error) {
+func (list numbers) ints(env *expr.Env, what string, minimum int) ([]int, error) {
 	ints := make([]int, len(list))
 	for i, n := range list {
 		var err error
-		if ints[i], err = n.int(env, what, least); err != nil {
+		if ints[i], err = n.int(env, what, minimum); err != nil {
 			return nil, err
 		}
 	}
@@ -91,7 +91,7 @@ func (list numbers) readElements() bool {
 }
 
 // constantInts evaluates a list of lengths in a scope that has no variables.
-func constantInts(scope *expr.Scope, n *node, what string, least int) ([]int, error) {
+func constantInts(scope *expr.Scope, n *node, what string, minimum int) ([]int, error) {
 	list, err := compileNumbers(scope, n)
 	if err != nil {
 		return nil, err
@@ -101,5 +101,5 @@ func constantInts(scope *expr.Scope, n *node, what string, least int) ([]int, er
 			return nil, err
 		}
 	}
-	return list.ints(new(expr.Env), what, least)
+	return list.ints(new(expr.Env), what, minimum)
 }

@@ -13,7 +13,7 @@ import (
 // This file is what an app file may say about ranks. In one process it changes nothing.
 
 // compileDistribute returns the step that gives a view, which is the text of n, to owners. Without
-// those, the tiles of a matrix are dealt out in turn, and anything else goes in blocks.
+// those, the tiles of a matrix are distributed cyclically, and anything else goes in blocks.
 func (a *App) compileDistribute(scope *expr.Scope, n, owners *node) (statement, error) {
 	c, err := compileViews(scope, n, n)
 	if err != nil {

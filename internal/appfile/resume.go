@@ -125,7 +125,7 @@ func (l *loop) from(scope *expr.Scope, done int, before statement) (*loop, error
 	return &rest, err
 }
 
-// saving counts its turns, as the rounds of a repeat share their steps.
+// saving counts its calls, as the rounds of a repeat share their steps.
 type saving struct {
 	file             *checkpoint.File
 	position, stride int

@@ -292,7 +292,7 @@ func (c *call) checkWritable(a *App, scope *expr.Scope, arg *expr.Syntax) error 
 	return nil
 }
 
-// checkSwappable refuses to part a name from the matrix that was made of it.
+// checkSwappable refuses to swap an array that is a part of a sparse matrix.
 func (a *App) checkSwappable(at *node, arrays ...*declaration) error {
 	for _, m := range a.matrices {
 		for _, d := range arrays {

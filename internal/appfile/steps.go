@@ -15,7 +15,7 @@ import (
 type statement interface {
 	step(frame) tandem.Step
 	// check finds the mistakes that depend on loop variables. It lowers budget
-	// by the work that it does, and loops cut corners once that is spent.
+	// by the work that it does, and once that is spent, loops check only their first and last rounds.
 	check(f frame, budget *int) error
 	effect() effect
 }

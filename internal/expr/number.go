@@ -171,7 +171,7 @@ func (n *Number) asFloat() func(*Env) float64 {
 	return func(e *Env) float64 { return float64(x(e)) }
 }
 
-// asInteger accepts a float that is whole, such as 1e6. Its error blames where.
+// asInteger accepts a float that is whole, such as 1e6. Its error names the expression where.
 func (n *Number) asInteger(where *Syntax) func(*Env) int64 {
 	if n.integer != nil {
 		return n.integer

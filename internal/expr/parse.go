@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// longest bounds the source, and with it the depth of every recursion.
-const longest = 1 << 14
+// maxLength bounds the source, and with it the depth of every recursion.
+const maxLength = 1 << 14
 
 type form int
 
@@ -85,8 +85,8 @@ func Parse(source string) (*Syntax, error) {
 	if strings.TrimSpace(source) == "" {
 		return nil, errors.New("a value is missing")
 	}
-	if len(source) > longest {
-		return nil, fmt.Errorf("an expression may have %d characters, and this one has %d", longest, len(source))
+	if len(source) > maxLength {
+		return nil, fmt.Errorf("an expression may have %d characters, and this one has %d", maxLength, len(source))
 	}
 	tokens, err := scan(source)
 	if err != nil {

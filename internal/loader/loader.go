@@ -1,5 +1,5 @@
 // Package loader is the one place that loads foreign libraries and calls them.
-// It needs no cgo, and it keeps those libraries from taking Go's signals.
+// It needs no cgo, and it restores the signal handlers that those libraries replace.
 package loader
 
 import (

@@ -3,7 +3,7 @@ package loader
 import "fmt"
 
 // Table declares the functions that a package calls in one library, so that they are
-// bound together and tests can hold them against the library's headers. Each takes
+// bound together and tests can check them against the library's headers. Each takes
 // integers and pointers, and returns a status of 32 bits, which is 0 for success.
 type Table struct {
 	Symbols []*Symbol

@@ -30,9 +30,9 @@ var (
 
 const (
 	threadSerialized = 2
-	// longestText is room for a version or an error of either family.
-	longestText = 8192
-	anyTag      = -1
+	// maxTextBytes is room for a version or an error of either family.
+	maxTextBytes = 8192
+	anyTag       = -1
 )
 
 // family is a binary interface, which several libraries share.
@@ -84,7 +84,7 @@ func bind(l *loader.Library) (*library, error) {
 		return nil, err
 	}
 	lib := &library{file: l.Name(), family: mpich}
-	text := make([]byte, longestText)
+	text := make([]byte, maxTextBytes)
 	mpiGetLibraryVersion.Call(uintptr(unsafe.Pointer(&text[0])), uintptr(unsafe.Pointer(new(int32))))
 	version := cText(text)
 	lib.version = strings.Join(strings.Fields(version[:strings.IndexAny(version+"\n", ",\n")]), " ")
@@ -114,7 +114,7 @@ func check(function *loader.Symbol, status int32) error {
 	if status == 0 {
 		return nil
 	}
-	text := make([]byte, longestText)
+	text := make([]byte, maxTextBytes)
 	mpiErrorString.Call(uintptr(status), uintptr(unsafe.Pointer(&text[0])), uintptr(unsafe.Pointer(new(int32))))
 	return fmt.Errorf("%s: %s", function.Names[0], cText(text))
 }

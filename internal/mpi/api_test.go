@@ -20,7 +20,7 @@ func TestBindingAgreesWithTheHeaders(t *testing.T) {
 		claims.Functions(&table)
 		claims.That("MPI_SUCCESS == 0 && MPI_UNDEFINED < 0")
 		claims.That("MPI_THREAD_SERIALIZED == %d && MPI_ANY_TAG == %d && MPI_ANY_SOURCE == %d", threadSerialized, anyTag, f.anySource)
-		claims.That("MPI_MAX_LIBRARY_VERSION_STRING <= %[1]d && MPI_MAX_ERROR_STRING <= %[1]d", longestText)
+		claims.That("MPI_MAX_LIBRARY_VERSION_STRING <= %[1]d && MPI_MAX_ERROR_STRING <= %[1]d", maxTextBytes)
 		claims.That("sizeof(MPI_Request) == %d", f.handleBytes)
 		claims.That("sizeof(MPI_Status) <= %d && alignof(MPI_Status) <= %d", unsafe.Sizeof(status{}), unsafe.Alignof(status{}))
 		claims.That("offsetof(MPI_Status, MPI_SOURCE) == 4 * %[1]d && offsetof(MPI_Status, MPI_TAG) == 4 * %[1]d + 4", f.sourceAt)

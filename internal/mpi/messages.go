@@ -13,8 +13,8 @@ import (
 
 const (
 	messageTag = iota
-	offerTag
-	farewellTag
+	gatherTag
+	finalTag
 )
 
 // operation is a send or a receive that has begun.
@@ -52,8 +52,8 @@ func (w *World) Send(to int, message []byte, sent func()) {
 	}
 }
 
-// tellAll reports whether it could, which it cannot after a last message.
-func (w *World) tellAll(tag int, message []byte, last bool) bool {
+// broadcast sends to all other ranks. It returns false if the last message has been sent already.
+func (w *World) broadcast(tag int, message []byte, last bool) bool {
 	var err error
 	w.mu.Lock()
 	could := !w.leaving
@@ -70,7 +70,7 @@ func (w *World) tellAll(tag int, message []byte, last bool) bool {
 // Listen starts the delivery of messages. room must not call the world.
 func (w *World) Listen(room func(bytes int) []byte, deliver func(from int, message []byte)) {
 	if !w.hasCards { // a rank that has failed must not keep the others from hearing of it
-		w.tellAll(offerTag, []byte("{}"), false)
+		w.broadcast(gatherTag, []byte("{}"), false)
 	}
 	w.mu.Lock()
 	w.room, w.deliver = room, deliver
@@ -116,8 +116,8 @@ func (w *World) progress() (happened bool) {
 
 // receive begins to take the messages that have come.
 func (w *World) receive() (found bool, err error) {
-	const mostAtOnce = 64 // so that a flood does not hold up what has been received
-	for range mostAtOnce {
+	const maxAtOnce = 64 // so that a flood does not hold up what has been received
+	for range maxAtOnce {
 		e, ok, err := w.requests.probe()
 		if !ok {
 			return found, err
@@ -159,21 +159,21 @@ func (w *World) keep(op *operation) (kept bool) {
 		return false
 	case op.tag == messageTag:
 		w.early = append(w.early, op)
-	case op.tag == offerTag:
-		p.offers = append(p.offers, op.buffer)
+	case op.tag == gatherTag:
+		p.contributions = append(p.contributions, op.buffer)
 	default:
 		p.left, p.cause = true, causeOf(op.peer, op.buffer)
 	}
 	return true
 }
 
-// MPI cannot wait for a message without spinning, so whoever waits here naps between
-// polls, for a fraction of the time since anything last happened. A nap and a poll cost
+// MPI cannot wait for a message without spinning, so a waiter sleeps between
+// polls, for a fraction of the time since the last event. A sleep and a poll cost
 // some 10 µs of a core.
 const (
-	shortestNap = 50 * time.Microsecond
-	longestNap  = 2 * time.Millisecond
-	napFraction = 8
+	minSleep      = 50 * time.Microsecond
+	maxSleep      = 2 * time.Millisecond
+	sleepFraction = 8
 )
 
 // pollUntil returns when done, which is called under w.mu, is true.
@@ -186,16 +186,16 @@ func (w *World) pollUntil(done func() bool) {
 		if w.progress() {
 			since = time.Now()
 		} else {
-			nap(min(max(time.Since(since)/napFraction, shortestNap), longestNap))
+			sleep(min(max(time.Since(since)/sleepFraction, minSleep), maxSleep))
 		}
 	}
 }
 
-// keepPolling makes the progress that nobody else does.
+// keepPolling is the progress thread, which polls while no worker does.
 func (w *World) keepPolling() {
 	for ended := false; !ended; {
 		polls := w.polls.Load()
-		nap(longestNap)
+		sleep(maxSleep)
 		w.pollUntil(func() bool {
 			ended = w.ended
 			return ended || w.polls.Load() != polls

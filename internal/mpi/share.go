@@ -22,7 +22,7 @@ type Share struct {
 // Share returns this rank's.
 func (w *World) Share() Share { return w.share }
 
-// claim is what a rank may use of some things, and how many of them it wants, or 0.
+// claim lists the resources, cores or GPUs, that a rank may use, and how many it wants, or 0.
 type claim[T comparable] struct {
 	Machine string
 	Allowed []T
@@ -33,17 +33,17 @@ type claim[T comparable] struct {
 func gather[T comparable](w *World, allowed []T, wanted int) (claims []claim[T], ranks []int, err error) {
 	name, _ := os.Hostname() // machines are still told apart by their boot
 	own := claim[T]{name + " " + bootID(), allowed, wanted}
-	offer, err := json.Marshal(own)
+	contribution, err := json.Marshal(own)
 	if err != nil {
 		return nil, nil, err
 	}
-	offers, err := w.exchange(offer)
+	contributions, err := w.allgather(contribution)
 	if err != nil {
 		return nil, nil, err
 	}
-	for rank, offer := range offers {
+	for rank, contribution := range contributions {
 		var c claim[T]
-		if err := json.Unmarshal(offer, &c); err != nil {
+		if err := json.Unmarshal(contribution, &c); err != nil {
 			return nil, nil, fmt.Errorf("rank %d runs another program than rank %d: %w", rank, w.rank, err)
 		}
 		if c.Machine == own.Machine {
@@ -53,44 +53,44 @@ func gather[T comparable](w *World, allowed []T, wanted int) (claims []claim[T],
 	return claims, ranks, nil
 }
 
-// divide gives each thing to one of those who may use it. Neighbouring things stay together.
+// divide gives each resource to one of the ranks that may use it. Neighbouring resources stay together.
 func divide[T comparable](claims []claim[T]) (shares [][]T) {
-	// A lot is all things that have the same claimants.
-	type lot struct {
+	// A group is all resources that have the same claimants.
+	type group struct {
 		claimants []int
-		things    []T
+		resources []T
 	}
-	var things []T
+	var resources []T
 	claimants := map[T][]int{}
 	for i, c := range claims {
-		for _, thing := range c.Allowed {
-			if claimants[thing] = append(claimants[thing], i); len(claimants[thing]) == 1 {
-				things = append(things, thing)
+		for _, resource := range c.Allowed {
+			if claimants[resource] = append(claimants[resource], i); len(claimants[resource]) == 1 {
+				resources = append(resources, resource)
 			}
 		}
 	}
-	var lots []lot
-	for _, thing := range things {
-		at := slices.IndexFunc(lots, func(l lot) bool { return slices.Equal(l.claimants, claimants[thing]) })
+	var groups []group
+	for _, resource := range resources {
+		at := slices.IndexFunc(groups, func(l group) bool { return slices.Equal(l.claimants, claimants[resource]) })
 		if at < 0 {
-			at, lots = len(lots), append(lots, lot{claimants: claimants[thing]})
+			at, groups = len(groups), append(groups, group{claimants: claimants[resource]})
 		}
-		lots[at].things = append(lots[at].things, thing)
+		groups[at].resources = append(groups[at].resources, resource)
 	}
-	slices.SortStableFunc(lots, func(a, b lot) int { return len(a.claimants) - len(b.claimants) })
+	slices.SortStableFunc(groups, func(a, b group) int { return len(a.claimants) - len(b.claimants) })
 
 	shares, counts := make([][]T, len(claims)), make([]int, len(claims))
-	// The next goes to whoever has none, then to who has fewer than they want, then to who did not say.
+	// Ranks with none come first, then those with fewer than they want, then those that gave no number.
 	urgency := func(i int) int {
 		return slices.Index([]bool{counts[i] == 0, counts[i] < claims[i].Wanted, claims[i].Wanted == 0, true}, true)
 	}
-	for _, l := range lots {
-		for range l.things {
+	for _, l := range groups {
+		for range l.resources {
 			counts[slices.MinFunc(l.claimants, func(a, b int) int { return cmp.Or(urgency(a)-urgency(b), counts[a]-counts[b]) })]++
 		}
 		for _, i := range l.claimants {
 			n := counts[i] - len(shares[i])
-			shares[i], l.things = append(shares[i], l.things[:n]...), l.things[n:]
+			shares[i], l.resources = append(shares[i], l.resources[:n]...), l.resources[n:]
 		}
 	}
 	return shares
@@ -112,8 +112,8 @@ func (w *World) shareCores(workers int) error {
 	if available < len(allowed) || allowed == nil { // a quota, which all of them draw on
 		w.share.Cores, used = max(1, available/len(ranks)), available
 		crowded = len(ranks) > available
-	} else if offered := len(allowedCores(os.Getppid())); used < offered {
-		w.share.Note = fmt.Sprintf("the launcher bound the ranks on this machine to %d of its %d cores: with --bind-to none, or srun's --cpus-per-task, they share them all", used, offered)
+	} else if inherited := len(allowedCores(os.Getppid())); used < inherited {
+		w.share.Note = fmt.Sprintf("the launcher bound the ranks on this machine to %d of its %d cores: with --bind-to none, or srun's --cpus-per-task, they share them all", used, inherited)
 	}
 	if crowded {
 		w.share.Note = fmt.Sprintf("%d ranks take turns on %d cores of this machine", len(ranks), used)

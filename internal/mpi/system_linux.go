@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// nap is time.Sleep, which never takes less than a millisecond here.
-func nap(d time.Duration) {
+// sleep replaces time.Sleep, which on Linux never takes less than a millisecond.
+func sleep(d time.Duration) {
 	_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(d))), nil) // one that is cut short does no harm
 }
 

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-func nap(d time.Duration) { time.Sleep(d) }
+func sleep(d time.Duration) { time.Sleep(d) }
 
 func bootID() string { return "" }
 

@@ -24,7 +24,7 @@ var process struct {
 	version string
 	// follows is set once MPI has started, in all ranks but the first.
 	follows atomic.Bool
-	hushed  atomic.Bool
+	quiet   atomic.Bool
 }
 
 // launched is fixed at first, since start changes the environment.
@@ -33,7 +33,7 @@ var launched = sync.OnceValue(func() *launcher { return detect(os.Getenv) })
 // ErrJoined reports a second Join in a process.
 var ErrJoined = errors.New("MPI can start only once in a process")
 
-// World is this process's place in a job. It implements cluster.Transport. Goroutines
+// World is this process's membership of a job. It implements cluster.Transport. Goroutines
 // may share it, and whoever joins closes it.
 type World struct {
 	rank, ranks   int
@@ -68,7 +68,7 @@ func Join(workers int) (*World, error) {
 		return nil, err
 	}
 	if err := w.shareCores(workers); err != nil {
-		return nil, errors.Join(err, w.desert(err))
+		return nil, errors.Join(err, w.closeWithError(err))
 	}
 	return w, nil
 }
@@ -77,12 +77,12 @@ func Join(workers int) (*World, error) {
 // so it gives their Join its error. It does nothing after a Join, or without a launcher.
 func Decline(cause error) {
 	if w, _ := start(); w != nil { // a process that cannot start MPI cannot tell them
-		_ = w.desert(cause) // the cause is the error to report
+		_ = w.closeWithError(cause) // the cause is the error to report
 	}
 }
 
 // Follower reports whether the process has joined or declined a job as another rank than the
-// first, which then hears of its errors.
+// first, which then reports its errors.
 func Follower() bool { return process.follows.Load() }
 
 func start() (*World, error) {
@@ -129,22 +129,22 @@ func (l *launcher) join() (*World, error) {
 		return nil, err
 	}
 	w := &World{requests: requests{library: lib}, finalize: make(chan struct{}), stopped: make(chan error), watcher: watch(l)}
-	go w.own()
+	go w.runMainThread()
 	err = l.await(w.stopped)
 	if err == nil && l.size > 0 && w.ranks != l.size {
 		close(w.finalize)
 		err = errors.Join(l.mismatch(lib, w.ranks), <-w.stopped)
 	}
 	if err != nil {
-		w.watcher.dismiss()
+		w.watcher.stop()
 		return nil, err
 	}
 	w.peers = make([]peer, w.ranks)
 	return w, nil
 }
 
-// own keeps the thread on which MPI starts, where it must also stop.
-func (w *World) own() {
+// runMainThread holds the thread that initialises MPI, which must also finalise it.
+func (w *World) runMainThread() {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var err error
@@ -163,23 +163,23 @@ func (w *World) Ranks() int { return w.ranks }
 
 // peer is what has come from another rank, apart from its messages.
 type peer struct {
-	offers [][]byte // to exchange
-	left   bool
-	cause  error
+	contributions [][]byte // to allgather
+	left          bool
+	cause         error
 }
 
-// exchange gives every rank what each has offered, by rank. All must call it, before Listen.
-func (w *World) exchange(offer []byte) (offers [][]byte, err error) {
-	w.tellAll(offerTag, offer, false)
-	offers = make([][]byte, w.ranks)
+// allgather gives every rank the contribution of each, by rank. All must call it, before Listen.
+func (w *World) allgather(contribution []byte) (contributions [][]byte, err error) {
+	w.broadcast(gatherTag, contribution, false)
+	contributions = make([][]byte, w.ranks)
 	next := 0
 	w.pollUntil(func() bool {
 		for ; next < w.ranks; next++ {
 			switch p := &w.peers[next]; {
 			case next == w.rank:
-				offers[next] = offer
-			case len(p.offers) > 0:
-				offers[next], p.offers = p.offers[0], p.offers[1:]
+				contributions[next] = contribution
+			case len(p.contributions) > 0:
+				contributions[next], p.contributions = p.contributions[0], p.contributions[1:]
 			case p.left:
 				if err = p.cause; err == nil {
 					err = fmt.Errorf("rank %d ended before the job had started", next)
@@ -191,14 +191,14 @@ func (w *World) exchange(offer []byte) (offers [][]byte, err error) {
 		}
 		return true
 	})
-	return offers, err
+	return contributions, err
 }
 
 // Close returns when every rank has called it, and stops MPI.
 func (w *World) Close() error { return w.leave(nil) }
 
-// desert is Close for a rank that cannot join. The others get the cause.
-func (w *World) desert(cause error) error {
+// closeWithError is Close for a rank that cannot join. The others get the cause.
+func (w *World) closeWithError(cause error) error {
 	kind := byte(failed)
 	if errors.Is(cause, invalid.Err) {
 		kind = badInput
@@ -212,19 +212,19 @@ const (
 	badInput = 2
 )
 
-func causeOf(rank int, farewell []byte) error {
+func causeOf(rank int, final []byte) error {
 	switch {
-	case len(farewell) == 0:
+	case len(final) == 0:
 		return nil
-	case farewell[0] == badInput:
-		return invalid.Errorf("rank %d: %s", rank, farewell[1:])
+	case final[0] == badInput:
+		return invalid.Errorf("rank %d: %s", rank, final[1:])
 	}
-	return fmt.Errorf("rank %d: %s", rank, farewell[1:])
+	return fmt.Errorf("rank %d: %s", rank, final[1:])
 }
 
-// leave sends a farewell after all else. Once each rank's has come, no message is under way.
-func (w *World) leave(farewell []byte) error {
-	if !w.tellAll(farewellTag, farewell, true) {
+// leave sends a final message to every rank. Once each rank's has arrived, no message is in flight.
+func (w *World) leave(final []byte) error {
+	if !w.broadcast(finalTag, final, true) {
 		return nil
 	}
 	next := 0
@@ -241,22 +241,22 @@ func (w *World) leave(farewell []byte) error {
 		time.Sleep(100 * time.Millisecond)
 	}
 	close(w.finalize)
-	const patience = time.Minute
+	const timeout = time.Minute
 	select {
 	case err := <-w.stopped:
-		w.watcher.dismiss()
+		w.watcher.stop()
 		return err
-	case <-time.After(patience):
-		return fmt.Errorf("all ranks have closed, but MPI_Finalize has not returned after %v", patience)
+	case <-time.After(timeout):
+		return fmt.Errorf("all ranks have closed, but MPI_Finalize has not returned after %v", timeout)
 	}
 }
 
-// Hush turns Warn off, for a program that reports every error itself.
-func Hush() { process.hushed.Store(true) }
+// SuppressWarnings turns Warn off, for a program that reports every error itself.
+func SuppressWarnings() { process.quiet.Store(true) }
 
 // Warn prints the cause.
 func (*World) Warn(cause error) {
-	if !process.hushed.Load() {
+	if !process.quiet.Load() {
 		_, _ = fmt.Fprintf(os.Stderr, "tandem: %v\n", cause)
 	}
 }
@@ -265,7 +265,7 @@ func (*World) Warn(cause error) {
 func (w *World) Abort(cause error) {
 	w.abortMu.Lock() // for good
 	_, _ = fmt.Fprintf(os.Stderr, "tandem: %v\n", cause)
-	w.watcher.dismiss()
+	w.watcher.stop()
 	status := failed
 	if errors.Is(cause, invalid.Err) {
 		status = badInput

@@ -133,7 +133,7 @@ func TestOneRankEndsTheJob(t *testing.T) {
 	joined := func(act func(*World)) func(*testing.T) {
 		return func(t *testing.T) {
 			w := join(t)
-			_, err := w.exchange(nil)
+			_, err := w.allgather(nil)
 			must(t, err)
 			act(w)
 		}
@@ -167,7 +167,7 @@ func TestOneRankEndsTheJob(t *testing.T) {
 				if err != nil {
 					t.Fatalf("%v: %v", errors.Is(err, invalid.Err), err)
 				}
-				_, err = w.exchange(nil)
+				_, err = w.allgather(nil)
 				must(t, err)
 				w.Listen(room, func(int, []byte) {})
 				time.Sleep(time.Minute)
@@ -198,7 +198,7 @@ func TestAKilledRankCancelsItsSlurmStep(t *testing.T) {
 	bin := t.TempDir()
 	must(t, os.WriteFile(bin+"/scancel", []byte("#!/bin/sh\necho cancelled \"$@\"\n"), 0o700))
 	if cmd := l.Job(t, 1, "PATH="+bin+":"+os.Getenv("PATH")); cmd == nil {
-		defer watch(&launcher{rank: 2, step: "70.1"}).dismiss()
+		defer watch(&launcher{rank: 2, step: "70.1"}).stop()
 		must(t, syscall.Kill(os.Getpid(), syscall.SIGKILL))
 	} else if out, _ := cmd.CombinedOutput(); !regexp.MustCompile(`rank 2 .*killed.*\ncancelled --signal=KILL 70.1\n`).Match(out) {
 		t.Errorf("the job said:\n%s", out)

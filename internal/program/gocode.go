@@ -190,8 +190,8 @@ func (p goParts) Use(param int, part region.Box) data.Use {
 	return data.Use{View: v, Part: data.NewPart(v, a.Read, a.Write, a.Overwrite)}
 }
 
-// mostBindings bounds what a loop that passes a new integer each round leaves behind.
-const mostBindings = 1024
+// maxBindings bounds what a loop that passes a new integer each round leaves behind.
+const maxBindings = 1024
 
 // bind returns the analysis of a call, which calls with equal bindings share.
 func (k *goCode) bind(b translate.Binding) (*translate.Call, *devices.Program) {
@@ -200,7 +200,7 @@ func (k *goCode) bind(b translate.Binding) (*translate.Call, *devices.Program) {
 	defer k.mu.Unlock()
 	c := k.bindings[string(key)]
 	if c == nil {
-		if k.bindings == nil || len(k.bindings) == mostBindings {
+		if k.bindings == nil || len(k.bindings) == maxBindings {
 			k.bindings = map[string]*translate.Call{}
 		}
 		c = k.Kernel.Bind(b)

@@ -19,14 +19,14 @@ func Unknown(what, name string, valid []string) error {
 	if nearest, isClose := Nearest(name, valid); isClose {
 		return fmt.Errorf("unknown %s %q; did you mean %q?", what, name, nearest)
 	}
-	const mostListed = 16
-	if len(valid) > mostListed {
-		valid = append(valid[:mostListed], "…")
+	const maxListed = 16
+	if len(valid) > maxListed {
+		valid = append(valid[:maxListed], "…")
 	}
 	return fmt.Errorf("unknown %s %q (valid: %s)", what, name, strings.Join(valid, ", "))
 }
 
-// Nearest returns the first of the names that differ least, and whether a slip could explain that.
+// Nearest returns the first of the names that differ least, and whether a typing mistake could explain that.
 func Nearest(name string, names []string) (nearest string, isClose bool) {
 	if len(names) == 0 {
 		return "", false

@@ -18,15 +18,15 @@ type Loopback struct {
 	all  []*Loopback
 
 	mu      sync.Mutex
-	waiting []letter
+	waiting []envelope
 	room    func(int) []byte
 	deliver func(int, []byte)
-	news    chan struct{}
+	wakeup  chan struct{}
 	closed  bool
 	ended   sync.WaitGroup
 }
 
-type letter struct {
+type envelope struct {
 	from int
 	text []byte
 	sent func()
@@ -36,7 +36,7 @@ type letter struct {
 func Loopbacks(t testing.TB, ranks int) []*Loopback {
 	all := make([]*Loopback, ranks)
 	for rank := range all {
-		all[rank] = &Loopback{t: t, rank: rank, all: all, news: make(chan struct{}, 1)}
+		all[rank] = &Loopback{t: t, rank: rank, all: all, wakeup: make(chan struct{}, 1)}
 	}
 	return all
 }
@@ -51,7 +51,7 @@ func (l *Loopback) Ranks() int { return len(l.all) }
 func (l *Loopback) Listen(room func(int) []byte, deliver func(int, []byte)) {
 	l.room, l.deliver = room, deliver
 	l.ended.Go(func() {
-		for range l.news {
+		for range l.wakeup {
 			l.Poll()
 		}
 	})
@@ -63,9 +63,9 @@ func (l *Loopback) Send(to int, message []byte, sent func()) {
 	peer.mu.Lock()
 	defer peer.mu.Unlock()
 	if !peer.closed {
-		peer.waiting = append(peer.waiting, letter{l.rank, message, sent})
+		peer.waiting = append(peer.waiting, envelope{l.rank, message, sent})
 		select {
-		case peer.news <- struct{}{}:
+		case peer.wakeup <- struct{}{}:
 		default:
 		}
 	}
@@ -101,7 +101,7 @@ func (l *Loopback) Abort(cause error) { l.t.Errorf("rank %d aborted the job: %v"
 func (l *Loopback) Close() error {
 	l.mu.Lock()
 	l.closed = true
-	close(l.news)
+	close(l.wakeup)
 	l.mu.Unlock()
 	l.ended.Wait()
 	return nil

@@ -30,7 +30,7 @@ type Cache struct {
 }
 
 // New returns the cache in dir, whose binaries end in suffix. It touches no file
-// yet. If dir is "" or unfit, binaries last only until Close; note hears why.
+// yet. If dir is "" or unfit, binaries last only until Close; note is told why.
 func New(dir, suffix string, note func(string)) *Cache {
 	c := &Cache{note: note, suffix: suffix}
 	c.trusted = sync.OnceValue(func() string {

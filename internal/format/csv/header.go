@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// isHeader allows names for empty columns at the right, but blanks cannot delimit those.
+// isHeader allows extra names for empty columns at the right, unless the delimiter is blanks.
 func (l *layout) isHeader(r row) bool {
 	return (r.right() == l.right || r.right() > l.right && l.delimiter != spaces) && r.isText() && !r.isComment()
 }
@@ -71,8 +71,8 @@ func (l *layout) takeComment(r row) {
 	}
 }
 
-// settleHeader deals with names that look like data, and returns the rows of data.
-func (l *layout) settleHeader(above row, body []row, lines []string) ([]row, error) {
+// resolveHeader deals with names that look like data, and returns the rows of data.
+func (l *layout) resolveHeader(above row, body []row, lines []string) ([]row, error) {
 	if len(body) == 0 {
 		return nil, nil
 	}

@@ -46,7 +46,7 @@ func (l *layout) find(head string) error {
 			return err
 		}
 	}
-	if body, err = l.settleHeader(above, body, strings.Split(head, "\n")); len(body) == 0 {
+	if body, err = l.resolveHeader(above, body, strings.Split(head, "\n")); len(body) == 0 {
 		return cmp.Or(err, errors.New("the file has no rows below its header"))
 	}
 	return l.pick(body[0])
@@ -86,7 +86,7 @@ func findDelimiter(head string, options Options) rune {
 	return best
 }
 
-// measure goes by the rows that have the most common number of cells; of two, the later.
+// measure takes the table's width from the rows with the most common number of cells, the later in a tie.
 func (l *layout) measure(data []row) {
 	counts, cells := map[int]int{}, 0
 	for _, r := range data {
@@ -104,9 +104,8 @@ func (l *layout) measure(data []row) {
 
 var decimalComma = regexp.MustCompile(`^[-+]?\d+(,\d+)?$`)
 
-// checkSingleColumn refuses what may be one column with decimal commas. Such a
-// file has no other delimiter to give it away, so it takes a sign that two
-// columns are odd: a single name, a row with no comma, or a leading zero.
+// checkSingleColumn refuses what may be one column with decimal commas. Such a file
+// has no other delimiter, so this looks for signs against two columns: a single name, a row with no comma, or a leading zero.
 func (l *layout) checkSingleColumn(above row, body []row) error {
 	if l.delimiter != ',' || len(l.names) > 1 {
 		return nil

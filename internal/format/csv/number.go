@@ -129,7 +129,7 @@ func (e *evidence) add(cell string, line int, delimiter rune) error {
 	return nil
 }
 
-// verdict lets the delimiter decide what no cell did, where custom is clear: 1,234
+// verdict decides by the delimiter if no cell did, where there is a convention: 1,234
 // is a fraction between semicolons, and 1.234 is one anywhere else.
 func (e *evidence) verdict(delimiter rune) (Mark, error) {
 	hasComma := strings.Contains(e.ambiguous, ",")

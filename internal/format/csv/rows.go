@@ -111,7 +111,7 @@ func (r row) isComment() bool {
 	return strings.HasPrefix(first, "#") && (strings.HasPrefix(first, "# ") || first == "#" && r.delimiter == spaces || !r.hasNumber() && !isMissing(first))
 }
 
-// These match what stands in the place of a number, and hardly ever of a name.
+// These match placeholders for numbers, which are hardly ever names of columns.
 var (
 	missing = regexp.MustCompile(`(?i)^(|[-+]?nan|na|n/a|n\.[ad]\.|null|none|missing|[?.]|-+|#n/a|#[a-z/0]+[!?])$`)
 	truth   = regexp.MustCompile(`(?i)^(true|false)$`)

@@ -18,9 +18,9 @@ func FromCOO(m Matrix, rows, cols []int, values []float64) (*Matrix, error) {
 	for p, value := range values {
 		e := entry{rows[p], cols[p], value}
 		if e.row < 0 || e.row >= m.Rows || e.col < 0 || e.col >= m.Cols {
-			return nil, e.blame(fmt.Errorf("it lies outside the matrix of %d by %d", m.Rows, m.Cols))
+			return nil, e.wrap(fmt.Errorf("it lies outside the matrix of %d by %d", m.Rows, m.Cols))
 		} else if m.integer() && math.Abs(value) > numeric.MostExact {
-			return nil, e.blame(errHugeInteger)
+			return nil, e.wrap(errHugeInteger)
 		}
 		m.entries[p] = e
 	}

@@ -42,7 +42,7 @@ func Dense[T numeric.Number](m *Matrix, dst []T) (err error) {
 	clear(dst)
 	for _, e := range m.entries {
 		if dst[e.row*m.Cols+e.col], err = numeric.Convert[T](e.value); err != nil {
-			return e.blame(err)
+			return e.wrap(err)
 		}
 	}
 	return nil
@@ -75,13 +75,13 @@ func Values[T numeric.Number](m *Matrix, dst []T) error {
 func eachEntry[T numeric.Number](m *Matrix, dst []T, convert func(entry) (T, error)) (err error) {
 	for p, e := range m.entries {
 		if dst[p], err = convert(e); err != nil {
-			return e.blame(err)
+			return e.wrap(err)
 		}
 	}
 	return nil
 }
 
-func (e entry) blame(err error) error { return fmt.Errorf("entry (%d, %d): %w", e.row+1, e.col+1, err) }
+func (e entry) wrap(err error) error { return fmt.Errorf("entry (%d, %d): %w", e.row+1, e.col+1, err) }
 
 // sumDuplicates also puts the entries in order.
 func (m *Matrix) sumDuplicates() error {
@@ -94,7 +94,7 @@ func (m *Matrix) sumDuplicates() error {
 		}
 		sum := &kept[len(kept)-1].value
 		if *sum += e.value; m.integer() && math.Abs(*sum) > numeric.MostExact {
-			return e.blame(errHugeInteger)
+			return e.wrap(errHugeInteger)
 		}
 	}
 	m.entries = kept
@@ -102,7 +102,7 @@ func (m *Matrix) sumDuplicates() error {
 }
 
 // mirror adds the other triangle, times sign. The format stores the lower one,
-// but some writers take the upper, which is as clear.
+// but some writers store the upper, which is accepted too.
 func (m *Matrix) mirror(sign float64) error {
 	stored := m.entries
 	for _, e := range stored {

@@ -65,8 +65,8 @@ func ReadMember[T numeric.Number](m Member, dst []T) error { return read(m.open,
 // Text returns a member that is a short string, such as the format of a SciPy matrix.
 func (m Member) Text() (text string, err error) {
 	err = m.open(func(r io.Reader, _ int64) error {
-		const longest = 1 << 10
-		content, err := io.ReadAll(io.LimitReader(r, longest))
+		const maxBytes = 1 << 10
+		content, err := io.ReadAll(io.LimitReader(r, maxBytes))
 		_, padded, _ := strings.Cut(string(content), "\n") // which ends the header
 		text = strings.ReplaceAll(padded, "\x00", "")
 		return err

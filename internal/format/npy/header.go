@@ -27,8 +27,8 @@ var bigEndian = binary.NativeEndian.Uint16([]byte{0, 1}) == 1
 
 var errHeaderCut = errors.New("the file ends inside its header")
 
-// longestHeader is far more than any plain array needs.
-const longestHeader = 1 << 20
+// maxHeaderBytes is far more than any plain array needs.
+const maxHeaderBytes = 1 << 20
 
 func readHeader(r io.Reader) (header, error) {
 	var start [len(magic) + 2]byte
@@ -54,7 +54,7 @@ func readHeader(r io.Reader) (header, error) {
 		return header{}, err
 	}
 	length := binary.LittleEndian.Uint32(size[:])
-	if length > longestHeader {
+	if length > maxHeaderBytes {
 		return header{}, fmt.Errorf("the header claims a length of %d bytes; the file is damaged", length)
 	}
 	text := make([]byte, length)

@@ -18,10 +18,10 @@ import (
 // These bound the time of parsing, and the tree, which aliases of aliases would
 // grow without limit. The longest file holds some 100,000 calls.
 const (
-	longestFile = 4 << 20
-	longestKey  = 1 << 10
-	mostNodes   = 1 << 20
-	deepest     = 100
+	maxFileBytes = 4 << 20
+	maxKeyBytes  = 1 << 10
+	maxNodes     = 1 << 20
+	maxDepth     = 100
 )
 
 // document turns the text of one file into nodes.
@@ -40,8 +40,8 @@ type document struct {
 // Parse returns the one document in content. The name of the file is for errors,
 // and keys tells the author of an empty file what belongs there, as in "cpu and gpus".
 func Parse(file string, content []byte, keys string) (*Node, error) {
-	if len(content) > longestFile {
-		return nil, Place{File: file}.Errorf("the file is over %d MiB; put data in files of its own, and steps in loops", longestFile>>20)
+	if len(content) > maxFileBytes {
+		return nil, Place{File: file}.Errorf("the file is over %d MiB; put data in files of its own, and steps in loops", maxFileBytes>>20)
 	}
 	text := Normalize(content)
 	d := &document{file: file, lines: strings.SplitAfter(text, "\n"), open: map[*yaml.Node]bool{}}
@@ -59,7 +59,7 @@ func Parse(file string, content []byte, keys string) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A key that starts with x- is a home for anchors.
+	// Keys that start with x- only hold anchors.
 	root.Entries = slices.DeleteFunc(root.Entries, func(e Entry) bool { return strings.HasPrefix(e.Key.Text, "x-") })
 	return root, nil
 }
@@ -111,14 +111,14 @@ func (d *document) explain(err error) error {
 
 func (d *document) convert(y *yaml.Node) (*Node, error) {
 	n := &Node{Place: d.at(y.Line)}
-	if d.nodes++; d.nodes > mostNodes {
-		return nil, n.Errorf("with its aliases expanded, the file has over %d values; use a loop instead", mostNodes)
+	if d.nodes++; d.nodes > maxNodes {
+		return nil, n.Errorf("with its aliases expanded, the file has over %d values; use a loop instead", maxNodes)
 	}
-	if d.textBytes += len(y.Value); d.textBytes > longestText {
-		return nil, n.Errorf("with its aliases expanded, the file has over %d MiB of text", longestText>>20)
+	if d.textBytes += len(y.Value); d.textBytes > maxTextBytes {
+		return nil, n.Errorf("with its aliases expanded, the file has over %d MiB of text", maxTextBytes>>20)
 	}
-	if d.depth++; d.depth > deepest {
-		return nil, n.Errorf("values are nested over %d deep", deepest)
+	if d.depth++; d.depth > maxDepth {
+		return nil, n.Errorf("values are nested over %d deep", maxDepth)
 	}
 	defer func() { d.depth-- }()
 	if len(d.open) == 0 { // an alias's target was checked where it was written
@@ -172,8 +172,8 @@ func (d *document) convertEntries(n *Node, content []*yaml.Node) error {
 		if err != nil {
 			return err
 		}
-		if len(name) > longestKey {
-			return key.Errorf("the key %.20q… is over %d bytes long", name, longestKey)
+		if len(name) > maxKeyBytes {
+			return key.Errorf("the key %.20q… is over %d bytes long", name, maxKeyBytes)
 		}
 		value, err := d.convert(content[i+1])
 		if err != nil {

@@ -36,7 +36,7 @@ func (p Place) Errorf(format string, args ...any) error {
 	return p.Wrap(fmt.Errorf(format, args...))
 }
 
-// Unrelated marks an error for which the file is not to blame, such as that of a
+// Unrelated marks an error that the file did not cause, such as that of a
 // failed run. Wrap takes the mark off and adds nothing.
 func Unrelated(err error) error { return unrelated{err} }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/tandemrt/tandem/internal/suggest"
 )
 
-// longestText keeps a data file that was named by mistake out of memory.
-const longestText = 16 << 20
+// maxTextBytes keeps a data file that was named by mistake out of memory.
+const maxTextBytes = 16 << 20
 
 // Decode turns any text that Tandem reads into UTF-8, by its byte-order mark.
 func Decode(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
@@ -27,9 +27,9 @@ func ReadText(path string) ([]byte, error) {
 		return nil, WithNearestFile(err)
 	}
 	defer func() { _ = f.Close() }() // nothing was written
-	text, err := io.ReadAll(io.LimitReader(f, longestText+1))
-	if len(text) > longestText {
-		return nil, fmt.Errorf("%s is over %d MiB, too long for a file that is written by hand", path, longestText>>20)
+	text, err := io.ReadAll(io.LimitReader(f, maxTextBytes+1))
+	if len(text) > maxTextBytes {
+		return nil, fmt.Errorf("%s is over %d MiB, too long for a file that is written by hand", path, maxTextBytes>>20)
 	}
 	return text, err
 }

@@ -22,18 +22,18 @@ func expectMistake(t *testing.T, err error, want string) {
 
 func TestLimits(t *testing.T) {
 	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
-	if _, err := parse(nested(deepest)); err != nil {
+	if _, err := parse(nested(maxDepth)); err != nil {
 		t.Error(err)
 	}
 	chain := "a0: &a0 []\n"
-	for i := range deepest {
+	for i := range maxDepth {
 		chain += fmt.Sprintf("a%d: &a%[1]d [*a%d]\n", i+1, i)
 	}
 	for _, c := range [][2]string{
-		{nested(deepest + 1), "f.yaml:1: values are nested over 100 deep"},
+		{nested(maxDepth + 1), "f.yaml:1: values are nested over 100 deep"},
 		{nested(20_000), "depth"},
-		{strings.Repeat("#", longestFile+1), "over 4 MiB"},
-		{"? " + strings.Repeat("k", longestKey+1) + "\n: 1", "over 1024 bytes"},
+		{strings.Repeat("#", maxFileBytes+1), "over 4 MiB"},
+		{"? " + strings.Repeat("k", maxKeyBytes+1) + "\n: 1", "over 1024 bytes"},
 		{chain, "nested over 100 deep"},
 		{"a: &a " + strings.Repeat("x", 1<<16) + "\nb: [" + strings.Repeat("*a,", 300) + "]", "over 16 MiB of text"},
 	} {
@@ -41,7 +41,7 @@ func TestLimits(t *testing.T) {
 		expectMistake(t, err, c[1])
 	}
 	path := filepath.Join(t.TempDir(), "big.yaml")
-	if err := errors.Join(os.WriteFile(path, nil, 0o600), os.Truncate(path, longestText+1)); err != nil {
+	if err := errors.Join(os.WriteFile(path, nil, 0o600), os.Truncate(path, maxTextBytes+1)); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := ReadText(path); err == nil || !strings.Contains(err.Error(), "over 16 MiB") {
