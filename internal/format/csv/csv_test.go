@@ -105,7 +105,13 @@ var cases = []struct {
 	{"k,v\nAnn,4\nBob,5\nCy,2\nDi,11\n", Options{Columns: []string{"v"}}, "1 [4 5 2 11]"},
 	{"k,v\nday 8,4\nday 9,5\nday 10,9\n", Options{Columns: []string{"v"}}, "1 [4 5 9]"},
 	{"k,v\na,unknown\nb,2\n", Options{Columns: []string{"v"}}, `line 2, column "v": "unknown" is not`},
-	{"a,a\n1,2\n", Options{Columns: []string{"a"}}, "several columns"},
+	{"a,a,b\n1,2,3\n", Options{Columns: []string{"a"}}, "several columns"},
+	{"ND,ND\n2.5,3\n", Options{}, "line 1 may be the names of the columns, or a row"},
+	{"ND,ND\n2.5,3\n", Options{Header: new(true)}, "2 [2.5 3]"},
+	{"2024-01-01,abc\n2024-01-02,5\n2024-01-03,6\n", Options{Columns: []string{"1"}}, "line 1 may be the names of the columns, or a row"},
+	{"2024-01-01,abc\n2024-01-02,5\n2024-01-03,6\n", Options{Columns: []string{"1"}, Header: new(false)}, `line 1, cell 2: "abc" is not`},
+	{"a,0,1\nx,1,2\ny,3,4\n", Options{Columns: []string{"1", "2"}}, "line 1 may be data, or the names"},
+	{"a;b\n1;2\n;\n;\n", Options{}, "line 3"},
 	{"1,2\n", Options{Columns: []string{"a"}}, "has no header"},
 
 	// What is ambiguous, and the option that settles it.

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,6 +86,8 @@ func (l *layout) resolveHeader(above row, body []row, lines []string) ([]row, er
 	case told && !*l.options.Header:
 	case l.right-l.left == 1 && !told && above.isText() && slices.ContainsFunc(strings.Fields(above.cell(l.left)), above.isNumber):
 		return nil, fmt.Errorf("line %d: %.40q may be a heading, or a number with words around it; %s", above.line, above.cell(l.left), settle)
+	case l.names != nil && !told && slices.Equal(above.cells, l.names) && l.resemblesData(above, first):
+		return nil, fmt.Errorf("line %d may be the names of the columns, or a row whose values cannot be read; %s", above.line, settle)
 	case l.names != nil && (l.firstLine != first.line || above.line > 0 || !told):
 	case short && quotes(above) == above.right() && quotes(first) == 1 && strings.HasPrefix(lines[first.line-1], `"`),
 		short && told && (mayNameRows(body, l.right) || body[len(body)-1].startsWithName() && !l.mayNumberColumns(body)):
@@ -99,6 +102,16 @@ func (l *layout) resolveHeader(above row, body []row, lines []string) ([]row, er
 	}
 	return body, nil
 }
+
+// resemblesData reports whether a header repeats one word, as a mark for missing values would,
+// or starts with a label, such as a date, that differs from the next row's only in its digits.
+func (l *layout) resemblesData(header, next row) bool {
+	cells := header.cells[header.left():header.right()]
+	own, other := digit.ReplaceAllString(cells[0], "0"), digit.ReplaceAllString(next.cell(header.left()), "0")
+	return len(cells) > 1 && len(slices.Compact(slices.Clone(cells))) == 1 || own == other && digit.MatchString(own)
+}
+
+var digit = regexp.MustCompile(`\d`)
 
 // wholes returns the cells as integers, or nil unless all are.
 func wholes(cells []string) (numbers []int) {
@@ -157,6 +170,8 @@ func (l *layout) mayNumberColumns(body []row) bool {
 	top, next, below := wholes(cells[:width]), wholes(cells[width:2*width]), cells[width:]
 	fractions := !slices.ContainsFunc(below, lacksFraction)
 	switch step := stepOf(top); {
+	case from > l.left && width > 1 && isCount(top, 0): // pandas, with a name for its index
+		return true
 	case !distinct(top), step > 0 && stepOf(next) == step && (top[0] == 1 || next[0] > top[0] && next[0] <= top[0]+step*width):
 		return false
 	case areYears(top):

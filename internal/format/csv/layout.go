@@ -66,7 +66,7 @@ func findDelimiter(head string, options Options) rune {
 			continue
 		}
 		rows, _ := parseSample(head, delimiter, options.Skip) // the rows before an error will do
-		rows = slices.DeleteFunc(rows, row.isComment)
+		rows = slices.DeleteFunc(rows, func(r row) bool { return r.isComment() || r.right() == 0 })
 		// Under "k,v", the row "day 8,4" is a label and a number, though 8,4 has more digits.
 		if delimiter == spaces && best == ',' && len(rows) > 0 && commaNames.MatchString(strings.Join(rows[0].cells, " ")) {
 			break
