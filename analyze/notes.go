@@ -59,16 +59,16 @@ func (p *planner) noteCalls() {
 
 // InOrderNote says why a call's items run one after another.
 func InOrderNote(b *program.Bound) string {
-	return b.Kernel.Name + " is not split and runs in order on one worker: " + b.Whole
+	return b.Kernel.Name + " is not split and runs in order on one worker: " + b.Unsplittable
 }
 
 func (p *planner) noteCall(b *program.Bound, item program.Item) {
 	name := b.Kernel.Name
 	switch {
 	case p.m.Serial || b.Kernel.Sketch:
-	case b.Whole != "" && !b.InOrder:
-		Note(p.plan, "%s is not split and runs on one device: %s", name, b.Whole)
-	case b.Whole != "" && b.Rank > 0:
+	case b.Unsplittable != "" && !b.InOrder:
+		Note(p.plan, "%s is not split and runs on one device: %s", name, b.Unsplittable)
+	case b.Unsplittable != "" && b.Rank > 0:
 		Note(p.plan, "%s", InOrderNote(b))
 	case !p.m.Scale(b).Even() && p.m.accelerators() > 0 && p.Split == nil && !item.Pinned():
 		Note(p.plan, "the items of %s differ in cost, so its shares are of the work, not of the items", name)

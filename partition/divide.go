@@ -155,7 +155,7 @@ func (d *division) pinned(parts []part, s program.Settings) ([]part, error) {
 		case p.From == p.To:
 			continue
 		case len(b.Axes()) == 0 && p.To-p.From < n && !d.Serial:
-			return nil, invalid.Errorf("%s cannot be cut into parts: %s", b.Kernel.Name, cmp.Or(b.Whole, "its range is too short"))
+			return nil, invalid.Errorf("%s cannot be cut into parts: %s", b.Kernel.Name, cmp.Or(b.Unsplittable, "its range is too short"))
 		}
 		if err := d.Models.Runs(b, device); err != nil {
 			return nil, err
@@ -242,7 +242,7 @@ func (d *division) onCPU(items region.Box) {
 	}
 	// Items may be independent although boxes cannot show it, as with the columns of a
 	// flat matrix. As tasks of their own, their chunks would take turns.
-	if d.detail == Lumped || d.Call.Whole != "" || conflict(d.Call.Uses(chunks[0]), d.Call.Uses(chunks[1])) {
+	if d.detail == Lumped || d.Call.Unsplittable != "" || conflict(d.Call.Uses(chunks[0]), d.Call.Uses(chunks[1])) {
 		d.add(items, CPUOnly).Shared = chunks
 		return
 	}

@@ -11,7 +11,7 @@ const chunksInMemory = 8
 
 // withinHost cuts the chunks that would take too much of the host's limit.
 func (d *division) withinHost(chunks []region.Box) []region.Box {
-	if d.HostBytes == 0 || d.detail != Exact || d.Call.Whole != "" {
+	if d.HostBytes == 0 || d.detail != Exact || d.Call.Unsplittable != "" {
 		return chunks
 	}
 	var apart []region.Box

@@ -46,8 +46,8 @@ func (c *Call) Bind(serial bool) *Bound {
 
 func (c *Call) bind(serial bool) *Bound {
 	b := &Bound{Call: c, Analysis: c.analyze(serial)}
-	if serial && b.Whole == "" {
-		b.Whole = "the runtime is serial"
+	if serial && b.Unsplittable == "" {
+		b.Unsplittable = "the runtime is serial"
 	}
 	b.Work, b.HostOnly = max(1, b.Parts.Work(c.Over)), b.hostOnly()
 	for d := range c.Rank {
@@ -62,7 +62,7 @@ func (c *Call) bind(serial bool) *Bound {
 }
 
 // Splittable reports whether the call can be cut into parts.
-func (b *Bound) Splittable() bool { return b.Whole == "" && b.Rank > 0 }
+func (b *Bound) Splittable() bool { return b.Unsplittable == "" && b.Rank > 0 }
 
 // Axes lists the dimensions along which the call may be cut, the best first. It may
 // be cut along several at once, and always at multiples of Group. The result must

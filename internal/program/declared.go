@@ -129,8 +129,8 @@ func (k *Kernel) names(args []Arg) access.Names {
 // hintAtDirectives tells whoever expects a declaration to split a Go kernel what does.
 // Nothing would catch a false one as the kernel runs, so its analysis heeds none.
 func (c *Call) hintAtDirectives(a Analysis) Analysis {
-	if a.Whole != "" && goCodeOf(c.Kernel.Code) != nil && c.Kernel.Declared != nil {
-		a.Whole += "; access does not split a Go kernel, but //tandem:region and //tandem:reduce do"
+	if a.Unsplittable != "" && goCodeOf(c.Kernel.Code) != nil && c.Kernel.Declared != nil {
+		a.Unsplittable += "; access does not split a Go kernel, but //tandem:region and //tandem:reduce do"
 	}
 	return a
 }

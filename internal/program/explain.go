@@ -9,7 +9,7 @@ var Unwrap func(step any) Step
 // the call adds to that.
 func (c *Call) InGo() (*translate.Call, translate.Context) {
 	b := c.Bind(false)
-	context := translate.Context{Whole: b.Whole, Splits: b.Splittable(), Narrowed: make([]string, len(c.Args))}
+	context := translate.Context{Unsplittable: b.Unsplittable, Splits: b.Splittable(), Narrowed: make([]string, len(c.Args))}
 	for parts := b.Parts; ; {
 		switch p := parts.(type) {
 		case goParts:
@@ -24,7 +24,7 @@ func (c *Call) InGo() (*translate.Call, translate.Context) {
 		default:
 			for _, other := range c.others {
 				if code, inner := other.InGo(); code != nil {
-					inner.Whole, inner.Splits = context.Whole, context.Splits
+					inner.Unsplittable, inner.Splits = context.Unsplittable, context.Splits
 					return code, inner
 				}
 			}

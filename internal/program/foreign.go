@@ -130,16 +130,16 @@ func (f *foreign) Bind(c *Call, serial bool) Analysis {
 	}
 	a := c.separate(c.Group)
 	if f.source.Unsplittable != "" {
-		a.Whole = f.source.Unsplittable
+		a.Unsplittable = f.source.Unsplittable
 	}
 	var others []*devices.Program
 	for i, call := range c.others {
 		b := call.Bind(serial)
 		if parts.others, others = append(parts.others, b), append(others, b.Program); f.others[i].unsplittable() != "" {
-			a.Whole = f.others[i].unsplittable()
+			a.Unsplittable = f.others[i].unsplittable()
 		}
 	}
-	if a.Parts, a.Program = parts, f.program(c, others); a.Whole == "" {
+	if a.Parts, a.Program = parts, f.program(c, others); a.Unsplittable == "" {
 		a.Order = c.order(parts.Use)
 	}
 	return a

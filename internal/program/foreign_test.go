@@ -102,7 +102,7 @@ func TestOnlyASketchWithRegionsCanBeSplit(t *testing.T) {
 		k := must(program.NewSketch("s", []program.Param{{Name: "a", Kind: reflect.Float32, Rank: 1}}).Declare("a", access))(t)
 		b := must(program.NewCall(k, []program.Arg{{View: x}}))(t).Bind(false)
 		if got := b.Uses(b.Over.With(0, 0, 10))[0].Regions(nil); b.Program != nil || b.Splittable() != (want.Box != x.Box) || !slices.Equal(got, []data.Region{want}) {
-			t.Errorf("%s uses %v, and is whole because %q", access, got, b.Whole)
+			t.Errorf("%s uses %v, and is whole because %q", access, got, b.Unsplittable)
 		}
 	}
 }

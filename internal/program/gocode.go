@@ -138,15 +138,15 @@ func (k *goCode) Bind(c *Call, serial bool) Analysis {
 	var a Analysis
 	parts := goParts{kernel: k, args: c.Args}
 	parts.code, a.Program = k.bind(binding)
-	a.Whole = parts.code.Dependence()
+	a.Unsplittable = parts.code.Dependence()
 	for _, pair := range crossing {
-		if a.Whole == "" && parts.Use(pair[0], c.Over).Conflicts(parts.Use(pair[1], c.Over)) {
-			a.Whole = fmt.Sprintf("%s and %s overlap, and one is written", k.Params[pair[0]].Name, k.Params[pair[1]].Name)
+		if a.Unsplittable == "" && parts.Use(pair[0], c.Over).Conflicts(parts.Use(pair[1], c.Over)) {
+			a.Unsplittable = fmt.Sprintf("%s and %s overlap, and one is written", k.Params[pair[0]].Name, k.Params[pair[1]].Name)
 			binding.Serial = true
 			parts.code, a.Program = k.bind(binding)
 		}
 	}
-	a.InOrder, a.Parts = serial || a.Whole != "", parts
+	a.InOrder, a.Parts = serial || a.Unsplittable != "", parts
 	return a
 }
 

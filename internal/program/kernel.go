@@ -64,13 +64,13 @@ type Code interface {
 
 // Analysis is what a kernel's code makes of a call.
 type Analysis struct {
-	// Whole says why the call cannot be cut, and is empty if it can.
-	Whole string
+	// Unsplittable says why the call cannot be cut, and is empty if it can.
+	Unsplittable string
 	// InOrder is set if the work-items run one after another, in row-major order,
-	// which is work for one CPU worker. A call that is only Whole is one launch, on
+	// which is work for one CPU worker. A call that is only Unsplittable is one launch, on
 	// any device.
 	InOrder bool
-	// Uncut marks the dimensions along which a call that is not Whole still cannot be cut.
+	// Uncut marks the dimensions along which a call that is not Unsplittable still cannot be cut.
 	Uncut [region.MaxRank]bool
 	// Order lists the dimensions, the best to cut first. If it is nil, that is the slowest.
 	Order []int

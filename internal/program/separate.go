@@ -29,7 +29,7 @@ func (c *Call) separate(group [region.MaxRank]int) (a Analysis) {
 		a.Uncut[axis], cuttable, why = reason != "", cuttable || reason == "", cmp.Or(why, reason)
 	}
 	if !cuttable {
-		a.Whole = why
+		a.Unsplittable = why
 	}
 	return a
 }

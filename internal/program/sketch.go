@@ -21,7 +21,7 @@ func (sketch) Complete(*devices.Launch)     {}
 
 func (sketch) Bind(c *Call, _ bool) Analysis {
 	if c.Kernel.Rank == 0 {
-		return Analysis{Whole: "it is a sketch", Parts: sketch{c}}
+		return Analysis{Unsplittable: "it is a sketch", Parts: sketch{c}}
 	}
 	a := c.separate(c.Group)
 	a.Parts = sketch{c}

@@ -73,10 +73,10 @@ func (k ExplainedKernel) print(p *page) {
 		p.field(label, "%s: %s", a.Name, text)
 		label = ""
 	}
-	if k.Whole == "" {
+	if k.Unsplittable == "" {
 		p.field("split", "yes")
 	} else {
-		p.field("split", "no: %s", k.Whole)
+		p.field("split", "no: %s", k.Unsplittable)
 	}
 	p.field("vectors", "%s", k.vectors())
 	if k.Masked {

@@ -61,7 +61,7 @@ func (e *execution) Bind(c *program.Call, set *lower.Settings) (*partition.Machi
 		return nil, nil, err
 	}
 	// A measured run's plan says so already.
-	if b.InOrder && e.accounts == nil && !m.Serial && b.Over.Size() > 1 && e.rt.notes.first("in order", b.Kernel.Name, b.Whole) {
+	if b.InOrder && e.accounts == nil && !m.Serial && b.Over.Size() > 1 && e.rt.notes.first("in order", b.Kernel.Name, b.Unsplittable) {
 		e.rt.Note(analyze.InOrderNote(b))
 	}
 	return &m.Machine, b, e.rt.awaitBuilds(e.ctx, b, set.Settings)

@@ -66,9 +66,9 @@ func (c *Call) Differences(other *Call) (names []string) {
 
 // Context is what is known of a call beside its kernel's source and its Binding.
 type Context struct {
-	// Whole says why the call cannot be split, and Splits is set if it can, where the caller knows better.
-	Whole  string
-	Splits bool
+	// Unsplittable says why the call cannot be split, and Splits is set if it can, where the caller knows better.
+	Unsplittable string
+	Splits       bool
 	// Narrowed is nil, or says for each parameter what else keeps a work-item to a part of it.
 	Narrowed []string
 	Remarks  Remarks
@@ -84,8 +84,8 @@ func (x Context) narrowed(param int) string {
 // Explanation is what a user should know of a call.
 type Explanation struct {
 	Arrays []ArrayUse `json:"arrays"`
-	// Whole says why the call cannot be split, and is empty if it can.
-	Whole string `json:"whole"`
+	// Unsplittable says why the call cannot be split, and is empty if it can.
+	Unsplittable string `json:"whole"`
 	Vectors
 	// Checks counts those that remain, of all.
 	Checks    int `json:"checks"`
@@ -122,7 +122,7 @@ func (c *Call) Explain(x Context) Explanation {
 	needs, uses := cfamily.NeedsOf(k.code, c.facts), c.whole.Uses()
 	strided, forGPU := c.strided(uses)
 	e := Explanation{
-		Whole: cmp.Or(x.Whole, c.Dependence()), OperationsPerByte: c.whole.Work / max(1, c.whole.Bytes), LocalBytes: needs.LocalBytes,
+		Unsplittable: cmp.Or(x.Unsplittable, c.Dependence()), OperationsPerByte: c.whole.Work / max(1, c.whole.Bytes), LocalBytes: needs.LocalBytes,
 		Strided: append([]string{}, strided...), Advice: []string{}, Group: []int{},
 	}
 	advise := func(when bool, text string) {
@@ -131,10 +131,10 @@ func (c *Call) Explain(x Context) Explanation {
 		}
 	}
 	if x.Splits {
-		e.Whole = ""
+		e.Unsplittable = ""
 	}
 	if k.Rank == 0 {
-		e.Whole = "it has no index"
+		e.Unsplittable = "it has no index"
 	} else if k.code.Grouped() {
 		e.Group = k.code.Group[:k.Rank]
 	}
@@ -151,7 +151,7 @@ func (c *Call) Explain(x Context) Explanation {
 	var forVectors string
 	e.Vectors, forVectors = c.vectors(verdict, x.Remarks)
 	advise(forVectors != "", forVectors)
-	advise(e.Whole != "" && k.Rank > 0, independenceAdvice)
+	advise(e.Unsplittable != "" && k.Rank > 0, independenceAdvice)
 	advise(needs.Obstacle != "", "it runs on the CPU alone, as "+needs.Obstacle)
 	var irregular []string
 	for _, u := range uses {
@@ -164,8 +164,8 @@ func (c *Call) Explain(x Context) Explanation {
 	if k.OpenEnded && !slices.ContainsFunc(x.Narrowed, func(how string) bool { return how != "" }) {
 		remedy += "; if the loop walks a row of a sparse matrix, use ByRows"
 	}
-	advise(irregular != nil && e.Whole == "", "a device gets all of "+Briefly(irregular)+", as the indices are not understood: "+remedy)
-	advise(forGPU != "" && e.Whole == "", "for a GPU, let the last index walk adjacent elements: "+forGPU)
+	advise(irregular != nil && e.Unsplittable == "", "a device gets all of "+Briefly(irregular)+", as the indices are not understood: "+remedy)
+	advise(forGPU != "" && e.Unsplittable == "", "for a GPU, let the last index walk adjacent elements: "+forGPU)
 	advise(c.program.Float64 && !slices.ContainsFunc(k.Params, func(p Param) bool { return slices.Contains(p.Elem.Columns(), ir.Float64) }),
 		"it computes in float64, though no parameter is one: convert each call by itself, as in float32(math.Sqrt(float64(x)))")
 	advise(c.facts.Interior == nil && c.program.MayFault && e.Vectorised, guardAdvice)
