@@ -23,7 +23,7 @@ func checkCommand(c *cli) *cobra.Command {
 			"really read and write. For an array with no region, or a wrong one, propose one.\n\n" + appHelp(),
 		Example: "  tandem check my-app.yaml --set n=256",
 		Args:    oneApp,
-		RunE: c.action(func(ctx context.Context, args []string) (result report.Report, err error) {
+		RunE: c.abandonable(func(ctx context.Context, args []string) (result report.Report, err error) {
 			err = c.withApp(ctx, &machine, &loading, args[0], func(rt *tandem.Runtime, app *apps.App) error {
 				c.log.Info("checking", trace.Preparing.Attr())
 				found, err := rt.Check(ctx, app.Step())

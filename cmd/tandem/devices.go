@@ -27,7 +27,7 @@ func devicesCommand(c *cli) *cobra.Command {
 			"that were found, and how to get those that were not.",
 		Example: "  tandem devices --json\n  tandem devices --test > report.txt",
 		Args:    cobra.NoArgs,
-		RunE: c.action(func(ctx context.Context, _ []string) (report.Report, error) {
+		RunE: c.abandonable(func(ctx context.Context, _ []string) (report.Report, error) {
 			config := discover.Config{Compiler: machine.cc, Home: host.Home(), Note: func(note string) { c.say("note: %s", note) }}
 			inventory, err := listDevices(config)
 			if err != nil {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -113,32 +112,10 @@ func (c *cli) withRuntime(m *machineFlags, use func(*tandem.Runtime) error, more
 	for _, note := range rt.Notes() {
 		c.say("note: %s", note)
 	}
-	if closing := closeRuntime(c.interrupted, rt); err == nil {
+	if closing := c.closeRuntime(rt); err == nil {
 		err = closing // after a failure, it would only repeat the cause
 	}
 	return err
-}
-
-// closeRuntime does not let a device or a long work-item hold up an interrupted command.
-// Ranks always wait, since they must finalise MPI together.
-func closeRuntime(interrupted <-chan struct{}, rt *tandem.Runtime) error {
-	const maxWait = 120 * time.Millisecond
-	if rt.Ranks() > 1 {
-		return rt.Close()
-	}
-	closed := make(chan error, 1)
-	go func() { closed <- rt.Close() }()
-	select {
-	case err := <-closed:
-		return err
-	case <-interrupted:
-	}
-	select {
-	case err := <-closed:
-		return err
-	case <-time.After(maxWait):
-		return context.Canceled
-	}
 }
 
 // appFlags adjust the loading of an app.

@@ -32,7 +32,7 @@ func genCommand(c *cli) *cobra.Command {
   tandem gen --dump opencl
   //go:generate go tool tandem gen`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: c.action(func(ctx context.Context, args []string) (report.Report, error) {
+		RunE: c.abandonable(func(ctx context.Context, args []string) (report.Report, error) {
 			dir := "."
 			if len(args) > 0 {
 				dir = args[0]

@@ -60,7 +60,7 @@ type cli struct {
 
 // action returns a command's RunE. The function may return a report along with
 // an error, or a nil one.
-func (c *cli) action(act func(ctx context.Context, args []string) (report.Report, error)) func(*cobra.Command, []string) error {
+func (c *cli) action(act actionFunc) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) (err error) {
 		c.started = true
 		defer c.watch()()

@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tandemrt/tandem/internal/report"
 )
 
 func TestEveryCommandHasAnExampleWithFlagsThatExist(t *testing.T) {
@@ -47,6 +50,18 @@ func TestInterruption(t *testing.T) {
 	status := execute(ctx, strings.Fields("run heat --devices none"), io.Discard, &stderr)
 	if status != failed || !strings.HasSuffix(stderr.String(), "tandem: interrupted\n") {
 		t.Errorf("got status %d and %q", status, stderr.String())
+	}
+}
+
+func TestAnInterruptEndsACommandThatIsStuck(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	cmd := &cobra.Command{RunE: (&cli{stderr: io.Discard, interrupted: ctx.Done()}).abandonable(func(context.Context, []string) (report.Report, error) {
+		interrupt()
+		<-t.Context().Done()
+		return nil, nil
+	})}
+	if err := cmd.RunE(cmd, nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -20,7 +20,7 @@ func planCommand(c *cli) *cobra.Command {
 		Example: `  tandem plan nbody --cpus 1 --devices opencl:0
   tandem plan fdtd --platform laptop`,
 		Args: oneApp,
-		RunE: c.action(func(ctx context.Context, args []string) (result report.Report, err error) {
+		RunE: c.abandonable(func(ctx context.Context, args []string) (result report.Report, err error) {
 			if f.platform != "" {
 				return f.planOnPlatform(ctx, args[0])
 			}
