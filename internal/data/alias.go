@@ -99,7 +99,9 @@ func (b *Binding) TakeOver(keep func(*Binding) bool) (previous []*Binding) {
 	}
 	previous = b.Datum.aliases()
 	for _, other := range previous {
-		other.exclusive.Store(false)
+		if other.exclusive.Store(false); other.computed() {
+			b.Datum.MarkComputed() // later aliases see only b
+		}
 	}
 	b.exclusive.Store(!slices.ContainsFunc(previous, keep))
 	b.changeUsers(func(users []*Binding) []*Binding {

@@ -160,3 +160,21 @@ func TestALinkServesOneTransferAtATimeByPriority(t *testing.T) {
 		started = traffic.Done(started, started[i])
 	}
 }
+
+func TestATableIsUnknownIfAStepWritesItThroughAnAlias(t *testing.T) {
+	elems := []int32{-1, 1}
+	wrap := func() *View { return new(Wrap(elems, []int{2}, true)) }
+	writer, reader := &Binding{Datum: wrap().Datum}, &Binding{Datum: wrap().Datum}
+	writer.register()
+	defer writer.unregister()
+	if wrap().TableValues() == nil {
+		t.Error("the values are unknown, though nothing writes them")
+	}
+	writer.Datum.MarkComputed()
+	direct := wrap().TableValues()
+	reader.TakeOver(func(*Binding) bool { return false })
+	defer reader.unregister()
+	if direct != nil || wrap().TableValues() != nil {
+		t.Error("the values count as known while a step may be writing them")
+	}
+}

@@ -31,6 +31,8 @@ func (d *Datum) MarkComputed() {
 	}
 }
 
+func (b *Binding) computed() bool { return b.Datum.table.computed.Load() }
+
 // MarkWritten is MarkComputed for what a task may write.
 func MarkWritten(uses []Use) {
 	for _, u := range uses {
@@ -67,7 +69,7 @@ func (d *Datum) keepTable(host []byte) {
 // are not known. It never waits: they are known if the host alone has ever given them values.
 func (v *View) TableValues() []byte {
 	d := v.Datum
-	if !d.IsTable() || d.table.computed.Load() || v.Len() == 0 {
+	if !d.IsTable() || d.table.computed.Load() || v.Len() == 0 || slices.ContainsFunc(d.Aliases(), (*Binding).computed) {
 		return nil
 	}
 	d.mu.Lock()
