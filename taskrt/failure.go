@@ -11,11 +11,11 @@ import (
 	"github.com/tandemrt/tandem/internal/data"
 )
 
-// failure is an error that the task that caused it shares with all it spoiled.
+// failure is the error of a task, shared with the dependent tasks that it causes to be skipped.
 type failure struct {
 	err       error
 	delivered atomic.Bool
-	// joined holds the failures of a join's members, which it is delivered for.
+	// joined holds the failures of a join's members, which are delivered along with it.
 	// It is guarded by the join's lock until the join ends.
 	joined map[*failure]struct{}
 	// withdrawn is the step that it kept from running at all, or nil: see cancel.go.
@@ -101,7 +101,7 @@ func failedTask(err error) *Task {
 }
 
 // blame makes err the failure of t, to be reported by the scope unless someone
-// gets it by waiting. A cancellation is no news to whoever cancelled.
+// gets it by waiting. A cancellation by the program is not reported.
 func (s *scope) blame(t *Task, err error) { s.blameWith(t, newFailure(t, err)) }
 
 func (s *scope) blameWith(t *Task, f *failure) {
@@ -112,9 +112,9 @@ func (s *scope) blameWith(t *Task, f *failure) {
 	}
 }
 
-// refuse fails t for work that never entered the order. Whoever does not wait for
-// t must not take the old elements for results, so the arrays that the work was
-// to write give the error too. They are intact, so only until somebody is told.
+// refuse fails t for work that was never submitted. A caller that does not wait for t must not
+// mistake old values for results, so the work's outputs return the error too. They are intact, so
+// that stops once the error has been delivered.
 func (s *scope) refuse(t *Task, err error, written []*data.View) {
 	var f *failure
 	if cause := t.ctx.Err(); cause != nil && errors.Is(err, cause) || t.step().withdrawal() != nil {
@@ -176,7 +176,7 @@ func (s *scope) report(f *failure) {
 	s.failures = append(s.failures, f)
 }
 
-// undelivered returns the failures that nobody has been given yet.
+// undelivered returns the failures that have not been reported yet.
 func (s *scope) undelivered() error {
 	s.failuresMu.Lock()
 	defer s.failuresMu.Unlock()

@@ -33,7 +33,7 @@ func (e *Engine) access(ctx context.Context, b *data.Binding, a data.HostAccess)
 	}
 	t := s.newTask(ctx, signalTask)
 	turn := make(chan struct{})
-	var decided atomic.Bool // by the turn coming, or by the caller giving up
+	var decided atomic.Bool // when the task becomes ready, or the caller gives up
 	t.set(func(r *extras) {
 		r.datum = b.Datum
 		r.ready = func() {
@@ -44,15 +44,15 @@ func (e *Engine) access(ctx context.Context, b *data.Binding, a data.HostAccess)
 			}
 		}
 	})
-	// An overwrite enters as a write, and mends what earlier tasks spoiled only
-	// when it happens: one that is given up leaves all as it was.
+	// An overwrite enters as a write, and clears earlier failures only when it happens, so that a
+	// cancelled one changes nothing.
 	entered := use
 	if use.Mode == data.Overwrite {
 		entered.Mode = data.Write
 	}
 	uses := []data.Use{entered}
 	// The caller may use a slice directly after a wait for its array. The read keeps later
-	// writers back while the elements are brought home.
+	// writers back while the elements are copied to the host.
 	returnsSlice := use.Mode == data.Await && a.Foreign && b.Datum.Borrowed && len(e.holders) > 1
 	if returnsSlice {
 		uses = append(uses, data.Use{View: use.View})
@@ -109,27 +109,23 @@ func show(view *data.View, release func() error, visit data.Visitor) (err error)
 // Fetch brings what a use reads to a device once it is written, and takes no worker to do
 // so. For the host, a paged array may stay on the disk. The batch, if not nil, waits for it.
 func (e *Engine) Fetch(ctx context.Context, device int, use data.Use, batch *Batch) {
-	uses, d := []data.Use{use}, e.devices[device]
+	d := e.devices[device]
 	if d.memory != data.HostMemory && batch != nil && use.View.Datum.Borrowed {
 		batch.task.step().prefetches = true
 	}
 	e.inBackground(ctx, use, batch, func(t *Task) error {
-		switch onHost := d.memory == data.HostMemory; {
-		case t.failure.Load() != nil || onHost && onHostOnly(e, uses):
+		if t.failure.Load() != nil {
 			return nil
-		case onHost && use.View.Datum.Paged():
-			return e.transferAll(e.directory.Evacuate(use))
 		}
-		blocks, err := e.acquire(d, uses)
-		if err != nil {
+		s := e.newStaging(d, []data.Use{use}, forSync)
+		if err := e.stage(&s); err != nil {
 			return fmt.Errorf("bringing %v to %s: %w", use.View, d.id, err)
 		}
-		e.releaseBlocks(d, blocks)
 		return nil
 	})
 }
 
-// inBackground has work done on a goroutine of its own when the turn of a use comes.
+// inBackground runs work on a new goroutine once a use's dependencies are met.
 func (e *Engine) inBackground(ctx context.Context, use data.Use, batch *Batch, work func(*Task) error) {
 	e.signal(ctx, []data.Use{use}, batch, func(t *Task) {
 		e.running.Go(func() {
@@ -141,7 +137,7 @@ func (e *Engine) inBackground(ctx context.Context, use data.Use, batch *Batch, w
 	})
 }
 
-// signal puts one use into the order, as a task that ready must have ended.
+// signal submits one use as a task that takes no worker. ready must see to it that the task ends.
 func (e *Engine) signal(ctx context.Context, uses []data.Use, batch *Batch, ready func(*Task)) {
 	s := e.scopeOf(ctx)
 	t := s.newTask(ctx, signalTask)

@@ -59,7 +59,7 @@ func (s *scope) within(uses []data.Use) []data.Use {
 	return data.PlaceWithin(s.parent.scope.within(uses), s.declared)
 }
 
-// acquireFor is acquire for a running task.
+// acquireFor stages the data of a running task.
 func (e *Engine) acquireFor(a *Activation) error {
 	s, paging := e.newStaging(a.device, a.uses, forTask), a.device.memory == data.HostMemory && e.directory.Paging()
 	if s.pinPrior = a.device.driver != nil && !e.config.KeepHostCopies; paging {

@@ -110,7 +110,8 @@ func (r *reduction) giveBack(device int, private *data.View) {
 	r.idle[device] = append(r.idle[device], private)
 }
 
-// maxKeptBytes bounds a copy that is kept for later reductions, which it saves the page faults of a new one.
+// maxKeptBytes bounds a copy that is kept for later reductions, to save them the page faults of a
+// new one.
 const maxKeptBytes = 32 << 20
 
 func (r *reduction) discard() {
@@ -134,7 +135,7 @@ const foldBlockBytes, minFoldBytes = 16 << 10, 256 << 10
 
 func (r *reduction) Run(a *Activation) error { return r.fold(a, a.View(0)) }
 
-// fold folds the copies into a view's old value. The workers take a stretch of the elements each.
+// fold folds the copies into a view's old value. The workers each take a range of the elements.
 func (r *reduction) fold(a *Activation, into *data.View) error {
 	var copies [][]byte
 	for _, use := range r.inputs()[len(r.uses):] {

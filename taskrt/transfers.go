@@ -77,13 +77,6 @@ func (l *live) Stage(_ Job, s Staging, done func()) {
 	}
 }
 
-// acquire puts the uses' elements in a device's memory, ready to be read and
-// written. The caller must release the blocks, unless there is an error.
-func (e *Engine) acquire(d *device, uses []data.Use) ([]*data.Block, error) {
-	s := e.newStaging(d, uses, forTask)
-	err := e.stage(&s)
-	return s.blocks, err
-}
 
 // awaitAll waits for transfers whose errors concern only those who asked for them.
 func (e *Engine) awaitAll(transfers []*data.Transfer) {
@@ -221,9 +214,10 @@ func (e *Engine) syncToHost(use data.Use) error {
 	if onHostOnly(e, uses) {
 		return nil
 	}
-	blocks, err := e.acquire(e.devices[0], uses)
-	if err == nil {
-		e.releaseBlocks(e.devices[0], blocks)
+	s := e.newStaging(e.devices[0], uses, forTask)
+	err := e.stage(&s)
+	if s.Release() {
+		e.freeGarbage()
 	}
 	return err
 }
