@@ -12,6 +12,7 @@ import (
 
 	"github.com/tandemrt/tandem/internal/format/yamlfile"
 	"github.com/tandemrt/tandem/internal/invalid"
+	"github.com/tandemrt/tandem/internal/kernelsource"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/internal/translate/clsource"
 )
@@ -56,6 +57,7 @@ func (f KernelFile) load(language clsource.Language) *Kernel {
 		return &Kernel{name: cmp.Or(f.Name, f.Entry, f.Path), load: func() (*program.Kernel, error) { return nil, err }}
 	}
 	k.Name = cmp.Or(f.Name, k.Name)
+	kernelsource.Add(k.Name+" of "+filepath.Join(f.Dir, cmp.Or(f.Path, "a text")), k.Hash)
 	return loaded(k)
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -34,6 +35,7 @@ type SourceFile struct{ Name, Text string }
 // Source is the kernels of some Go files.
 type Source struct {
 	translation
+	file    string   // the first
 	kernels sync.Map // of string to *Kernel
 }
 
@@ -54,7 +56,7 @@ func ParseKernels(files ...SourceFile) (*Source, error) {
 	if err != nil {
 		return nil, invalid.Errorf("%w", err)
 	}
-	return &Source{translation: pkg.Handle()}, nil
+	return &Source{translation: pkg.Handle(), file: slices.Concat(files, []SourceFile{{}})[0].Name}, nil
 }
 
 // Kernel translates the function with a name, which is marked //tandem:kernel.
@@ -63,6 +65,7 @@ func (s *Source) Kernel(name string) (*Kernel, error) {
 	if err != nil {
 		return nil, invalid.Errorf("%w", err)
 	}
+	kernelsource.Add(name+" of "+s.file, code[0].Hash)
 	k, _ := s.kernels.LoadOrStore(name, goKernel(name, func() ([]*translate.Kernel, error) { return code, nil }, nil))
 	return k.(*Kernel), nil
 }

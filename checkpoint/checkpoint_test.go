@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -160,5 +161,34 @@ func TestSavesKeepTheirPace(t *testing.T) {
 				t.Errorf("rounds of %v gave %d saves in ten minutes", round, saves)
 			}
 		})
+	}
+}
+
+// unseen differs in each run of the test, as the process remembers its kernels.
+var unseen = 100
+
+func TestACheckpointOfAKernelThatWasReadAtRunTimeIsRefusedOnceThatChanges(t *testing.T) {
+	for language, read := range map[string]func(addend string) error{
+		"OpenCL C": func(addend string) error {
+			return tandem.OpenCL(tandem.KernelFile{Path: "add.cl", Text: "__kernel void add(__global float *y) { y[get_global_id(0)] += " + addend + "; }"}).Err()
+		},
+		"Go": func(addend string) error {
+			source, err := tandem.ParseKernels(tandem.SourceFile{Name: "add.go", Text: "package p\n//tandem:kernel\nfunc add(i int, y []float32) { y[i] += " + addend + " }"})
+			if err == nil {
+				_, err = source.Kernel("add")
+			}
+			return err
+		},
+	} {
+		f, y := newFile(t), array.New[float32](2)
+		must(t, errors.Join(read("1"), read("2"), f.Save(t.Context(), 5, y), read("1")))
+		if done, err := f.Restore(t.Context(), y); done != 5 || err != nil {
+			t.Errorf("%s: one of the same kernels resumed after %d rounds, with %v", language, done, err)
+		}
+		unseen++
+		must(t, read(strconv.Itoa(unseen)))
+		if _, err := f.Restore(t.Context(), y); err == nil || !strings.Contains(err.Error(), "kernel add of add.") {
+			t.Errorf("%s: another kernel resumed with %v", language, err)
+		}
 	}
 }

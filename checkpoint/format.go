@@ -214,7 +214,7 @@ func (m manifest) match(want manifest) error {
 		return fmt.Errorf("it has %d arrays, not %d", len(m.Arrays), len(want.Arrays))
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Kernels)) {
-		if own, ok := want.Kernels[name]; ok && own != m.Kernels[name] {
+		if own, ok := want.Kernels[name]; ok && kernelsource.Changed(m.Kernels[name], own) {
 			return fmt.Errorf("kernel %s has changed since the checkpoint was saved", name)
 		}
 	}

@@ -3,6 +3,7 @@ package kernelsource
 import (
 	"maps"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -21,14 +22,27 @@ func Link(name, hash string) {
 	if strings.HasPrefix(pkg, module+"apps/") || strings.HasPrefix(pkg, module+"linalg") {
 		return
 	}
-	mu.Lock()
-	defer mu.Unlock()
-	linked[pkg+"."+name] = hash
+	Add(pkg+"."+name, hash)
 }
 
-// Linked returns the hashes of the program's generated kernels, by package and name.
+// Add records the hash of a kernel. A program may read several under one name, as with different macros.
+func Add(name, hash string) {
+	mu.Lock()
+	defer mu.Unlock()
+	const maxVersions = 64
+	earlier := slices.DeleteFunc(strings.Fields(linked[name]), func(other string) bool { return other == hash })
+	linked[name] = strings.Join(append(earlier[max(0, len(earlier)-maxVersions):], hash), " ")
+}
+
+// Linked returns the hashes of the program's kernels, by name.
 func Linked() map[string]string {
 	mu.Lock()
 	defer mu.Unlock()
 	return maps.Clone(linked)
+}
+
+// Changed reports whether the kernel that was last read under a name is none of those that an
+// earlier run had. Both are values of Linked.
+func Changed(earlier, now string) bool {
+	return !slices.Contains(strings.Fields(earlier), now[strings.LastIndex(now, " ")+1:])
 }
