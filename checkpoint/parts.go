@@ -14,7 +14,7 @@ import (
 func restoreLazily(v *data.View, file *os.File, part *zip.File) bool {
 	start, err := part.DataOffset()
 	whole, elem := v.Box, v.Datum.ElemBytes
-	return err == nil && part.Method == zip.Store && v.Resupply(func(box region.Box, packed []byte) (err error) {
+	return err == nil && part.Method == zip.Store && v.OverwriteLazily(func(box region.Box, packed []byte) (err error) {
 		stored := data.Within(whole, box)
 		stored.Runs(func(at, n int) {
 			if err == nil {

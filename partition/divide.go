@@ -280,7 +280,7 @@ func (d *division) onAccelerator(p part) {
 		piece.resident = resident
 		for i, u := range piece.Uses {
 			if resident && u.Mode != data.Reduce && u.Part != nil {
-				u.Part.Room = whole[i].Room() // one buffer for all slices
+				u.Part.AllocExtent = whole[i].Extent() // one buffer for all slices
 			}
 		}
 	}

@@ -71,7 +71,7 @@ func TestThePiecesOfACall(t *testing.T) {
 
 func TestTheSharesOfRanks(t *testing.T) {
 	thirds := func(uses []data.Use) (rank, count int) {
-		written := uses[0].Room()
+		written := uses[0].Extent()
 		return 2 - written.Lo[0]/1000, 1 + (written.Hi[0]-1)/1000 - written.Lo[0]/1000
 	}
 	unowned := func([]data.Use) (int, int) { return 0, 0 }

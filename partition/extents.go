@@ -28,7 +28,7 @@ func (e Extents) Include(p *Piece, varying bool) {
 	for i := 0; i < len(p.Uses) && p.resident; i++ {
 		if u := p.Uses[i]; u.Mode != data.Reduce && u.Part != nil {
 			key := extentKey{p.Allowed, u.View.Datum.Serial}
-			e[key] = extent{e[key].hull.Hull(u.Room()), u.View.Datum.ElemBytes, e[key].varying || varying}
+			e[key] = extent{e[key].hull.Hull(u.Extent()), u.View.Datum.ElemBytes, e[key].varying || varying}
 		}
 	}
 }
@@ -48,12 +48,12 @@ func (e Extents) Bytes(device int) (bytes int64) {
 func (e Extents) Widen(p *Piece) {
 	for i := 0; i < len(p.Uses) && p.resident && e != nil; i++ {
 		if u := p.Uses[i]; u.Mode != data.Reduce && u.Part != nil {
-			own := u.Room().Hull(u.Part.Room)
+			own := u.Extent().Hull(u.Part.AllocExtent)
 			switch all := e[extentKey{p.Allowed, u.View.Datum.Serial}]; {
 			case all.hull.Size() <= 2*own.Size() && all.hull.Contains(own):
-				u.Part.Room = u.View.Room(all.hull)
+				u.Part.AllocExtent = u.View.Extent(all.hull)
 			case all.varying && !own.Empty():
-				u.Part.Room = u.View.Room(rounded(own).Intersect(u.View.Datum.Box()))
+				u.Part.AllocExtent = u.View.Extent(rounded(own).Intersect(u.View.Datum.Box()))
 			}
 		}
 	}

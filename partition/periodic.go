@@ -25,7 +25,7 @@ func findWrapping(b *program.Bound) (w wrapping) {
 	middle := b.Uses(row(rows / 2))
 	wraps := func(i int) bool {
 		for use, u := range b.Uses(row(i)) {
-			if room := u.Room().Size(); room > growth*middle[use].Room().Size() && room > growth*touched(u).Size() {
+			if room := u.Extent().Size(); room > growth*middle[use].Extent().Size() && room > growth*touched(u).Size() {
 				return true
 			}
 		}

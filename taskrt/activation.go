@@ -23,7 +23,7 @@ type Activation struct {
 	begun bool // the job's Run was called
 	// undo has the old elements of what it changes under KeepHostCopies, and prior has them otherwise.
 	undo   []undoCopy
-	prior  []data.Former
+	prior  []data.PriorReplica
 	runner *runner
 	task   *Task
 	device *device
@@ -86,7 +86,7 @@ func (a *Activation) Place(u data.Use) (devices.Arg, error) {
 		return v.OnHost(), nil
 	}
 	for i, b := range a.blocks {
-		if b != nil && b.Datum == v.Datum && a.uses[i].Room().Overlaps(u.Room()) && b.Box.Contains(u.Room()) {
+		if b != nil && b.Datum == v.Datum && a.uses[i].Extent().Overlaps(u.Extent()) && b.Box.Contains(u.Extent()) {
 			return b.Arg(v), nil
 		}
 	}

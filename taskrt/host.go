@@ -81,7 +81,7 @@ func (e *Engine) access(ctx context.Context, b *data.Binding, a data.HostAccess)
 	}
 	begun := false
 	for part := range a.Parts(e.config.Host.Limit) {
-		view, release, err := e.holdAs(s, data.Request{Uses: []data.Use{part}, Passing: a.Passing || part.View != use.View}, a.Foreign)
+		view, release, err := e.holdAs(s, data.Request{Uses: []data.Use{part}, Transient: a.Transient || part.View != use.View}, a.Foreign)
 		if err != nil {
 			if begun && use.Mode.Writes() {
 				t.fail(&failure{err: err})

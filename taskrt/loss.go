@@ -74,7 +74,7 @@ func (e *Engine) note(text string) {
 func (e *Engine) disownLost() {
 	for _, d := range e.devices {
 		if d.memory != data.HostMemory && e.Lost()>>d.index&1 != 0 {
-			e.directory.Disown(d.memory)
+			e.directory.MarkLost(d.memory)
 		}
 	}
 }

@@ -95,7 +95,7 @@ func (s *scope) order(t *Task, m *histories, use *data.Use, i int) {
 				return
 			}
 			if p.Box.Empty() || p.Box.Size() > v.Box.Size() {
-				m.Regret()
+				m.DeferMerge()
 			}
 		}
 	}

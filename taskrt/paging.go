@@ -105,7 +105,7 @@ func (e *Engine) holdAs(s *scope, r data.Request, foreign bool) (_ *data.View, r
 		return uses[0].View, func() error { return nil }, nil
 	}
 	staging := e.newStaging(cpu, s.within(uses), forTask)
-	staging.request.Passing = r.Passing
+	staging.request.Transient = r.Transient
 	if err := e.stage(&staging); err != nil {
 		return nil, nil, err
 	}

@@ -181,9 +181,9 @@ func (in *input) Copy(from, to int) {
 	}
 	e, use := in.task.scope.engine, data.Use{View: in.use.View, Mode: data.Read}
 	if in.use.Part != nil || !use.View.IsBox() || use.View.Box != in.box {
-		use.Part = &data.Part{Regions: []data.Region{{Box: in.box, Mode: data.Read}}, Room: in.use.Room()}
+		use.Part = &data.Part{Regions: []data.Region{{Box: in.box, Mode: data.Read}}, AllocExtent: in.use.Extent()}
 		if in.use.Part != nil {
-			use.Part.Room = use.Part.Room.Hull(in.use.Part.Room)
+			use.Part.AllocExtent = use.Part.AllocExtent.Hull(in.use.Part.AllocExtent)
 		}
 	}
 	e.prefetch(in.task.job, e.holders[to].index, []data.Use{use}, -data.Rank(in.task.priority), from)

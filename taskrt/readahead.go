@@ -39,7 +39,7 @@ func (r *runner) popEarly() *Task {
 		replaced := t.member.pool.current.Load() != t.member.poolState
 		return (t.member.poolState == r.member.poolState || replaced) && t.member.workers[t.member.index].device == r.slot.worker.device
 	}
-	for !e.directory.Spacious() {
+	for !e.directory.AllFit() {
 		full := len(early.tasks) > earlyPerWorker*len(r.member.workers) || early.bytes > e.config.Host.Limit/2
 		if full && slices.ContainsFunc(early.tasks, mine) {
 			break

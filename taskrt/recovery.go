@@ -36,7 +36,7 @@ func (a *Activation) prepare() error {
 	if err := e.loss(a.device, false); err != nil || !e.config.KeepHostCopies {
 		return err
 	}
-	for _, v := range data.Stakes(a.uses) {
+	for _, v := range data.UpdatedInPlace(a.uses) {
 		s := undoCopy{v, make([]byte, v.Len()*v.Datum.ElemBytes)}
 		if err := a.copyUndo(s, data.Read); err != nil {
 			return err
@@ -102,7 +102,7 @@ func (a *Activation) retryElsewhere(err error) (Job, error) {
 		return nil, err // no other device would find the elements
 	}
 	untouched := !a.begun || a.Unwritten && errors.Is(err, devices.ErrNotStarted)
-	if undo := data.Stakes(a.uses); !untouched && len(undo) > 0 && a.undo == nil && a.prior == nil {
+	if undo := data.UpdatedInPlace(a.uses); !untouched && len(undo) > 0 && a.undo == nil && a.prior == nil {
 		return nil, fmt.Errorf("%w; it may have written %s, with no other copy of the old values; %s", err, joinViews(undo), keepRemedy)
 	}
 	var moved Job

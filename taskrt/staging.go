@@ -32,7 +32,7 @@ type Staging struct {
 	// reserved is set while it holds blocks. They are nil if the data never left the host.
 	reserved bool
 	blocks   []*data.Block
-	prior    []data.Former
+	prior    []data.PriorReplica
 	// evicting is set while it is counted in holder.evicting.
 	evicting, evicted bool
 	refetches         int
@@ -183,7 +183,7 @@ func copyStep(f data.Fetch) Step {
 	if len(f.Start)+len(f.Await) == 0 {
 		return Step{}
 	}
-	return Step{Action: Copy, Fetch: f, Rank: data.Needed}
+	return Step{Action: Copy, Fetch: f, Rank: data.Urgent}
 }
 
 func startCopyStep(f data.Fetch, rank data.Rank) Step {
@@ -317,7 +317,7 @@ func (s *Staging) reservePaged() Step {
 	g, err := e.directory.ReserveOnHost(r)
 	if err == nil && g.Blocks == nil && len(g.Start)+len(g.Await) == 0 && !r.Early {
 		// Counting the holders that wait for others takes their locks, so it comes second.
-		if r.Parked = e.paging.parked(); r.Parked > 0 {
+		if r.Blocked = e.paging.parked(); r.Blocked > 0 {
 			g, err = e.directory.ReserveOnHost(r)
 		}
 	}
@@ -328,7 +328,7 @@ func (s *Staging) reservePaged() Step {
 		if s.hold(g.Blocks); g.Exceeds {
 			e.noteExceeded()
 		}
-		return startCopyStep(g.Fetch, data.Leisurely)
+		return startCopyStep(g.Fetch, data.Background)
 	case len(g.Start)+len(g.Await) > 0:
 		s.phase = evicted
 		return copyStep(g.Fetch)
@@ -375,7 +375,7 @@ func (s *Staging) checkFetch(err error) {
 		s.end(err)
 	default:
 		if s.endOr(err, claiming); err == nil && s.pinPrior {
-			s.prior = e.directory.Formers(s.request.Uses, s.blocks)
+			s.prior = e.directory.PinPriorReplicas(s.request.Uses, s.blocks)
 		}
 	}
 }
@@ -388,7 +388,7 @@ func (e *Engine) prefetch(job Job, device int, uses []data.Use, rank data.Rank, 
 	case e.Lost()>>device&1 != 0:
 	case d.evicting.Load() > 0: // it would take the room that a task is making for itself
 	case d.memory == data.HostMemory && onHostOnly(e, uses):
-	case !e.directory.Settled(d.memory, uses):
+	case !e.directory.Resident(d.memory, uses):
 		s := e.newStaging(d, uses, forPrefetch)
 		s.rank, s.source = rank, from
 		e.driver.Stage(job, s, nil)

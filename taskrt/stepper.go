@@ -15,7 +15,7 @@ import (
 type Stepper struct {
 	engine  *Engine
 	runners []runner // by slot
-	twins   data.Twins
+	twins   data.ShadowArrays
 	// began has the transfers in flight, while there is a trace.
 	began map[*data.Transfer]time.Duration
 }
@@ -36,7 +36,7 @@ func NewStepper(config Config, driver Driver, found func(real, twin *data.Datum)
 		tr.home.Store(&e.root)
 		twin.BindPrivately((*owner)(e), tr)
 		twin.SetName(real.Name())
-		e.directory.PageTwin(real, twin)
+		e.directory.PageShadow(real, twin)
 		if found != nil {
 			found(real, twin)
 		}

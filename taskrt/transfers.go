@@ -77,7 +77,6 @@ func (l *live) Stage(_ Job, s Staging, done func()) {
 	}
 }
 
-
 // awaitAll waits for transfers whose errors concern only those who asked for them.
 func (e *Engine) awaitAll(transfers []*data.Transfer) {
 	_ = e.transferAll(data.Fetch{Await: transfers})
@@ -122,7 +121,7 @@ func (e *Engine) freeGarbage() {
 
 // transferAll returns when the transfers of a fetch have ended.
 func (e *Engine) transferAll(f data.Fetch) error {
-	start := e.traffic.Add(nil, f, data.Needed)
+	start := e.traffic.Add(nil, f, data.Urgent)
 	for len(start) > 0 && f.Starts(start[0]) {
 		// The caller makes its own copies, which saves two goroutine switches for each.
 		e.launch(start[1:])

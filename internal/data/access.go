@@ -21,8 +21,8 @@ type HostAccess struct {
 	// Streamed is set if Visit may be called once for each chunk of the elements.
 	Streamed bool
 	Visit    Visitor
-	// Passing is set if the elements will not be used again soon.
-	Passing bool
+	// Transient is set if the elements will not be used again soon.
+	Transient bool
 }
 
 // Lend calls visit with v's elements, at a moment when they are valid on the host and no
@@ -152,7 +152,7 @@ func (d *Datum) accessUnbound(ctx context.Context, a HostAccess) error {
 	}
 	var buffer []byte
 	for use := range a.Parts(0) {
-		bounds := use.Room()
+		bounds := use.Extent()
 		bytes := bounds.Size() * d.ElemBytes
 		if err := d.checkBytes(int64(bytes)); err != nil {
 			return err

@@ -24,7 +24,7 @@ type Block struct {
 	moving     int  // the transfers among them
 	wanted     int  // queued tasks that are about to use it
 	superseded bool // a larger block of the same memory contains it
-	passing    bool // it goes as soon as it holds no sole copy
+	transient  bool // it goes as soon as it holds no sole copy
 
 	// A host block of a paged datum allocates its pages on first use.
 	pool     *pagePool
@@ -133,7 +133,7 @@ func (dir *Directory) take(at int, blocks, fresh []*Block) {
 		m.touch(b)
 		b.of.index(b, func(others []*Block, b *Block) []*Block {
 			for _, old := range others {
-				old.superseded = old.superseded || old.Memory == at && !b.passing && b.Box.Contains(old.Box)
+				old.superseded = old.superseded || old.Memory == at && !b.transient && b.Box.Contains(old.Box)
 			}
 			return with(others, b)
 		})
@@ -213,7 +213,7 @@ func chooseBlocks(at int, uses []Use, how fit, blocks []*Block) (fresh []*Block)
 			blocks[i] = placed
 		} else if blocks[i] = c.find(at, need, how == exact); blocks[i] == nil {
 			if how == preallocating && u.Part != nil {
-				need = need.Hull(u.Part.Room)
+				need = need.Hull(u.Part.AllocExtent)
 			}
 			if blocks[i] = c.find(at, need, true); blocks[i] == nil {
 				blocks[i] = &Block{Datum: u.View.Datum, Memory: at, Box: need, of: c}
@@ -229,7 +229,7 @@ func chooseBlocks(at int, uses []Use, how fit, blocks []*Block) (fresh []*Block)
 func sharedExtents(uses []Use) []region.Box {
 	extents := make([]region.Box, len(uses))
 	for i, u := range uses {
-		extents[i] = u.Room()
+		extents[i] = u.Extent()
 	}
 	for grew := true; grew; {
 		grew = false
@@ -340,7 +340,7 @@ func (dir *Directory) collect(b *Block) {
 	case b.newer == nil || b.users > 0 || b.wanted > 0 && b.Memory == HostMemory:
 	case b.valid == 0:
 		dir.discard(b)
-	case (b.superseded || b.passing) && b.redundant():
+	case (b.superseded || b.transient) && b.redundant():
 		dir.drop(b)
 	}
 }

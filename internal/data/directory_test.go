@@ -149,10 +149,10 @@ func TestALinkServesOneTransferAtATimeByPriority(t *testing.T) {
 		fetches = append(fetches, m.Fetch(uses, blocks))
 	}
 	var started []*Transfer
-	for i, rank := range []Rank{9, 5, 3, Leisurely} {
+	for i, rank := range []Rank{9, 5, 3, Background} {
 		started = traffic.Add(started, fetches[i], rank)
 	}
-	started = traffic.Add(started, Fetch{Await: fetches[3].Start}, Needed)
+	started = traffic.Add(started, Fetch{Await: fetches[3].Start}, Urgent)
 	for i, want := range []int{0, 3, 2, 1} {
 		if len(started) != i+1 || started[i] != fetches[want].Start[0] {
 			t.Fatalf("transfer %d of the %d started is not that of fetch %d", i, len(started), want)

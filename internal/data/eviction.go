@@ -56,9 +56,9 @@ func (dir *Directory) want(blocks []*Block, change int) {
 	}
 }
 
-// Settled reports whether the uses are already valid in a memory, so that a prefetch
+// Resident reports whether the uses are already valid in a memory, so that a prefetch
 // has nothing to do. If so, it marks their blocks as ReserveAhead would.
-func (dir *Directory) Settled(at int, uses []Use) bool {
+func (dir *Directory) Resident(at int, uses []Use) bool {
 	dir.mu.Lock()
 	defer dir.mu.Unlock()
 	var scratch [4]*Block

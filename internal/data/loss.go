@@ -8,9 +8,9 @@ import (
 
 // This file tracks which data survives a failed launch or a lost device.
 
-// Stakes returns views of the elements that the uses update in place. A failed task
+// UpdatedInPlace returns views of the elements that the uses update in place. A failed task
 // can be rerun only if their old values still exist.
-func Stakes(uses []Use) (updated []*View) {
+func UpdatedInPlace(uses []Use) (updated []*View) {
 	eachUpdated(uses, func(use int, box region.Box) { updated = append(updated, uses[use].View.Datum.part(box)) })
 	return updated
 }
@@ -31,19 +31,19 @@ func eachUpdated(uses []Use, f func(use int, box region.Box)) {
 	}
 }
 
-// Former is a block in another memory that was valid when a task began to update
+// PriorReplica is a block in another memory that was valid when a task began to update
 // elements in place. It keeps their old values until the task ends.
-type Former struct {
+type PriorReplica struct {
 	*Block
 	Part region.Box
 }
 
 // Use returns the use with which to make the block the valid copy again.
-func (f Former) Use() Use { return Use{View: f.Datum.part(f.Part), Mode: Overwrite} }
+func (f PriorReplica) Use() Use { return Use{View: f.Datum.part(f.Part), Mode: Overwrite} }
 
-// Formers must be called between a task's Fetch and Claim. It pins other replicas of all that
+// PinPriorReplicas must be called between a task's Fetch and Claim. It pins other replicas of all that
 // the task updates in place until Unpin, or returns nil if some element has none.
-func (dir *Directory) Formers(uses []Use, blocks []*Block) (replicas []Former) {
+func (dir *Directory) PinPriorReplicas(uses []Use, blocks []*Block) (replicas []PriorReplica) {
 	dir.mu.Lock()
 	defer dir.mu.Unlock()
 	all := true
@@ -54,9 +54,9 @@ func (dir *Directory) Formers(uses []Use, blocks []*Block) (replicas []Former) {
 		}
 		b.of.pieces.Visit(box, func(p *region.Piece[holders]) {
 			// Under memory pressure the host must remain free to evict.
-			at := slices.IndexFunc(p.Value.valid, func(other *Block) bool { return other != b && (!other.paged() || dir.Spacious()) })
+			at := slices.IndexFunc(p.Value.valid, func(other *Block) bool { return other != b && (!other.paged() || dir.AllFit()) })
 			if all = all && at >= 0; all {
-				replicas = append(replicas, Former{p.Value.valid[at], p.Box.Intersect(box)})
+				replicas = append(replicas, PriorReplica{p.Value.valid[at], p.Box.Intersect(box)})
 			}
 		})
 	})
@@ -69,8 +69,8 @@ func (dir *Directory) Formers(uses []Use, blocks []*Block) (replicas []Former) {
 	return replicas
 }
 
-// Unpin releases the result of Formers.
-func (dir *Directory) Unpin(replicas []Former) {
+// Unpin releases the result of PinPriorReplicas.
+func (dir *Directory) Unpin(replicas []PriorReplica) {
 	dir.mu.Lock()
 	defer dir.mu.Unlock()
 	for _, f := range replicas {
@@ -89,9 +89,9 @@ func readElsewhere(uses []Use, i int) bool {
 	return false
 }
 
-// Disown stops using a lost memory as a source. It remains the holder of its sole
+// MarkLost stops using a lost memory as a source. It remains the holder of its sole
 // copies, so that reading those fails instead of giving stale values.
-func (dir *Directory) Disown(at int) {
+func (dir *Directory) MarkLost(at int) {
 	dir.mu.Lock()
 	defer dir.mu.Unlock()
 	for b := range dir.memories[at].victims(true) {

@@ -101,8 +101,8 @@ func (c *copies) paged() bool { return c != nil && c.home.Memory == Backing }
 // paged reports whether b, which may be nil, is one of the host's blocks of a paged datum.
 func (b *Block) paged() bool { return b != nil && b.Memory == HostMemory && b.of.paged() }
 
-// Spacious reports whether the host could hold all paged data at once.
-func (dir *Directory) Spacious() bool {
+// AllFit reports whether the host could hold all paged data at once.
+func (dir *Directory) AllFit() bool {
 	return dir.host.Limit == 0 || dir.pagedBytes.Load() <= dir.host.Limit
 }
 
@@ -112,13 +112,13 @@ var ErrOverLimit = invalid.Errorf("the host's memory limit is too low")
 // Request asks for the host's blocks for some uses.
 type Request struct {
 	Uses []Use
-	// Passing is set if they will not be used again soon, so that new blocks need not stay.
-	Passing bool
+	// Transient is set if they will not be used again soon, so that new blocks need not stay.
+	Transient bool
 	// Early is set for a prefetch, which leaves alone what other tasks are about to use.
 	Early bool
-	// Parked counts the holders of paged blocks that may be waiting for this request. If
+	// Blocked counts the holders of paged blocks that may be waiting for this request. If
 	// all holders are, the request exceeds the limit rather than deadlock.
-	Parked int
+	Blocked int
 }
 
 // Grant answers a Request. If Blocks is nil, ask again after the transfers of the Fetch
@@ -140,16 +140,16 @@ func (dir *Directory) ReserveOnHost(r Request) (g Grant, err error) {
 		return g, err
 	}
 	m, capacity := dir.memories[HostMemory], limit
-	if !dir.Spacious() {
+	if !dir.AllFit() {
 		capacity = dir.host.capacity()
 	}
 	short := m.used - capacity
 	for _, b := range fresh {
-		b.pool, b.passing, short = &dir.pool, r.Passing && how != whole, short+int64(b.Bytes())
+		b.pool, b.transient, short = &dir.pool, r.Transient && how != whole, short+int64(b.Bytes())
 	}
 	if limit > 0 && len(fresh) > 0 && short > 0 {
 		short, moving := dir.evictFromHost(&g.Fetch, short, blocks, r.Early)
-		if short > 0 && (r.Early || moving || dir.hostHolds > r.Parked) {
+		if short > 0 && (r.Early || moving || dir.hostHolds > r.Blocked) {
 			return Grant{Fetch: g.Fetch}, nil
 		}
 	}
@@ -158,7 +158,7 @@ func (dir *Directory) ReserveOnHost(r Request) (g Grant, err error) {
 	if slices.ContainsFunc(blocks, (*Block).paged) {
 		dir.hostHolds++
 	}
-	if g.Blocks = blocks; len(fresh) > 0 && !dir.Spacious() {
+	if g.Blocks = blocks; len(fresh) > 0 && !dir.AllFit() {
 		dir.writeBehind(&g.Fetch)
 	}
 	return g, nil
@@ -167,7 +167,7 @@ func (dir *Directory) ReserveOnHost(r Request) (g Grant, err error) {
 // chooseOnHost prefers large blocks, which avoid copies between blocks, as long as
 // they leave space for other tasks.
 func (dir *Directory) chooseOnHost(uses []Use, blocks []*Block) (fresh []*Block, how fit, err error) {
-	if dir.Spacious() {
+	if dir.AllFit() {
 		if how = whole; dir.host.Partial {
 			how = preallocating
 		}
@@ -359,7 +359,7 @@ func PlaceWithin(uses, placed []Use) []Use {
 	for i, bounds := range sharedExtents(uses) {
 		for _, outer := range placed {
 			v, b := uses[i].View, outer.View.block
-			if b != nil && b.Datum == v.Datum && outer.Room().Overlaps(bounds) && b.Box.Contains(bounds) {
+			if b != nil && b.Datum == v.Datum && outer.Extent().Overlaps(bounds) && b.Box.Contains(bounds) {
 				if blocks == nil {
 					blocks = make([]*Block, len(uses))
 				}

@@ -11,11 +11,11 @@ import (
 // and of equal ones the oldest.
 type Rank int64
 
-// Needed is the rank of a transfer that keeps a worker or the program waiting.
-const Needed Rank = math.MinInt64
+// Urgent is the rank of a transfer that keeps a worker or the program waiting.
+const Urgent Rank = math.MinInt64
 
-// Leisurely is the rank of one that nobody waits for yet.
-const Leisurely Rank = math.MaxInt64
+// Background is the rank of one that nobody waits for yet.
+const Background Rank = math.MaxInt64
 
 // Traffic decides when transfers start: one at a time from each memory to each
 // other, by rank. Two at once would share the link, and both arrive late. It
@@ -65,7 +65,7 @@ func (tr *Traffic) Add(start []*Transfer, f Fetch, rank Rank) []*Transfer {
 	for _, t := range f.Start {
 		tr.issued++
 		if t.queueEntry.number, t.queueEntry.rank = tr.issued, rank; t.queueEntry.needed {
-			t.queueEntry.rank = Needed
+			t.queueEntry.rank = Urgent
 		}
 		if first := t.After; first != nil && !first.queueEntry.done {
 			first.queueEntry.followers = append(first.queueEntry.followers, t)
@@ -81,7 +81,7 @@ func (tr *Traffic) promote(t *Transfer, rank Rank) {
 	for ; t != nil; t = t.After {
 		switch k := &t.queueEntry; {
 		case k.number == 0:
-			k.needed = k.needed || rank == Needed
+			k.needed = k.needed || rank == Urgent
 		case rank < k.rank:
 			if k.rank = rank; k.place > 0 {
 				heap.Fix(&tr.linkOf(t).waiting, k.place-1)

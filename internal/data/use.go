@@ -109,10 +109,10 @@ func Borrows(uses []Use) bool {
 // Part is what some of a call's work-items do with an array.
 type Part struct {
 	Regions []Region // disjoint
-	// Room, if not empty, is the box that later tasks will need in the same memory.
+	// AllocExtent, if not empty, is the box that later tasks will need in the same memory.
 	// Allocating it at once avoids a move to a larger buffer.
-	Room     region.Box
-	Operator *Operator
+	AllocExtent region.Box
+	Operator    *Operator
 }
 
 // Region is a box of a datum and what is done with it.
@@ -209,8 +209,8 @@ func (u *Use) copies() *copies {
 	return u.View.Datum.Binding().copies.Load()
 }
 
-// Room returns the box that a device must hold in one buffer for u.
-func (u Use) Room() region.Box {
+// Extent returns the box that a device must hold in one buffer for u.
+func (u Use) Extent() region.Box {
 	hull := u.View.Box
 	if u.narrowed() {
 		hull = region.Box{}
@@ -218,7 +218,7 @@ func (u Use) Room() region.Box {
 			hull = hull.Hull(r.Box)
 		}
 	}
-	return u.View.Room(hull)
+	return u.View.Extent(hull)
 }
 
 // Conflicts reports whether one of u and w writes an element that the other touches.

@@ -240,9 +240,9 @@ func (v *View) shift(part region.Box) region.Box {
 	return b
 }
 
-// Room returns the smallest box that a memory must hold, packed, for the view
+// Extent returns the smallest box that a memory must hold, packed, for the view
 // to reach the elements in b by strides.
-func (v *View) Room(b region.Box) region.Box {
+func (v *View) Extent(b region.Box) region.Box {
 	if v.reshaped && !b.Empty() {
 		return v.Datum.Box().With(0, b.Lo[0], b.Hi[0])
 	}

@@ -314,7 +314,7 @@ func (l *Lowering) keepTogether(pieces []partition.Piece, share []data.Use) {
 		extent := l.Cluster.HostExtent(u)
 		for _, p := range pieces {
 			if part := p.Uses[i].Part; part != nil && p.Allowed == partition.CPUOnly {
-				part.Room = extent
+				part.AllocExtent = extent
 			}
 		}
 	}

@@ -206,7 +206,7 @@ func (p *foreignParts) Use(param int, part region.Box) data.Use {
 		u.View = p.flat[param]
 	} else if u.Mode != data.Reduce && v.Rank > 1 && !u.Empty() {
 		rows, _ := v.Locate(region.Whole(v.Shape))
-		u.Part.Room = rows.Hull().With(0, u.Room().Lo[0], u.Room().Hi[0])
+		u.Part.AllocExtent = rows.Hull().With(0, u.Extent().Lo[0], u.Extent().Hi[0])
 	}
 	return u
 }

@@ -101,7 +101,7 @@ func (c *Call) order(use func(param int, items region.Box) data.Use) []int {
 				continue
 			}
 			low, high := use(i, c.Over.With(axis, 0, cut)), use(i, c.Over.With(axis, cut, c.Over.Hi[axis]))
-			for _, extent := range []region.Box{low.Room(), high.Room()} {
+			for _, extent := range []region.Box{low.Extent(), high.Extent()} {
 				// By rows, for a cut across them makes each copy many short ones.
 				costs[axis] += float64(extent.Shape()[0] * region.Strides(d.View.Datum.Shape)[0] * d.View.Datum.ElemBytes)
 			}

@@ -195,10 +195,10 @@ func (m *Map[T]) Merge() {
 	m.limit = max(minLimit, 2*m.pieces)
 }
 
-// Regret tells the map that a piece which it merged away was wanted again, so
+// DeferMerge tells the map that a piece which it merged away was wanted again, so
 // that it puts off the next merge. A working set of any size then settles with
 // its pieces in place, while boxes that are used once do not pile up.
-func (m *Map[T]) Regret() { m.limit += 2 }
+func (m *Map[T]) DeferMerge() { m.limit += 2 }
 
 func (m *Map[T]) merge(spans []span[T], d int) []span[T] {
 	if len(spans) > 0 && spans[0].group {

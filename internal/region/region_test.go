@@ -171,7 +171,7 @@ func TestMapSettlesOnAWorkingSet(t *testing.T) {
 		for i := range tiles {
 			if box := line.With(0, i, i+1); kept[i] == nil || kept[i].Box != box {
 				if misses++; kept[i] != nil {
-					m.Regret()
+					m.DeferMerge()
 				}
 				kept[i] = m.Isolate(nil, box)[0]
 				m.Tidy()

@@ -74,7 +74,7 @@ func (c *liveCluster) Ranks() int                              { return c.node.R
 func (c *liveCluster) Serves(rank int) bool                    { return rank == c.node.Rank() }
 func (c *liveCluster) ChosenOwners(uses []data.Use) (int, int) { return c.node.ChosenOwners(uses) }
 func (c *liveCluster) EndWork() error                          { return c.turn.End(c.ctx) }
-func (c *liveCluster) HostExtent(share data.Use) region.Box    { return c.node.Room(share) }
+func (c *liveCluster) HostExtent(share data.Use) region.Box    { return c.node.HostExtent(share) }
 func (c *liveCluster) Timed(b *program.Bound) bool             { return c.node.Timed(b) }
 
 func (c *liveCluster) BeginWhole(name string, arguments uint64, uses []data.Use, rank int) (int, error) {

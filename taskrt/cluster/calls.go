@@ -113,23 +113,23 @@ func (n *Node) inRoom(d *data.Datum, box region.Box) bool {
 	return n.ledger.record(d).room.Contains(box)
 }
 
-// Room returns the box in which the host should keep a use by this rank's part of a call. It
+// HostExtent returns the box in which the host should keep a use by this rank's part of a call. It
 // has a margin, and stays the same while it can, so that a cut can move with no new memory.
-func (n *Node) Room(u data.Use) region.Box {
+func (n *Node) HostExtent(u data.Use) region.Box {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.room(u)
 }
 
 func (n *Node) room(u data.Use) region.Box {
-	r, needed := n.ledger.record(u.View.Datum), u.Room()
+	r, needed := n.ledger.record(u.View.Datum), u.Extent()
 	if !r.room.Contains(needed) {
 		r.room = needed
 		for d, length := range needed.Shape() {
 			r.room = r.room.With(d, max(0, needed.Lo[d]-length/8-1), min(r.datum.Shape[d], needed.Hi[d]+length/8+1))
 		}
 	}
-	return u.View.Room(r.room)
+	return u.View.Extent(r.room)
 }
 
 // ShareTime has every rank tell all the seconds that busy returns, once a task of its own has

@@ -97,7 +97,7 @@ func (n *Node) accessOn(ctx context.Context, on int, a data.HostAccess, here fun
 	switch {
 	case on != All:
 		name, who = "an access on one rank", private
-		if moves = n.ledger.Plan(Share{on, uses}); a.Passing {
+		if moves = n.ledger.Plan(Share{on, uses}); a.Transient {
 			moves = n.ledger.dropReceived(moves)
 		}
 	case a.Mode == data.Read:
@@ -135,7 +135,7 @@ func (n *Node) stream(ctx context.Context, a data.HostAccess, here func(data.Hos
 			}
 			return nil
 		}}
-		stretch.Passing = part.View != a.View
+		stretch.Transient = part.View != a.View
 		if err := n.Access(ctx, stretch, here); err != nil {
 			return err
 		}

@@ -98,7 +98,7 @@ func (w *warming) load(uses []data.Use, rank int) error {
 			read.Regions = append(read.Regions, data.Region{Box: box})
 		}
 		if rank != All {
-			read.Room = w.room(u)
+			read.AllocExtent = w.room(u)
 		}
 		w.touch(data.Use{View: u.View, Part: read})
 	}

@@ -2,9 +2,9 @@ package data
 
 import "github.com/tandemrt/tandem/internal/region"
 
-// Resupply overwrites an unused array lazily: its elements are read from source on demand.
+// OverwriteLazily overwrites an unused array lazily: its elements are read from source on demand.
 // It returns false, and does nothing, unless v is the whole of such an array.
-func (v *View) Resupply(source Source) (done bool) {
+func (v *View) OverwriteLazily(source Source) (done bool) {
 	d := v.Datum
 	s := d.store.Load()
 	switch {

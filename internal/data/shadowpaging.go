@@ -1,15 +1,15 @@
 package data
 
-// PageTwin subjects a newly bound shadow to the directory's limit, as Bind does for a real array.
+// PageShadow subjects a newly bound shadow to the directory's limit, as Bind does for a real array.
 // The shadow starts in the host's memory if all arrays so far fit there, and otherwise on the disk.
-func (dir *Directory) PageTwin(real, shadow *Datum) {
+func (dir *Directory) PageShadow(real, shadow *Datum) {
 	if dir.host.Limit == 0 || real.Borrowed {
 		return
 	}
 	b := shadow.Binding()
 	dir.admit(b)
 	c := b.copies.Load()
-	if !c.paged() || !dir.Spacious() {
+	if !c.paged() || !dir.AllFit() {
 		return
 	}
 	dir.mu.Lock()

@@ -2,10 +2,10 @@ package data
 
 import "github.com/tandemrt/tandem/internal/region"
 
-// Twins maps arrays to shadow arrays of the same shapes that have no storage, so that a
+// ShadowArrays maps arrays to shadow arrays of the same shapes that have no storage, so that a
 // simulation can order and move them while the real ones are in use.
 // It is not safe for concurrent use.
-type Twins struct {
+type ShadowArrays struct {
 	// Adopt binds a new shadow, and may say where its elements are.
 	Adopt func(real, shadow *Datum)
 
@@ -26,7 +26,7 @@ type shadowKey struct {
 const maxShadowViews = 1 << 17
 
 // Use returns u, on the shadow of its array.
-func (t *Twins) Use(u Use) Use {
+func (t *ShadowArrays) Use(u Use) Use {
 	if u.Mode == Scratch {
 		return u
 	}
@@ -43,7 +43,7 @@ func (t *Twins) Use(u Use) Use {
 	return u
 }
 
-func (t *Twins) datum(d *Datum) *Datum {
+func (t *ShadowArrays) datum(d *Datum) *Datum {
 	shadow := t.data[d]
 	if shadow == nil {
 		if t.data == nil {
@@ -63,9 +63,9 @@ func (dir *Directory) Assume(d *Datum, at int, valid region.Set, sole bool) {
 	dense := hull.Size() <= 2*valid.Size()
 	for _, box := range valid {
 		use := d.Whole(Read)
-		use.Part = &Part{Regions: []Region{{box, Read}}, Room: box}
+		use.Part = &Part{Regions: []Region{{box, Read}}, AllocExtent: box}
 		if dense {
-			use.Part.Room = hull
+			use.Part.AllocExtent = hull
 		}
 		uses := []Use{use}
 		blocks, err := dir.Reserve(at, uses)
