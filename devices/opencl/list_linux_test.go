@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -31,6 +32,9 @@ func poclLibrary(t *testing.T) string {
 	name, err := os.ReadFile("/etc/OpenCL/vendors/pocl.icd")
 	if err != nil {
 		testenv.Missing(t, "this test needs PoCL (apt install pocl-opencl-icd)")
+	}
+	if _, err := exec.LookPath("ld"); err != nil {
+		testenv.Missing(t, "PoCL needs ld (apt install binutils)")
 	}
 	return strings.TrimSpace(string(name))
 }

@@ -10,7 +10,10 @@ func Gonum[T Float]() Routines[T] {
 	var g gonum.Implementation
 	return Pick[any](Is64[T](),
 		&inGo[float64]{g.Dgemm, g.Dsyrk, g.Dtrsm, g.Dgemv, g.Dger, g.Daxpy, g.Ddot},
-		&inGo[float32]{g.Sgemm, g.Ssyrk, g.Strsm, g.Sgemv, g.Sger, g.Saxpy, g.Sdot},
+		&inGo[float32]{g.Sgemm, g.Ssyrk, g.Strsm, g.Sgemv, g.Sger, g.Saxpy, func(n int, x []float32, incX int, y []float32, incY int) float32 {
+			// Without assembly, as on arm64, Sdot has one float32 accumulator, and loses digits.
+			return float32(g.Dsdot(n, x, incX, y, incY))
+		}},
 	).(Routines[T])
 }
 
