@@ -65,7 +65,7 @@ func (r *Random) NormFloat64() float64 { return normal(r.Float64(), r.Float64(),
 func normal[T float32 | float64](u, v T, terms int) T {
 	angle, sine := (v-0.5)*math.Pi, T(1)
 	for k := terms; k > 0; k-- {
-		sine = 1 - sine*(angle*angle*(1/T(2*k*(2*k+1))))
+		sine = 1 - T(sine*(angle*angle*(1/T(2*k*(2*k+1))))) // the conversion keeps Go from fusing
 	}
 	return T(math.Sqrt(float64(-2*T(math.Log(float64(1-u)))))) * (sine * angle)
 }
