@@ -99,13 +99,28 @@ func (rt *Runtime) awaitBuilds(ctx context.Context, b *program.Bound, s program.
 	return nil
 }
 
-// awaitOutline is awaitBuilds for the calls of a program.
+// awaitCodelet returns when a codelet's kernels are built and its links are timed. Its error is only that of ctx.
+func (rt *Runtime) awaitCodelet(ctx context.Context, t *Task) error {
+	if _, v := t.codelet.known(rt); v != nil || ctx.Err() != nil { // the engine withdraws a cancelled task
+		return nil
+	}
+	return rt.awaitTiming(ctx, func() error {
+		_, _ = t.codelet.on(rt, t.args) // whoever needs the variant gets its error
+		return nil
+	})
+}
+
+// awaitOutline is awaitBuilds and awaitCodelet for the items of a program.
 func (rt *Runtime) awaitOutline(ctx context.Context, o *program.Outline) error {
 	for _, item := range o.Items {
+		var err error
 		if c, ok := item.Node.(*program.Call); ok && !c.Over.Empty() {
-			if err := rt.awaitBuilds(ctx, c.Bind(rt.machine.Serial), item.Settings); err != nil {
-				return err
-			}
+			err = rt.awaitBuilds(ctx, c.Bind(rt.machine.Serial), item.Settings)
+		} else if t, ok := item.Node.(*Task); ok {
+			err = rt.awaitCodelet(ctx, t)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

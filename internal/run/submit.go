@@ -161,6 +161,9 @@ func (s *submitter) task(call *Task, layout *partition.Layout, set *lower.Settin
 	if err != nil {
 		return nil, err
 	}
+	if err := s.rt.awaitCodelet(s.ctx, call); err != nil {
+		return nil, err
+	}
 	job, err := s.rt.jobFor(call, set.On(), layout, set.Workers, s.accounts)
 	if err != nil {
 		return nil, err

@@ -37,26 +37,28 @@ type method struct {
 	timings *profile.Timings
 }
 
+// known returns the codelet's variants, and the one for a runtime or nil.
+func (c *Codelet) known(rt *Runtime) (all []*variant, found *variant) {
+	if list := c.variants.Load(); list != nil {
+		all = *list
+	}
+	for _, v := range all {
+		if v.rt == rt {
+			return all, v
+		}
+	}
+	return all, nil
+}
+
 // on returns the codelet's variant for a runtime. The arguments are those of the
 // first call, and serve only to find the kernels that it uses.
 func (c *Codelet) on(rt *Runtime, args unsafe.Pointer) (*variant, error) {
-	known := func() (all []*variant, found *variant) {
-		if list := c.variants.Load(); list != nil {
-			all = *list
-		}
-		for _, v := range all {
-			if v.rt == rt {
-				return all, v
-			}
-		}
-		return all, nil
-	}
-	if _, v := known(); v != nil {
+	if _, v := c.known(rt); v != nil {
 		return v, nil
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	all, v := known()
+	all, v := c.known(rt)
 	if v != nil {
 		return v, nil
 	}

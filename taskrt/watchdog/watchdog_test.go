@@ -72,6 +72,16 @@ func TestADeviceThatHangsWhileProfilingHoldsUpNobody(t *testing.T) {
 	}
 }
 
+func TestACodeletDoesNotWaitForAHungBuild(t *testing.T) {
+	var armed atomic.Bool
+	armed.Store(true)
+	rt, ctx, release := hanging(t, devicetest.Build, &armed)
+	defer release()
+	count := tandem.NewCodelet("count", func(context.Context, InOut) error { return nil }).WithKernels("kernels", func(a InOut) tandem.Step { return k.Count(a.Array()) })
+	WantError(t, rt.Run(ctx, count.Call(tandem.Write(array.New[int32](8)))), "canceled")
+	Must(t, rt.Close())
+}
+
 func TestCloseReturnsThoughALaunchHangs(t *testing.T) {
 	var armed atomic.Bool
 	rt, ctx, release := hanging(t, devicetest.Run, &armed)
