@@ -35,7 +35,6 @@ func TestAMisspeltKindIsAnError(t *testing.T) {
 	WantError(t, rt.Close(), `unknown kind of task "neverMadeAtAll"`)
 }
 
-
 func TestACallOnOneWorkerSaysSoOnce(t *testing.T) {
 	rt := Open(t, Compiled(t)...)
 	for n := 8; n < 11; n++ {
