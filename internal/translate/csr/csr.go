@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tandemrt/tandem/internal/translate/affine"
 	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
@@ -60,7 +61,7 @@ type loopVar struct {
 type invariant struct {
 	loopVar
 	trend  trend
-	before form
+	before affine.Form
 }
 
 type prover struct {
@@ -70,16 +71,16 @@ type prover struct {
 
 	// The rest belongs to one pass, whose result counts only if it refutes no guess.
 	refuted               bool
-	symbols               int
-	item, row, start, end form
+	symbols               affine.Symbol
+	item, row, start, end affine.Form
 	invariants            []invariant
 }
 
 // state holds what is true wherever execution reaches some point. A nil state is a point
 // that it never reaches.
 type state struct {
-	vars map[*ir.Var]form
-	facts
+	vars  map[*ir.Var]affine.Form
+	facts affine.Inequalities
 }
 
 // without returns a copy of s that knows nothing of what some statements assign.
@@ -93,13 +94,13 @@ func (s *state) without(list ...ir.Stmt) *state {
 
 func (p *prover) run(k *ir.Kernel) {
 	p.refuted, p.symbols = false, 0
-	s := &state{vars: map[*ir.Var]form{}}
+	s := &state{vars: map[*ir.Var]affine.Form{}}
 	p.item = p.between(s, constant(0), constant(p.Items-1))
 	if p.row = p.item; p.Height > 1 {
 		p.row = p.between(s, constant(0), p.item)
 	}
 	p.end = p.between(s, constant(p.MinEntries), constant(p.Entries))
-	p.start = p.between(s, constant(0), p.end.add(-p.MinEntries))
+	p.start = p.between(s, constant(0), p.sum(p.end, -1, constant(p.MinEntries)))
 	s.vars[k.Indices[0]] = p.item
 	for i, param := range k.Params {
 		if p.own[i] = p.Args[i].PerEntry > 0; param.Rank == 0 && param.T.IsInteger() {
@@ -109,16 +110,26 @@ func (p *prover) run(k *ir.Kernel) {
 	p.list(s, k.Body)
 }
 
+func constant(v int) affine.Form { return affine.Constant(int64(v)) }
+
 // fresh returns an integer of which nothing is known.
-func (p *prover) fresh() form {
+func (p *prover) fresh() affine.Form {
 	p.symbols++
-	return append(make(form, p.symbols), 1)
+	return affine.FormOf(p.symbols)
 }
 
-func (p *prover) between(s *state, low, high form) form {
+func (p *prover) between(s *state, low, high affine.Form) affine.Form {
 	x := p.fresh()
-	s.facts = s.and(x.minus(low), high.minus(x))
+	s.facts = s.facts.With(low, 0, x).With(x, 0, high)
 	return x
+}
+
+// sum returns x + scale*y, of which nothing is known if its numbers are too large.
+func (p *prover) sum(x affine.Form, scale int64, y affine.Form) affine.Form {
+	if sum, ok := x.Plus(scale, y); ok {
+		return sum
+	}
+	return p.fresh()
 }
 
 // list interprets statements. It consumes s and returns the state at their end.
@@ -167,53 +178,53 @@ func (p *prover) stmt(s *state, stmt ir.Stmt) *state {
 }
 
 // access judges a use of an element, and returns what the element holds.
-func (p *prover) access(s *state, e *ir.Element) form {
+func (p *prover) access(s *state, e *ir.Element) affine.Form {
 	if e.Array.Local() {
 		return p.fresh()
 	}
 	at := e.Array.Position
-	switch per := float64(p.Args[at].PerEntry); {
+	switch per := int64(p.Args[at].PerEntry); {
 	case per > 0:
 		index := p.integer(s, e.Index[0])
-		p.own[at] = p.own[at] && s.ordered(p.start.times(per), index) && s.ordered(index.add(1), p.end.times(per))
+		p.own[at] = p.own[at] && s.ordered(p.sum(affine.Form{}, per, p.start), index) && s.ordered(index, p.sum(constant(-1), per, p.end))
 	case p.Args[at].RowPtr && len(e.Path) == 0:
-		if index := p.integer(s, e.Index[0]); slices.Equal(index, p.row) {
+		if index := p.integer(s, e.Index[0]); index.Equal(p.row) {
 			return p.start
-		} else if slices.Equal(index, p.row.add(1)) {
+		} else if index.Equal(p.sum(p.row, 1, constant(1))) {
 			return p.end
 		}
 	}
 	return p.fresh()
 }
 
-func (p *prover) assign(s *state, v *ir.Var, value form) {
+func (p *prover) assign(s *state, v *ir.Var, value affine.Form) {
 	if v == nil || !v.T.IsInteger() {
 		return
 	}
 	s.vars[v] = value
 	for _, in := range p.invariants {
-		if in.v == v && !s.ordered(constant(0), in.trend.advance(in.before, value)) {
+		if in.v == v && !s.ordered(in.trend.sorted(in.before, value)) {
 			p.trends[in.loopVar], p.refuted = in.trend+1, true
 		}
 	}
 }
 
-// advance returns how far a value has gone in the direction of the trend.
-func (t trend) advance(from, to form) form {
+// sorted returns an earlier and a later value, the one first that the trend says is lower.
+func (t trend) sorted(earlier, later affine.Form) (low, high affine.Form) {
 	if t == falls {
-		return from.minus(to)
+		return later, earlier
 	}
-	return to.minus(from)
+	return earlier, later
 }
 
 func (p *prover) loop(s *state, loop *ir.Loop) {
 	body, outer := s.without(loop), len(p.invariants)
 	for _, v := range ir.Assigned(loop.Body).Sorted() {
-		key := loopVar{loop, v}
-		if before, t := s.vars[v], p.trends[key]; before != nil && t != varies {
+		t := p.trends[loopVar{loop, v}]
+		if before, known := s.vars[v]; known && t != varies {
 			body.vars[v] = p.fresh()
-			body.facts = body.and(t.advance(before, body.vars[v]))
-			p.invariants = append(p.invariants, invariant{key, t, before})
+			body.order(t.sorted(before, body.vars[v]))
+			p.invariants = append(p.invariants, invariant{loopVar{loop, v}, t, before})
 		}
 	}
 	p.list(body, loop.Body)
@@ -222,13 +233,13 @@ func (p *prover) loop(s *state, loop *ir.Loop) {
 
 func (p *prover) count(s *state, c *ir.Count) {
 	from, limit, step := p.integer(s, c.From), p.integer(s, c.Limit), p.integer(s, c.Step)
-	t, beyond := rises, limit.plus(1, step)
+	t, beyond := rises, p.sum(limit, 1, step)
 	if c.Down() {
-		t, beyond = falls, limit.minus(step)
+		t, beyond = falls, p.sum(limit, -1, step)
 	}
 	body, counter := s.without(c), p.fresh()
-	if c.Strict() && slices.Equal(step, constant(1)) || s.ordered(constant(0), step) && s.fits(beyond, c.Var.T) {
-		body.facts = body.and(t.advance(from, counter))
+	if c.Strict() && step.Equal(constant(1)) || s.ordered(constant(0), step) && s.fits(beyond, c.Var.T) {
+		body.order(t.sorted(from, counter))
 	}
 	p.assign(body, c.Var, counter)
 	body.compare(c.Op, counter, limit)
@@ -258,37 +269,41 @@ func (p *prover) assume(s *state, cond ir.Expr, truth bool) *state {
 	return s
 }
 
+func (s *state) order(low, high affine.Form)        { s.facts = s.facts.With(low, 0, high) }
+func (s *state) ordered(low, high affine.Form) bool { return s.facts.Imply(low, high) }
+
 // compare records that x op y.
-func (s *state) compare(op token.Token, x, y form) {
+func (s *state) compare(op token.Token, x, y affine.Form) {
 	switch {
 	case op == token.LSS, op == token.NEQ && s.ordered(x, y):
-		s.facts = s.and(y.minus(x).add(-1))
+		s.facts = s.facts.With(x, 1, y)
 	case op == token.GTR, op == token.NEQ && s.ordered(y, x):
-		s.facts = s.and(x.minus(y).add(-1))
+		s.facts = s.facts.With(y, 1, x)
 	case op == token.LEQ:
-		s.facts = s.and(y.minus(x))
+		s.order(x, y)
 	case op == token.GEQ:
-		s.facts = s.and(x.minus(y))
+		s.order(y, x)
 	}
 }
 
 // fits reports whether a value is one of a type, so that computing it does not wrap.
-func (s *state) fits(f form, t ir.Type) bool {
+func (s *state) fits(f affine.Form, t ir.Type) bool {
 	low, high := t.Limits()
-	return s.ordered(form{max(float64(low), -maxNumber/2)}, f) && s.ordered(f, form{min(float64(high), maxNumber/2)})
+	const limit = affine.Inf / 2 // which leaves room for the difference
+	return s.ordered(affine.Constant(max(low, -limit)), f) && s.ordered(f, affine.Constant(int64(min(high, limit))))
 }
 
 // integer returns a form that equals e.
-func (p *prover) integer(s *state, e ir.Expr) form {
-	var f form
+func (p *prover) integer(s *state, e ir.Expr) affine.Form {
+	f := p.fresh()
 	switch e := e.(type) {
 	case *ir.Var:
-		if s.vars[e] == nil {
-			s.vars[e] = p.fresh()
+		if _, known := s.vars[e]; !known {
+			s.vars[e] = f
 		}
 		return s.vars[e]
 	case *ir.Const:
-		f = form{float64(int64(ir.Wrap(e.T, e.Bits).Bits))}
+		f = affine.Constant(int64(ir.Wrap(e.T, e.Bits).Bits))
 	case *ir.Convert:
 		if from := e.X.Type(); from.IsSigned() && e.T.IsSigned() && from.Bits() <= e.T.Bits() {
 			return p.integer(s, e.X)
@@ -298,27 +313,27 @@ func (p *prover) integer(s *state, e ir.Expr) form {
 	case *ir.Binary:
 		f = p.arithmetic(s, e.Op, p.integer(s, e.X), p.integer(s, e.Y))
 	}
-	if f == nil || !s.fits(f, e.Type()) {
+	if !s.fits(f, e.Type()) {
 		return p.fresh()
 	}
 	return f
 }
 
-// arithmetic returns x op y, or nil if that has no form.
-func (p *prover) arithmetic(s *state, op token.Token, x, y form) form {
+// arithmetic returns x op y over the true integers.
+func (p *prover) arithmetic(s *state, op token.Token, x, y affine.Form) affine.Form {
 	switch {
 	case op == token.ADD:
-		return x.plus(1, y)
+		return p.sum(x, 1, y)
 	case op == token.SUB:
-		return x.minus(y)
-	case op == token.MUL && len(x) == 1:
-		return y.times(x[0])
-	case op == token.MUL && len(y) == 1:
-		return x.times(y[0])
-	case op == token.QUO && slices.Equal(x, p.item) && slices.Equal(y, constant(p.Height)):
+		return p.sum(x, -1, y)
+	case op == token.MUL && len(x.Terms) == 0:
+		return p.sum(affine.Form{}, x.Constant, y)
+	case op == token.MUL && len(y.Terms) == 0:
+		return p.sum(affine.Form{}, y.Constant, x)
+	case op == token.QUO && x.Equal(p.item) && y.Equal(constant(p.Height)):
 		return p.row
-	case op == token.REM && len(y) == 1 && y[0] > 0 && s.ordered(constant(0), x):
-		return p.between(s, constant(0), y.add(-1))
+	case op == token.REM && len(y.Terms) == 0 && y.Constant > 0 && s.ordered(constant(0), x):
+		return p.between(s, constant(0), affine.Constant(y.Constant-1))
 	}
-	return nil
+	return p.fresh()
 }
