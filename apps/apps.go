@@ -48,9 +48,13 @@ type Options struct {
 // App is a program with its arrays filled. It is for one goroutine, and one run
 // at a time; a second run starts from the values that the first left.
 type App struct {
-	file    *appfile.App
-	path    string
-	source  bundle.App // with only a File, if the app is not bundled
+	file *appfile.App
+	path string
+	text []byte // of the app file
+	// These are zero unless the app is bundled.
+	bundled bundle.App
+	folder  fs.FS
+
 	options Options
 	filled  bool
 	// inexactDivision is set if CheckDevices has seen a device without ExactFloat32.
@@ -77,10 +81,13 @@ func Load(ctx context.Context, nameOrPath string, options Options) (*App, error)
 	return a, nil
 }
 
-func (a *App) find(name string) error {
+func (a *App) find(name string) (err error) {
 	if app, ok := bundle.All[name]; ok {
-		a.path, a.source = name+"/app.yaml", app
-		return nil
+		a.path, a.bundled = name+"/app.yaml", app
+		if a.folder, err = fs.Sub(bundledFiles, name); err == nil {
+			a.text, err = bundledFiles.ReadFile(a.path)
+		}
+		return err
 	}
 	a.path = name
 	info, err := os.Stat(name)
@@ -91,23 +98,23 @@ func (a *App) find(name string) error {
 	if err == nil && info.IsDir() {
 		a.path = filepath.Join(name, "app.yaml")
 	}
-	a.source.File, err = appfile.Read(a.path)
+	a.text, err = appfile.Read(a.path)
 	return err
 }
 
 // load leaves a lazy app's arrays until a part is needed, as a rank needs only some.
 func (a *App) load(ctx context.Context, lazy bool) (*appfile.App, error) {
-	return appfile.Load(ctx, a.path, a.source.File, a.fileOptions(lazy))
+	return appfile.Load(ctx, a.path, a.text, a.fileOptions(lazy))
 }
 
 func (a *App) fileOptions(lazy bool) appfile.Options {
-	options := appfile.Options{Set: a.options.Set, Seed: a.options.Seed, ShapesOnly: a.options.ShapesOnly, Kernels: a.source.Kernels, Sources: a.source.Sources}
+	options := appfile.Options{Set: a.options.Set, Seed: a.options.Seed, ShapesOnly: a.options.ShapesOnly, Kernels: a.bundled.Kernels, Sources: a.folder}
 	options.Lazy, options.Unfilled = lazy, !a.filled
 	if lazy {
 		options.Neighbours, options.Ranks = mpi.Neighbours()
 	}
-	if a.source.Routines != nil {
-		options.Routines = a.source.Routines()
+	if a.bundled.Routines != nil {
+		options.Routines = a.bundled.Routines()
 	}
 	return options
 }

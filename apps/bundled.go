@@ -1,7 +1,9 @@
 package apps
 
-// Each adds itself to bundle.All.
 import (
+	"embed"
+
+	// Each adds itself to bundle.All.
 	_ "github.com/tandemrt/tandem/apps/bfs"
 	_ "github.com/tandemrt/tandem/apps/blackscholes"
 	_ "github.com/tandemrt/tandem/apps/cg"
@@ -25,3 +27,6 @@ import (
 	_ "github.com/tandemrt/tandem/apps/stream"
 	_ "github.com/tandemrt/tandem/apps/taskstencil"
 )
+
+//go:embed */app.yaml */*.cl */*.h
+var bundledFiles embed.FS

@@ -22,7 +22,7 @@ import (
 func (a *App) describe(ctx context.Context) error {
 	a.facts = []cluster.Fact{
 		{What: "the app", Is: a.Name()},
-		{What: "the app file", Is: appfile.TextDigest(a.source.File)},
+		{What: "the app file", Is: appfile.TextDigest(a.text)},
 		{What: "the seed", Is: fmt.Sprint(a.options.Seed)},
 	}
 	for _, setting := range a.file.Settings() {

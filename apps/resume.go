@@ -40,7 +40,7 @@ func (a *App) Resume(ctx context.Context, path string, every time.Duration) (fil
 
 // job tells the app, its settings and its matrices from others.
 func (a *App) job() string {
-	text := sha256.Sum256([]byte(yamlfile.Normalize(a.source.File)))
+	text := sha256.Sum256([]byte(yamlfile.Normalize(a.text)))
 	job := fmt.Sprintf("app file %.6x, seed %d, %s", text[:], a.options.Seed, strings.Join(a.file.Settings(), " "))
 	return strings.Join(append([]string{job}, a.file.Structures()...), ", ")
 }

@@ -68,7 +68,7 @@ func (a *App) CheckReplaceable(path string) error {
 }
 
 func (a *App) checkReplaceable(path, output string) error {
-	if bundled := a.source.Check != nil; !bundled && safefile.Same(path, a.path) {
+	if a.folder == nil && safefile.Same(path, a.path) {
 		return fmt.Errorf("would replace the app file %s", a.path)
 	}
 	return a.file.CheckReplaceable(path, output)

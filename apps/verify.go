@@ -54,10 +54,10 @@ func (a *App) Verify(ctx context.Context, options ...tandem.Option) (Verdict, er
 }
 
 func (a *App) verify(ctx context.Context, options []tandem.Option) (Verdict, error) {
-	if a.source.Check == nil {
+	if a.bundled.Check == nil {
 		return a.verifySerially(ctx, options)
 	}
-	tolerance, err := a.source.Check(ctx, bundle.Run{Params: a.file.Params(), Inputs: inputs{a}, Outputs: a.Outputs()})
+	tolerance, err := a.bundled.Check(ctx, bundle.Run{Params: a.file.Params(), Inputs: inputs{a}, Outputs: a.Outputs()})
 	if err != nil {
 		return Verdict{}, fmt.Errorf("verification failed: %w", err)
 	}
@@ -152,7 +152,7 @@ func (r *referenceRuns) run(ctx context.Context, seed uint64) (*appfile.App, *ap
 	if present := rt.Devices(); len(present) > 1 {
 		loading.Reference.Accelerator = present[1].ID
 	}
-	fresh, err := appfile.Load(ctx, r.app.path, r.app.source.File, loading)
+	fresh, err := appfile.Load(ctx, r.app.path, r.app.text, loading)
 	if err != nil {
 		return nil, nil, errors.Join(err, rt.Close())
 	}

@@ -1,17 +1,10 @@
 // Package matmul is the bundled app that multiplies two dense matrices.
 package matmul
 
-import (
-	_ "embed" // for app.yaml
-
-	"github.com/tandemrt/tandem/apps/internal/bundle"
-)
+import "github.com/tandemrt/tandem/apps/internal/bundle"
 
 //go:generate go tool tandem gen
 
-//go:embed app.yaml
-var file []byte
-
 func init() {
-	bundle.All["matmul"] = bundle.App{File: file, Kernels: tandemKernels, Check: check}
+	bundle.All["matmul"] = bundle.App{Kernels: tandemKernels, Check: check}
 }

@@ -5,7 +5,6 @@ package bundle
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"math"
 
 	"github.com/tandemrt/tandem"
@@ -13,12 +12,9 @@ import (
 	"github.com/tandemrt/tandem/internal/appfile"
 )
 
-// App is an app that is compiled into the program.
+// App is the Go code of an app that is compiled into the program.
 type App struct {
-	File    []byte // the text of app.yaml
 	Kernels []*tandem.Kernel
-	// Sources holds the files of OpenCL C that app.yaml names.
-	Sources fs.FS
 	// Routines, if not nil, returns the steps written in Go that the file calls.
 	Routines func() []appfile.Routine
 	// Check holds a run against a reference that shares no code with the
