@@ -90,10 +90,7 @@ func rolesOf(k *ir.Kernel, v *ir.Var) (size, radius bool) {
 		fixed[p.Var] = true
 	}
 	varies := func(e ir.Expr) (found bool) {
-		ir.WalkExpr(e, func(e ir.Expr) {
-			v, ok := e.(*ir.Var)
-			found = found || ok && !fixed[v]
-		})
+		ir.WalkExpr(e, ir.Vars(func(v *ir.Var) { found = found || !fixed[v] }))
 		return found
 	}
 	ir.Walk(k.Body, func(s ir.Stmt) {

@@ -83,20 +83,18 @@ func (c *Call) obstacle() lanes.Obstacle {
 	body := opt.Specialize(c.kernel.code.Body, outcomes)
 	var divides, converts bool
 	var calls []string
-	ir.Walk(body, func(s ir.Stmt) {
-		ir.WalkOperands(s, func(e ir.Expr) {
-			switch e := e.(type) {
-			case *ir.Binary:
-				by, constant := e.Y.(*ir.Const)
-				divides = divides || (e.Op == token.QUO || e.Op == token.REM) && e.T.IsInteger() && (!constant || e.T.Bits() == 64 && bits.OnesCount64(by.Bits) != 1)
-			case *ir.Convert:
-				converts = converts || e.X.Type().IsFloat() && e.T.IsInteger()
-			case *ir.Call:
-				if e.Func.Cost > ir.Lookup("math", "Sqrt").Cost && e.Func.Name != "Exp" && e.Func.Name != "Log" {
-					calls = appendNew(calls, e.Func.Package+"."+e.Func.Name)
-				}
+	ir.WalkExprs(body, func(e ir.Expr) {
+		switch e := e.(type) {
+		case *ir.Binary:
+			by, constant := e.Y.(*ir.Const)
+			divides = divides || (e.Op == token.QUO || e.Op == token.REM) && e.T.IsInteger() && (!constant || e.T.Bits() == 64 && bits.OnesCount64(by.Bits) != 1)
+		case *ir.Convert:
+			converts = converts || e.X.Type().IsFloat() && e.T.IsInteger()
+		case *ir.Call:
+			if e.Func.Cost > ir.Lookup("math", "Sqrt").Cost && e.Func.Name != "Exp" && e.Func.Name != "Log" {
+				calls = appendNew(calls, e.Func.Package+"."+e.Func.Name)
 			}
-		})
+		}
 	})
 	switch {
 	case calls != nil:

@@ -148,7 +148,7 @@ func (p *printer) sized() []ir.Stmt {
 	var visit func(list []ir.Stmt) []ir.Stmt
 	visit = func(list []ir.Stmt) (out []ir.Stmt) {
 		for _, s := range list {
-			s = ir.MapOperands(s, func(e ir.Expr) ir.Expr { return ir.Map(e, length) })
+			s = ir.MapExprs(s, length)
 			if loop, ok := s.(*ir.Count); ok {
 				loop.Trips, loops = loops[0], loops[1:]
 			}

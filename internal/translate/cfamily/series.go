@@ -51,12 +51,10 @@ func (p *printer) enterLoop(loop *ir.Count) (leave func()) {
 }
 
 func countSeries(list []ir.Stmt) (calls int) {
-	ir.Walk(list, func(s ir.Stmt) {
-		ir.WalkOperands(s, func(e ir.Expr) {
+	ir.WalkExprs(list, func(e ir.Expr) {
 			if call, ok := e.(*ir.Call); ok && series[call.Func.Name] != "" {
 				calls++
 			}
-		})
 	})
 	return calls
 }

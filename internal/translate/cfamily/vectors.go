@@ -44,13 +44,11 @@ func hasFixedLanes(s ir.Stmt) bool {
 // such a loop a block move, and do not report it as vectorised.
 func onlyCopies(body []ir.Stmt) bool {
 	computes := false
-	ir.Walk(body, func(s ir.Stmt) {
-		ir.WalkOperands(s, func(e ir.Expr) {
-			switch e.(type) {
-			case *ir.Unary, *ir.Binary, *ir.Call:
-				computes = computes || e.Type() != ir.Int
-			}
-		})
+	ir.WalkExprs(body, func(e ir.Expr) {
+		switch e.(type) {
+		case *ir.Unary, *ir.Binary, *ir.Call:
+			computes = computes || e.Type() != ir.Int
+		}
 	})
 	return !computes && ir.Touches(body, func(e *ir.Element, _ bool) bool { return e.Array.Local() && e.Array.Table == nil })
 }

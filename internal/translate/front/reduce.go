@@ -4,7 +4,6 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"math"
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/translate/ir"
@@ -43,14 +42,8 @@ func (l *lowerer) builtinReduction(array *ir.Param, name string) *ir.Reduction {
 	r := l.newReduction(array, name, builtinReductions[name])
 	for i, v := range r.Into {
 		identity := &ir.Const{T: v.T}
-		switch least, greatest := v.T.Limits(); {
-		case r.Op == ir.Add:
-		case v.T.IsFloat():
-			identity = ir.FloatConst(v.T, map[ir.Op]float64{ir.Minimum: math.Inf(1), ir.Maximum: math.Inf(-1)}[r.Op])
-		case r.Op == ir.Minimum:
-			identity.Bits = greatest
-		default:
-			identity.Bits = uint64(least)
+		if r.Op != ir.Add { // a sum of no terms is +0
+			identity = r.Op.Identity(v.T)
 		}
 		r.Identity, r.Body = append(r.Identity, identity), append(r.Body, &ir.Assign{Var: v, Value: r.Op.Combine(v, r.With[i])})
 	}

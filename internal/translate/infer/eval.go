@@ -21,19 +21,7 @@ func (r *run) evaluate(s *state, e ir.Expr) value {
 }
 
 func (r *run) evaluateOperands(s *state, e ir.Expr) {
-	switch e := e.(type) {
-	case *ir.Unary:
-		r.evaluate(s, e.X)
-	case *ir.Convert:
-		r.evaluate(s, e.X)
-	case *ir.Binary:
-		r.evaluate(s, e.X)
-		r.evaluate(s, e.Y)
-	case *ir.Call:
-		for _, arg := range e.Args {
-			r.evaluate(s, arg)
-		}
-	}
+	ir.WalkChildren(e, func(operand ir.Expr) { r.evaluate(s, operand) })
 }
 
 func (r *run) condition(s *state, e ir.Expr) *cond {

@@ -42,7 +42,7 @@ const minParallelItems = 64
 // Loop returns a function that serves as devices.Program.Loop.
 func Loop(k *ir.Kernel, call Call, rounding *Rounding) func(*devices.Launch) error {
 	k = new(*k)
-	k.Source = opt.Tabulate(&k.Names, k.Source)
+	k.Source = opt.Tabulate(&k.Names, k.Source) // or each work-item would fill the tables again
 	machines := sync.Pool{New: func() any { return compile(k, call, rounding) }}
 	run := func(l *devices.Launch, items region.Box) error {
 		m := machines.Get().(*machine)

@@ -92,7 +92,7 @@ func Dependent(list []Stmt, seeds VarSet, starts func(Stmt) bool) VarSet {
 			if v := Target(s); v != nil && (reads || starts(s) || !confined[v] && (controlled || diverges)) {
 				set[v] = true
 			}
-			if _, exits := s.(*Exit); exits && controlled {
+			if Is[*Exit](s) && controlled {
 				diverges = true
 			}
 			for _, inner := range Lists(s) {
@@ -136,13 +136,11 @@ func Rename(list []Stmt, names map[*Var]*Var) []Stmt {
 }
 
 func renameOperands(s Stmt, names map[*Var]*Var) Stmt {
-	return MapOperands(s, func(operand Expr) Expr {
-		return Map(operand, func(e Expr) Expr {
-			if v, ok := e.(*Var); ok && names[v] != nil {
-				return names[v]
-			}
-			return e
-		})
+	return MapExprs(s, func(e Expr) Expr {
+		if v, ok := e.(*Var); ok && names[v] != nil {
+			return names[v]
+		}
+		return e
 	})
 }
 
@@ -174,13 +172,7 @@ func Replace(e Expr, values map[*Var]Expr) Expr {
 // Reads counts how often a list reads each variable.
 func Reads(list []Stmt) map[*Var]int {
 	reads := map[*Var]int{}
-	Walk(list, func(s Stmt) {
-		WalkOperands(s, func(e Expr) {
-			if v, ok := e.(*Var); ok {
-				reads[v]++
-			}
-		})
-	})
+	WalkExprs(list, Vars(func(v *Var) { reads[v]++ }))
 	return reads
 }
 

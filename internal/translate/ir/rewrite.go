@@ -8,21 +8,27 @@ import (
 
 // Map replaces each node of an expression, innermost first.
 func Map(e Expr, replace func(Expr) Expr) Expr {
-	switch old := e.(type) {
-	case nil:
+	if e == nil {
 		return nil
-	case *Unary:
-		e = &Unary{old.Op, Map(old.X, replace)}
-	case *Binary:
-		e = &Binary{old.T, old.Op, Map(old.X, replace), Map(old.Y, replace), old.Site}
-	case *Convert:
-		e = &Convert{old.T, Map(old.X, replace)}
-	case *Call:
-		call := *old
-		call.Args = mapAll(old.Args, func(arg Expr) Expr { return Map(arg, replace) })
-		e = &call
 	}
-	return replace(e)
+	return replace(MapChildren(e, func(child Expr) Expr { return Map(child, replace) }))
+}
+
+// MapChildren returns a copy of e in which the expressions directly inside it are replaced.
+func MapChildren(e Expr, replace func(Expr) Expr) Expr {
+	switch e := e.(type) {
+	case *Unary:
+		return &Unary{e.Op, replace(e.X)}
+	case *Binary:
+		return &Binary{e.T, e.Op, replace(e.X), replace(e.Y), e.Site}
+	case *Convert:
+		return &Convert{e.T, replace(e.X)}
+	case *Call:
+		call := *e
+		call.Args = mapAll(e.Args, replace)
+		return &call
+	}
+	return e
 }
 
 func mapAll(list []Expr, replace func(Expr) Expr) []Expr {
@@ -69,6 +75,11 @@ func MapOperands(s Stmt, replace func(Expr) Expr) Stmt {
 	return s
 }
 
+// MapExprs is Map for all the operands of s.
+func MapExprs(s Stmt, replace func(Expr) Expr) Stmt {
+	return MapOperands(s, func(operand Expr) Expr { return Map(operand, replace) })
+}
+
 // MapLists returns a copy of s in which the lists directly inside it are replaced.
 func MapLists(s Stmt, replace func([]Stmt) []Stmt) Stmt {
 	switch s := s.(type) {
@@ -95,17 +106,18 @@ func Rewrite(list []Stmt, replace func(Stmt) []Stmt) []Stmt {
 	return out
 }
 
+// RewriteExprs is Map for all the operands in a list, at any depth.
+func RewriteExprs(list []Stmt, replace func(Expr) Expr) []Stmt {
+	return Rewrite(list, func(s Stmt) []Stmt { return []Stmt{MapExprs(s, replace)} })
+}
+
 // Substitute puts values in the place of variables that a list does not assign.
 func Substitute(list []Stmt, values map[*Var]Expr) []Stmt {
-	return Rewrite(list, func(s Stmt) []Stmt {
-		return []Stmt{MapOperands(s, func(operand Expr) Expr {
-			return Map(operand, func(e Expr) Expr {
-				if v, ok := e.(*Var); ok && values[v] != nil {
-					return values[v]
-				}
-				return e
-			})
-		})}
+	return RewriteExprs(list, func(e Expr) Expr {
+		if v, ok := e.(*Var); ok && values[v] != nil {
+			return values[v]
+		}
+		return e
 	})
 }
 
@@ -251,14 +263,11 @@ func (k *Kernel) Renumber() {
 
 // numberRemainders comes after unrolling, since each copy has its own quotients.
 func (k *Kernel) numberRemainders() {
-	number := func(e Expr) Expr {
+	k.Body = RewriteExprs(k.Body, func(e Expr) Expr {
 		if b, ok := e.(*Binary); ok && (b.Op == token.REM || b.Op == token.AND) {
 			b.Site = Site(max(k.Sites, 1)) // Map has copied the node
 			k.Sites = int(b.Site) + 1
 		}
 		return e
-	}
-	k.Body = Rewrite(k.Body, func(s Stmt) []Stmt {
-		return []Stmt{MapOperands(s, func(operand Expr) Expr { return Map(operand, number) })}
 	})
 }

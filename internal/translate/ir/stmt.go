@@ -2,6 +2,7 @@ package ir
 
 import (
 	"go/token"
+	"math"
 	"slices"
 
 	"github.com/tandemrt/tandem/devices"
@@ -99,6 +100,16 @@ func (op Op) Combine(x, y Expr) Expr {
 		return y
 	}
 	return Apply(x, map[Op]token.Token{Add: token.ADD, And: token.AND, Or: token.OR}[op], y)
+}
+
+// Identity returns the value that op combines with every other to leave it as it is, the zeros
+// of floats included. op is at most Or.
+func (op Op) Identity(t Type) *Const {
+	if t.IsFloat() {
+		return FloatConst(t, map[Op]float64{Add: math.Copysign(0, -1), Minimum: math.Inf(1), Maximum: math.Inf(-1)}[op])
+	}
+	lowest, highest := t.Limits()
+	return Wrap(t, map[Op]uint64{And: math.MaxUint64, Minimum: highest, Maximum: uint64(lowest)}[op])
 }
 
 // Requirement is what a Check asks of its value.

@@ -33,17 +33,36 @@ func Lists(s Stmt) [][]Stmt {
 // WalkExpr visits e and everything in it.
 func WalkExpr(e Expr, visit func(Expr)) {
 	visit(e)
+	WalkChildren(e, func(child Expr) { WalkExpr(child, visit) })
+}
+
+// WalkChildren visits the expressions directly inside e.
+func WalkChildren(e Expr, visit func(Expr)) {
 	switch e := e.(type) {
 	case *Unary:
-		WalkExpr(e.X, visit)
+		visit(e.X)
 	case *Binary:
-		WalkExpr(e.X, visit)
-		WalkExpr(e.Y, visit)
+		visit(e.X)
+		visit(e.Y)
 	case *Convert:
-		WalkExpr(e.X, visit)
+		visit(e.X)
 	case *Call:
 		for _, arg := range e.Args {
-			WalkExpr(arg, visit)
+			visit(arg)
+		}
+	}
+}
+
+// WalkExprs visits the expressions of a list, at any depth.
+func WalkExprs(list []Stmt, visit func(Expr)) {
+	Walk(list, func(s Stmt) { WalkOperands(s, visit) })
+}
+
+// Vars adapts a visitor of variables to a walk over expressions.
+func Vars(visit func(*Var)) func(Expr) {
+	return func(e Expr) {
+		if v, ok := e.(*Var); ok {
+			visit(v)
 		}
 	}
 }
@@ -141,22 +160,14 @@ func (set VarSet) Sorted() []*Var {
 
 // In reports whether e reads a variable of the set.
 func (set VarSet) In(e Expr) (found bool) {
-	WalkExpr(e, set.finder(&found))
+	WalkExpr(e, Vars(func(v *Var) { found = found || set[v] }))
 	return found
 }
 
 // ReadBy reports whether the operands of s include a variable of the set.
 func (set VarSet) ReadBy(s Stmt) (found bool) {
-	WalkOperands(s, set.finder(&found))
+	WalkOperands(s, Vars(func(v *Var) { found = found || set[v] }))
 	return found
-}
-
-func (set VarSet) finder(found *bool) func(Expr) {
-	return func(e Expr) {
-		if v, ok := e.(*Var); ok && set[v] {
-			*found = true
-		}
-	}
 }
 
 // Assigned returns the variables that a list may assign.
@@ -177,11 +188,7 @@ func Read(list []Stmt) VarSet {
 		if loop, ok := s.(*Count); ok {
 			set[loop.Var] = true
 		}
-		WalkOperands(s, func(e Expr) {
-			if v, ok := e.(*Var); ok {
-				set[v] = true
-			}
-		})
+		WalkOperands(s, Vars(func(v *Var) { set[v] = true }))
 	})
 	return set
 }
@@ -208,19 +215,22 @@ func Has(list []Stmt, is func(Stmt) bool) (found bool) {
 	return found
 }
 
-// Contains reports whether a list has a statement of type S, at any depth.
-func Contains[S Stmt](list []Stmt) bool {
-	return Has(list, func(s Stmt) bool {
-		_, ok := s.(S)
-		return ok
-	})
+// Is reports whether s has the type S.
+func Is[S Stmt](s Stmt) bool {
+	_, ok := s.(S)
+	return ok
 }
 
+// Contains reports whether a list has a statement of type S, at any depth.
+func Contains[S Stmt](list []Stmt) bool { return Has(list, Is[S]) }
+
 // IsLoop reports whether s is a loop.
-func IsLoop(s Stmt) bool {
-	_, counts := s.(*Count)
-	_, repeats := s.(*Loop)
-	return counts || repeats
+func IsLoop(s Stmt) bool { return Is[*Count](s) || Is[*Loop](s) }
+
+// HasRole reports whether s is a counted loop with a role.
+func HasRole(s Stmt, role Role) bool {
+	loop, ok := s.(*Count)
+	return ok && loop.Role == role
 }
 
 // IsLoad reports whether s puts the content of an array into a variable.
@@ -230,10 +240,7 @@ func IsLoad(s Stmt) bool {
 }
 
 // IsItems reports whether s is a loop over the items of a work-group.
-func IsItems(s Stmt) bool {
-	loop, ok := s.(*Count)
-	return ok && loop.Role == Items
-}
+func IsItems(s Stmt) bool { return HasRole(s, Items) }
 
 // Uses reports whether the kernel holds or computes a value of type t.
 func (k *Kernel) Uses(t Type) bool {

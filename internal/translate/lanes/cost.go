@@ -93,12 +93,7 @@ func (n *nest) loopCost(s ir.Stmt, loaded ir.VarSet) float64 {
 	return trips * round
 }
 
-func isLanes(s ir.Stmt) bool { return hasRole(s, ir.Lanes) }
-
-func hasRole(s ir.Stmt, role ir.Role) bool {
-	loop, ok := s.(*ir.Count)
-	return ok && loop.Role == role
-}
+func isLanes(s ir.Stmt) bool { return ir.HasRole(s, ir.Lanes) }
 
 func (n *nest) vectorCost(loop *ir.Count, lanes float64) (cycles float64) {
 	along := slopesOf(loop.Body, loop.Var)

@@ -3,7 +3,6 @@ package lanes
 import (
 	"go/token"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/translate/ir"
@@ -42,11 +41,7 @@ func liveAcross(code []ir.Stmt) ir.VarSet {
 	var visit func(list []ir.Stmt)
 	visit = func(list []ir.Stmt) {
 		for _, s := range list {
-			ir.WalkOperands(s, func(e ir.Expr) {
-				if v, ok := e.(*ir.Var); ok {
-					live[v] = true
-				}
-			})
+			ir.WalkOperands(s, ir.Vars(func(v *ir.Var) { live[v] = true }))
 			if isInnermost(s) {
 				exposed := ir.Exposed(ir.Lists(s)[0])
 				delete(exposed, ir.Target(s))
@@ -209,7 +204,7 @@ func (f *fission) list(list []ir.Stmt, always bool) (parallel, serial []ir.Stmt)
 		if !f.assigned.In(e) {
 			return e
 		} else if _, isVar := e.(*ir.Var); f.tainted.In(e) || opt.MayTrap(e) || f.cut == atLoads && !isVar {
-			return mapChildren(e, pass)
+			return ir.MapChildren(e, pass)
 		} else if known[e] == nil {
 			v := term(e)
 			if known[e], f.terms = v, append(f.terms, v); !always {
@@ -227,7 +222,7 @@ func (f *fission) list(list []ir.Stmt, always bool) (parallel, serial []ir.Stmt)
 			_, value, _ := contribution(s)
 			t := term(value)
 			if !always {
-				f.before = append(f.before, &ir.Assign{Var: t, Value: identity(op, v.T)})
+				f.before = append(f.before, &ir.Assign{Var: t, Value: op.Identity(v.T)})
 			}
 			if sum := (&ir.Assign{Var: v, Value: op.Combine(v, t)}); f.carried[v] {
 				f.terms, f.later = append(f.terms, t), append(f.later, sum)
@@ -254,32 +249,4 @@ func (f *fission) list(list []ir.Stmt, always bool) (parallel, serial []ir.Stmt)
 		}
 	}
 	return parallel, serial
-}
-
-func mapChildren(e ir.Expr, replace func(ir.Expr) ir.Expr) ir.Expr {
-	switch e := e.(type) {
-	case *ir.Unary:
-		return &ir.Unary{Op: e.Op, X: replace(e.X)}
-	case *ir.Binary:
-		return &ir.Binary{T: e.T, Op: e.Op, X: replace(e.X), Y: replace(e.Y)}
-	case *ir.Convert:
-		return &ir.Convert{T: e.T, X: replace(e.X)}
-	case *ir.Call:
-		call := *e
-		call.Args = nil
-		for _, arg := range e.Args {
-			call.Args = append(call.Args, replace(arg))
-		}
-		return &call
-	}
-	return e
-}
-
-// identity returns the value that leaves every other as it is, the zeros of floats included.
-func identity(op ir.Op, t ir.Type) ir.Expr {
-	if t.IsFloat() {
-		return ir.FloatConst(t, map[ir.Op]float64{ir.Add: math.Copysign(0, -1), ir.Minimum: math.Inf(1), ir.Maximum: math.Inf(-1)}[op])
-	}
-	least, greatest := t.Limits()
-	return ir.Wrap(t, map[ir.Op]uint64{ir.And: math.MaxUint64, ir.Minimum: greatest, ir.Maximum: uint64(least)}[op])
 }

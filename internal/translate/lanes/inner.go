@@ -82,7 +82,7 @@ func walksRows(s ir.Stmt, across slopes) bool {
 	})
 }
 
-func isTransposing(s ir.Stmt) bool { return hasRole(s, ir.Transposing) }
+func isTransposing(s ir.Stmt) bool { return ir.HasRole(s, ir.Transposing) }
 
 // transposed rewrites the loops in which each of so many lanes walks along a row of its own.
 // Each lane computes the terms of a strip of rounds as one vector. Those are transposed, and
@@ -157,13 +157,11 @@ func (v *vectoriser) inTiles(f *fission, lanes int, along slopes) []ir.Stmt {
 		}
 		// A short integer is widened from its 32 bits in the buffer, or compilers would use short vectors.
 		widened := map[ir.Expr]*ir.Var{}
-		fromWide := func(operand ir.Expr) ir.Expr {
-			return ir.Map(operand, func(e ir.Expr) ir.Expr {
-				if c, ok := e.(*ir.Convert); ok && widened[c.X] != nil && c.X.Type().IsInteger() {
-					return ir.As(c.T, widened[c.X])
-				}
-				return e
-			})
+		fromWide := func(e ir.Expr) ir.Expr {
+			if c, ok := e.(*ir.Convert); ok && widened[c.X] != nil && c.X.Type().IsInteger() {
+				return ir.As(c.T, widened[c.X])
+			}
+			return e
 		}
 		load := func(to *ir.Var, from ir.Element) []ir.Stmt {
 			wide := v.NewVar(to.Name, from.Array.T)
@@ -181,7 +179,7 @@ func (v *vectoriser) inTiles(f *fission, lanes int, along slopes) []ir.Stmt {
 			parallel = append(parallel, &ir.Store{Element: row, Value: ir.As(row.Array.T, term)})
 			in, serial = append(in, transpose), append(serial, load(renamed[term], column)...)
 		}
-		for _, s := range ir.Rewrite(ir.Rename(f.serial, renamed), func(s ir.Stmt) []ir.Stmt { return []ir.Stmt{ir.MapOperands(s, fromWide)} }) {
+		for _, s := range ir.RewriteExprs(ir.Rename(f.serial, renamed), fromWide) {
 			store, ok := s.(*ir.Store)
 			if ok && !store.Array.Local() && along.element(&store.Element) == 1 && f.storesOnce(store) {
 				row, column, transpose := buffers(store.Value.Type(), true)

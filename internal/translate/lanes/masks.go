@@ -63,7 +63,7 @@ func (p *plan) withoutBranch(s ir.Stmt) bool {
 		}
 	case *ir.If:
 		cond, both := s.Cond, slices.Concat(s.Then, s.Else)
-		if len(both) != 1 || !isExit(both[0]) || opt.MayTrap(cond) {
+		if len(both) != 1 || !ir.Is[*ir.Exit](both[0]) || opt.MayTrap(cond) {
 			return false
 		}
 		if len(s.Then) == 1 {

@@ -89,7 +89,7 @@ func (n *nest) build(shape Shape, body []ir.Stmt) (code []ir.Stmt) {
 		v := n.newVectoriser(last, body)
 		if shape == Scalar && ir.Has(body, ir.IsLoop) {
 			v.body = markDifferences(opt.Narrow(n.Names, v.body, infer.RangesOf(v.body, n.Limit), v.results(), false))
-			if ir.Has(v.body, func(s ir.Stmt) bool { return hasRole(s, ir.Differences) }) {
+			if ir.Has(v.body, func(s ir.Stmt) bool { return ir.HasRole(s, ir.Differences) }) {
 				n.verdict = Verdict{Vectorised: true, Form: "along its sums of absolute differences"}
 			}
 		} else if shape == Inner {

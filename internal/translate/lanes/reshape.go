@@ -111,19 +111,17 @@ func flatWidth(loops []*ir.Count, body []ir.Stmt) (width ir.Expr) {
 		return nil
 	}
 	assigned := ir.Assigned(body)
-	ir.Walk(body, func(s ir.Stmt) {
-		ir.WalkOperands(s, func(e ir.Expr) {
-			if b, ok := e.(*ir.Binary); ok && width == nil && b.Op == token.QUO && b.X == ir.Expr(loops[0].Var) {
-				switch y := b.Y.(type) {
-				case *ir.Len:
-					width = y
-				case *ir.Const:
-					width = map[bool]ir.Expr{true: y}[int64(y.Bits) >= shortTrips]
-				case *ir.Var:
-					width = map[bool]ir.Expr{true: y}[!assigned[y] && y != loops[0].Var]
-				}
+	ir.WalkExprs(body, func(e ir.Expr) {
+		if b, ok := e.(*ir.Binary); ok && width == nil && b.Op == token.QUO && b.X == ir.Expr(loops[0].Var) {
+			switch y := b.Y.(type) {
+			case *ir.Len:
+				width = y
+			case *ir.Const:
+				width = map[bool]ir.Expr{true: y}[int64(y.Bits) >= shortTrips]
+			case *ir.Var:
+				width = map[bool]ir.Expr{true: y}[!assigned[y] && y != loops[0].Var]
 			}
-		})
+		}
 	})
 	return width
 }
@@ -131,15 +129,11 @@ func flatWidth(loops []*ir.Count, body []ir.Stmt) (width ir.Expr) {
 // unflatten runs a flat range as rows and columns: the end of a row, whole rows, and the start of one.
 func unflatten(names *ir.Names, flat *ir.Count, body []ir.Stmt, width ir.Expr, o Options) ([]ir.Stmt, Verdict) {
 	row, column := names.NewVar("row", ir.Int), names.NewVar("column", ir.Int)
-	grid := ir.Rewrite(names.Relabel(body), func(s ir.Stmt) []ir.Stmt {
-		return []ir.Stmt{ir.MapOperands(s, func(operand ir.Expr) ir.Expr {
-			return ir.Map(operand, func(e ir.Expr) ir.Expr {
-				if b, ok := e.(*ir.Binary); ok && b.X == ir.Expr(flat.Var) && ir.Equal(b.Y, width) && (b.Op == token.QUO || b.Op == token.REM) {
-					return map[token.Token]ir.Expr{token.QUO: row, token.REM: column}[b.Op]
-				}
-				return e
-			})
-		})}
+	grid := ir.RewriteExprs(names.Relabel(body), func(e ir.Expr) ir.Expr {
+		if b, ok := e.(*ir.Binary); ok && b.X == ir.Expr(flat.Var) && ir.Equal(b.Y, width) && (b.Op == token.QUO || b.Op == token.REM) {
+			return map[token.Token]ir.Expr{token.QUO: row, token.REM: column}[b.Op]
+		}
+		return e
 	})
 	grid = ir.Substitute(grid, map[*ir.Var]ir.Expr{flat.Var: ir.Apply(ir.Apply(row, token.MUL, width), token.ADD, column)})
 	var set []ir.Stmt

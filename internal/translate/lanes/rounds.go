@@ -11,20 +11,15 @@ import (
 
 // This file shapes the loops whose trip counts differ between lanes.
 
-func isExit(s ir.Stmt) bool {
-	_, ok := s.(*ir.Exit)
-	return ok
-}
-
 // unfold moves a branch out of its If where the other leaves, so that it may run without a mask.
 func unfold(list []ir.Stmt) (out []ir.Stmt) {
 	for _, s := range list {
 		switch b, ok := s.(*ir.If); {
 		case !ok || len(b.Then) == 0 || len(b.Else) == 0:
 			out = append(out, s)
-		case isExit(b.Then[len(b.Then)-1]):
+		case ir.Is[*ir.Exit](b.Then[len(b.Then)-1]):
 			out = append(append(out, ir.When(b.Cond, b.Then...)), unfold(b.Else)...)
-		case isExit(b.Else[len(b.Else)-1]):
+		case ir.Is[*ir.Exit](b.Else[len(b.Else)-1]):
 			out = append(append(out, ir.When(ir.Not(b.Cond), b.Else...)), unfold(b.Then)...)
 		default:
 			out = append(out, s)
@@ -49,10 +44,9 @@ func findStarts(body []ir.Stmt) map[*ir.Loop]map[*ir.Var]*ir.Const {
 			if ir.IsLoop(s) {
 				inside = known
 			}
-			ir.MapLists(s, func(inner []ir.Stmt) []ir.Stmt {
+			for _, inner := range ir.Lists(s) {
 				visit(inner, maps.Clone(inside))
-				return nil
-			})
+			}
 			if assign, ok := s.(*ir.Assign); ok {
 				known[assign.Var], _ = assign.Value.(*ir.Const)
 			}

@@ -40,7 +40,7 @@ func (x exposer) list(list []ir.Stmt) (out []ir.Stmt) {
 		if ir.IsLoop(s) {
 			forget()
 		}
-		simple := ir.MapOperands(s, func(e ir.Expr) ir.Expr { return ir.Map(e, x.expr) })
+		simple := ir.MapExprs(s, x.expr)
 		forget()
 		if assign, ok := simple.(*ir.Assign); ok && assign.Var.T.IsFloat() {
 			if product, ok := assign.Value.(*ir.Binary); ok && product.Op == token.MUL {

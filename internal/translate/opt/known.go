@@ -111,8 +111,6 @@ func (k *known) value(e ir.Expr) ir.Expr {
 		if value := k.lookup(e, nil); value != nil {
 			return value
 		}
-	case *ir.Unary:
-		return ir.Fold(&ir.Unary{Op: e.Op, X: k.value(e.X)})
 	case *ir.Convert:
 		return ir.As(e.T, k.value(e.X))
 	case *ir.Binary:
@@ -121,13 +119,6 @@ func (k *known) value(e ir.Expr) ir.Expr {
 			y = e.Y
 		}
 		return ir.Apply(k.value(e.X), e.Op, y)
-	case *ir.Call:
-		call := *e
-		call.Args = make([]ir.Expr, len(e.Args))
-		for i, arg := range e.Args {
-			call.Args[i] = k.value(arg)
-		}
-		return ir.Fold(&call)
 	}
-	return e
+	return ir.Fold(ir.MapChildren(e, k.value))
 }

@@ -154,22 +154,18 @@ func countUp(names *ir.Names, loop *ir.Count, ranges infer.Ranges) *ir.Count {
 	if length := cancel(difference); loop.Down() || length != difference && shifts {
 		counter, up.From, up.Limit = ir.Apply(up.From, loop.Advance(), up.Var), ir.IntConst(0), length
 	}
-	up.Body = ir.Rewrite(loop.Body, func(s ir.Stmt) []ir.Stmt {
-		return []ir.Stmt{ir.MapOperands(s, func(operand ir.Expr) ir.Expr {
-			return ir.Map(operand, func(e ir.Expr) ir.Expr {
-				if e == ir.Expr(loop.Var) && t != ir.Int {
-					return &ir.Convert{T: t, X: counter}
-				} else if e == ir.Expr(loop.Var) {
-					return counter
-				}
-				if outer, ok := e.(*ir.Convert); ok && outer.T == ir.Int {
-					if inner, ok := outer.X.(*ir.Convert); ok && inner.T == t && inner.X == counter {
-						return counter // t holds it
-					}
-				}
-				return e
-			})
-		})}
+	up.Body = ir.RewriteExprs(loop.Body, func(e ir.Expr) ir.Expr {
+		if e == ir.Expr(loop.Var) && t != ir.Int {
+			return &ir.Convert{T: t, X: counter}
+		} else if e == ir.Expr(loop.Var) {
+			return counter
+		}
+		if outer, ok := e.(*ir.Convert); ok && outer.T == ir.Int {
+			if inner, ok := outer.X.(*ir.Convert); ok && inner.T == t && inner.X == counter {
+				return counter // t holds it
+			}
+		}
+		return e
 	})
 	return &up
 }

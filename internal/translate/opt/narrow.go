@@ -99,14 +99,11 @@ func (n narrower) expr(e ir.Expr) ir.Expr {
 // inside narrows the operands of e.
 func (n narrower) inside(e ir.Expr) ir.Expr {
 	switch e := e.(type) {
-	case *ir.Unary:
-		return &ir.Unary{Op: e.Op, X: n.expr(e.X)}
 	case *ir.Binary:
 		if t := e.X.Type(); e.T == ir.Bool && t.IsInteger() {
 			t = n.holding(t, e.X, e.Y)
 			return ir.Apply(n.as(t, e.X), e.Op, n.as(t, e.Y))
 		}
-		return &ir.Binary{T: e.T, Op: e.Op, X: n.expr(e.X), Y: n.expr(e.Y)}
 	case *ir.Convert:
 		if x := inFloat32(e.X); x != nil && e.T.IsInteger() {
 			return ir.As(e.T, n.expr(x))
@@ -116,15 +113,8 @@ func (n narrower) inside(e ir.Expr) ir.Expr {
 			return ir.As(e.T, n.as(ir.Int32, e.X)) // the only integers that all processors convert in vectors
 		}
 		return ir.As(e.T, n.expr(e.X))
-	case *ir.Call:
-		call := *e
-		call.Args = nil
-		for _, arg := range e.Args {
-			call.Args = append(call.Args, n.expr(arg))
-		}
-		return &call
 	}
-	return e
+	return ir.MapChildren(e, n.expr)
 }
 
 // inFloat32 returns a float32 that equals a float64, or nil. Rounding to a whole number needs no more digits.

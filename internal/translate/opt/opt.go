@@ -24,7 +24,7 @@ func Optimize(names *ir.Names, list []ir.Stmt, how Unrolling, kept ...*ir.Var) [
 	// A new variable may hold a constant, which may fix a loop's length or an index.
 	for again := true; again; {
 		p := propagator{known: known{facts: facts{}}, names: names, how: how, budget: maxUnrolled}
-		list = Simplify(p.list(tabulate(names, Simplify(list, kept...))), kept...)
+		list = Simplify(p.list(Tabulate(names, Simplify(list, kept...))), kept...)
 		list, again = scalarize(names, list)
 	}
 	return list

@@ -78,10 +78,9 @@ func findNeeded(list []ir.Stmt, kept []*ir.Var) ir.VarSet {
 			if product(s) == nil && !mayGoIfEmpty(s) {
 				work = append(work, n)
 			}
-			ir.MapLists(s, func(inner []ir.Stmt) []ir.Stmt {
+			for _, inner := range ir.Lists(s) {
 				collect(inner, n)
-				return nil
-			})
+			}
 		}
 	}
 	collect(list, nil)
@@ -192,11 +191,9 @@ func leaves(list []ir.Stmt, blocks []ir.Label) bool {
 	return false
 }
 
-func exits(list []ir.Stmt, label ir.Label) (found bool) {
-	ir.Walk(list, func(s ir.Stmt) {
-		if exit, ok := s.(*ir.Exit); ok && exit.Label == label {
-			found = true
-		}
+func exits(list []ir.Stmt, label ir.Label) bool {
+	return ir.Has(list, func(s ir.Stmt) bool {
+		exit, ok := s.(*ir.Exit)
+		return ok && exit.Label == label
 	})
-	return found
 }

@@ -44,7 +44,7 @@ func Specialize(list []ir.Stmt, outcomes []ir.Outcome) []ir.Stmt {
 				return s.Else
 			}
 		}
-		return []ir.Stmt{ir.MapOperands(s, func(e ir.Expr) ir.Expr { return ir.Map(e, choose) })}
+		return []ir.Stmt{ir.MapExprs(s, choose)}
 	}))
 }
 

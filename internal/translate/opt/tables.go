@@ -12,9 +12,9 @@ import (
 // allows two copies of the longest array.
 const maxEvaluated = 1 << 22
 
-// tabulate replaces the declared arrays that hold known constants wherever they are
+// Tabulate replaces the declared arrays that hold known constants wherever they are
 // read. Their loads go to tables, and the code that filled them is dropped.
-func tabulate(names *ir.Names, list []ir.Stmt) []ir.Stmt {
+func Tabulate(names *ir.Names, list []ir.Stmt) []ir.Stmt {
 	candidates := constantArrays(list)
 	for count := len(candidates); count > 0; count = len(candidates) {
 		t := tabulator{
@@ -215,7 +215,3 @@ func (t *tabulator) table(name string, elems []*ir.Const) *ir.Param {
 	}
 	return t.tables[string(key)]
 }
-
-// Tabulate is the one step of Optimize that an interpreter cannot do without: it would fill
-// each table again for each work-item.
-func Tabulate(names *ir.Names, list []ir.Stmt) []ir.Stmt { return tabulate(names, list) }
