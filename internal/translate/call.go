@@ -78,7 +78,7 @@ func (k *Kernel) Bind(b Binding) *Call {
 			b.Args[i].Aliased = b.Args[i].Aliased || same && (k.Params[i].Written || k.Params[j].Written)
 		}
 	}
-	c.whole = k.analyzer.Run(c.args, k.groupsOf(b.Over))
+	c.whole = k.analyzer.Run(c.args, k.code.GroupsOf(b.Over))
 	c.conflicts = c.whole.Conflicts()
 	for i, p := range k.Params {
 		if c.conflicts.Contended[i] && b.Args[i].Aliased && p.Reduction != nil && p.Reduction.Declared {
@@ -113,17 +113,6 @@ func inferArgs(args []Arg) []infer.Arg {
 
 // Over returns the call's range.
 func (c *Call) Over() region.Box { return c.over }
-
-// groupsOf returns what the kernel's indices count in a part: its work-items, or
-// the groups whose first items those are.
-func (k *Kernel) groupsOf(part region.Box) region.Box {
-	for d, side := range k.code.Group {
-		if side > 1 {
-			part = part.With(d, (part.Lo[d]+side-1)/side, (part.Hi[d]+side-1)/side)
-		}
-	}
-	return part
-}
 
 // Dependence returns "" if the work-items are shown to be independent, and
 // otherwise a clause that tells the user why not. It takes account of Arg.Same,
@@ -174,7 +163,7 @@ func (c *Call) Program() *devices.Program { return c.program }
 
 // analyze runs inference again for a part, since its narrower ranges give tighter regions.
 func (c *Call) analyze(part region.Box) *infer.Result {
-	if part = c.kernel.groupsOf(part).Intersect(c.whole.Items); part == c.whole.Items {
+	if part = c.kernel.code.GroupsOf(part).Intersect(c.whole.Items); part == c.whole.Items {
 		return c.whole
 	}
 	return c.parts.Of(part, func() *infer.Result { return c.kernel.analyzer.Run(c.args, part) })

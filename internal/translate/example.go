@@ -153,7 +153,7 @@ func (e *example) improve(choices [][]Arg) {
 // the lack of work-items that cannot fault, a dependence, and checks that may fail.
 func (e *example) defects(args []Arg) []int {
 	k := e.kernel
-	r := k.analyzer.Run(inferArgs(args), k.groupsOf(e.Over))
+	r := k.analyzer.Run(inferArgs(args), k.code.GroupsOf(e.Over))
 	defects := []int{-len(r.Uses()), 0, 0, 0}
 	if k.analyzer.Interior(r) == nil {
 		defects[1]++

@@ -12,24 +12,15 @@ import (
 // jumps past one. A loop over lanes declares its own.
 func (p *printer) scope(list []ir.Stmt, outer ...*ir.Var) {
 	vars := ir.Assigned(ir.Rewrite(list, func(s ir.Stmt) []ir.Stmt {
-		if loop, ok := s.(*ir.Count); ok && loop.Role == ir.Lanes {
+		if ir.HasRole(s, ir.Lanes) {
 			return nil
 		}
 		return []ir.Stmt{s}
 	}))
-	var types []string
-	names := map[string][]string{}
-	for _, v := range vars.Sorted() {
-		if t := typeName(v.T); !slices.Contains(outer, v) {
-			if names[t] == nil {
-				types = append(types, t)
-			}
-			names[t] = append(names[t], v.Ident())
-		}
+	for _, v := range outer {
+		delete(vars, v)
 	}
-	for _, t := range types {
-		p.line("%s %s;", t, strings.Join(names[t], ", "))
-	}
+	vars.Declare(typeName, func(t, idents string) { p.line("%s %s;", t, idents) })
 	p.stmts(list)
 }
 
@@ -158,16 +149,7 @@ func (p *printer) element(e ir.Element) string {
 	} else if p.facts.Params[e.Array.Position].Columns {
 		return p.inColumn(e, text)
 	}
-	text, layout := fmt.Sprintf("%s[%s]", e.Array.Ident(), text), e.Array.Elem
-	for _, step := range e.Path {
-		if layout.T == ir.Fixed {
-			text += "[" + p.bare(step) + "]"
-		} else {
-			text += "." + layout.Fields[step.(*ir.Const).Bits].Ident()
-		}
-		layout = layout.Part(step)
-	}
-	return text
+	return fmt.Sprintf("%s[%s]%s", e.Array.Ident(), text, e.Selectors(p.bare))
 }
 
 func (p *printer) fault(f *ir.Fault) string {

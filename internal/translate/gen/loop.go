@@ -180,7 +180,8 @@ func (r *row) local(name, format string, args ...any) string {
 
 func (r *row) write(name string, body []ir.Stmt) {
 	r.setUp, r.starts, r.varying = map[string]bool{}, map[string]string{}, ir.Assigned(body)
-	r.declare(r.varying)
+	// The variables go ahead of all statements, so that no goto jumps past one.
+	r.varying.Declare(ir.Type.String, func(t, idents string) { r.line("var %s %s", idents, t) })
 	for _, a := range ir.Locals(body) {
 		if a.Table != nil {
 			r.local(a.Ident(), "&%s", r.table(a))
@@ -229,21 +230,6 @@ func (r *row) scalar(p *ir.Param) {
 		r.local(p.Ident(), "%s.Float64frombits(%s)", r.use("math"), bits)
 	default:
 		r.local(p.Ident(), "%s(%s)", p.T, bits)
-	}
-}
-
-// declare puts the variables ahead of all statements, so that no goto jumps past one.
-func (r *row) declare(vars ir.VarSet) {
-	var types []ir.Type
-	names := map[ir.Type][]string{}
-	for _, v := range vars.Sorted() {
-		if names[v.T] == nil {
-			types = append(types, v.T)
-		}
-		names[v.T] = append(names[v.T], v.Ident())
-	}
-	for _, t := range types {
-		r.line("var %s %s", strings.Join(names[t], ", "), t)
 	}
 }
 
@@ -318,16 +304,7 @@ func (r *row) element(e ir.Element) string {
 			position = r.starts[position]
 		}
 	}
-	text, layout := fmt.Sprintf("%s[%s]", name, position), a.Elem
-	for _, step := range e.Path {
-		if layout.T == ir.Fixed {
-			text += "[" + r.untyped(step) + "]"
-		} else {
-			text += "." + layout.Fields[step.(*ir.Const).Bits].Ident()
-		}
-		layout = layout.Part(step)
-	}
-	return text
+	return fmt.Sprintf("%s[%s]%s", name, position, e.Selectors(r.untyped))
 }
 
 func (r *row) check(c *ir.Check) {

@@ -52,11 +52,10 @@ func (r *run) condition(s *state, e ir.Expr) *cond {
 func (s *state) literal(t ir.Type, encoded uint64) affine.Form { return s.Fresh(spanOf(t, encoded)) }
 
 func spanOf(t ir.Type, encoded uint64) affine.Span {
-	shift := 64 - t.Bits()
-	if t.IsSigned() {
-		return affine.Point(int64(encoded<<shift) >> shift)
+	if encoded = ir.Wrap(t, encoded).Bits; !t.IsSigned() {
+		encoded = min(encoded, affine.Inf)
 	}
-	return affine.Point(int64(min(encoded<<shift>>shift, affine.Inf)))
+	return affine.Point(int64(encoded))
 }
 
 // integer returns a form that equals e in every execution that s describes.

@@ -154,10 +154,7 @@ func (r Ranges) span(e ir.Expr) affine.Span {
 	t := e.Type()
 	switch e := e.(type) {
 	case *ir.Const:
-		if t.IsSigned() {
-			return orAll(affine.Point(int64(e.Bits)), t)
-		}
-		return orAll(affine.Point(int64(min(e.Bits, affine.Inf))), t)
+		return orAll(spanOf(t, e.Bits), t)
 	case *ir.Len:
 		if lo, hi := r.limit(e); hi > 0 {
 			return affine.Between(lo, hi)

@@ -51,12 +51,7 @@ func Loop(k *ir.Kernel, call Call, rounding *Rounding) func(*devices.Launch) err
 	}
 	parallel := !slices.Contains(call.Aliased, true) && keepsToItsRow(k)
 	return func(l *devices.Launch) error {
-		items := region.Box(l.Range)
-		for d, side := range k.Group {
-			if side > 1 { // a group belongs to the launch that has its first item
-				items = items.With(d, (items.Lo[d]+side-1)/side, (items.Hi[d]+side-1)/side)
-			}
-		}
+		items := k.GroupsOf(region.Box(l.Range))
 		if !parallel || items.Size() < minParallelItems {
 			return run(l, items)
 		}

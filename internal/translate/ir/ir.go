@@ -13,6 +13,8 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+
+	"github.com/tandemrt/tandem/internal/region"
 )
 
 // Kernel is the code of one work-item, or of one work-group.
@@ -39,6 +41,17 @@ type Kernel struct {
 
 // Grouped reports whether the kernel is that of a work-group.
 func (k *Kernel) Grouped() bool { return k.Group != [3]int{} }
+
+// GroupsOf returns what the kernel's indices count in a part: its work-items, or
+// the groups whose first items those are.
+func (k *Kernel) GroupsOf(part region.Box) region.Box {
+	for d, side := range k.Group {
+		if side > 1 {
+			part = part.With(d, (part.Lo[d]+side-1)/side, (part.Hi[d]+side-1)/side)
+		}
+	}
+	return part
+}
 
 // Names allocates variables and labels. A copy continues the original's numbering.
 type Names struct {

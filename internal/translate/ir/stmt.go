@@ -50,6 +50,20 @@ func (e Element) Into(steps ...Expr) Element {
 // Operands returns the indices and the path.
 func (e Element) Operands() []Expr { return slices.Concat(e.Index, e.Path) }
 
+// Selectors returns the path as Go and C write it after an element.
+func (e Element) Selectors(index func(Expr) string) (text string) {
+	layout := e.Array.Elem
+	for _, step := range e.Path {
+		if layout.T == Fixed {
+			text += "[" + index(step) + "]"
+		} else {
+			text += "." + layout.Fields[step.(*Const).Bits].Ident()
+		}
+		layout = layout.Part(step)
+	}
+	return text
+}
+
 // Load reads a scalar.
 type Load struct {
 	Var *Var

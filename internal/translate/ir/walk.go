@@ -3,6 +3,7 @@ package ir
 import (
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Walk visits every statement of a list, each before those nested in it.
@@ -156,6 +157,21 @@ type VarSet map[*Var]bool
 // Sorted returns the variables in the order of their creation.
 func (set VarSet) Sorted() []*Var {
 	return slices.SortedFunc(maps.Keys(set), func(a, b *Var) int { return a.ID - b.ID })
+}
+
+// Declare calls declare with each type, as a language names it, and the list of its variables.
+func (set VarSet) Declare(typeName func(Type) string, declare func(t, idents string)) {
+	var types []string
+	idents := map[string][]string{}
+	for _, v := range set.Sorted() {
+		t := typeName(v.T)
+		if idents[t] = append(idents[t], v.Ident()); len(idents[t]) == 1 {
+			types = append(types, t)
+		}
+	}
+	for _, t := range types {
+		declare(t, strings.Join(idents[t], ", "))
+	}
 }
 
 // In reports whether e reads a variable of the set.
