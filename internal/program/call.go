@@ -123,13 +123,21 @@ func NewCall(k *Kernel, args []Arg) (*Call, error) {
 
 // Of returns the same call of another kernel.
 func (c *Call) Of(k *Kernel) (*Call, error) {
-	with, err := NewCall(k, c.args)
+	with, err := c.remade(k, c.args, nil)
 	if err != nil {
 		return nil, err
 	}
-	with.over, with.group = c.over, c.group
-	with.RangeErr = with.resolveRange()
 	return with, with.RangeErr
+}
+
+// remade returns a new call over the range that c was given.
+func (c *Call) remade(k *Kernel, args []Arg, rows *data.Rows) (*Call, error) {
+	with, err := NewCall(k, args)
+	if err == nil {
+		with.over, with.group, with.Rows = c.over, c.group, rows
+		with.RangeErr = with.resolveRange()
+	}
+	return with, err
 }
 
 // resolveRange works out the range and the group from what was given.

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/tandemrt/tandem/devices"
+	"github.com/tandemrt/tandem/internal/cache"
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/region"
 	"github.com/tandemrt/tandem/internal/translate"
@@ -24,13 +25,14 @@ type goCode struct {
 	tables    func() []int
 
 	mu       sync.Mutex
-	bindings map[string]*translate.Call
+	bindings cache.Map[string, *translate.Call]    // a loop may pass a new integer each round
 	programs map[*devices.Program]*devices.Program // the translator's, to those with the loop
 }
 
 // GoKernel returns a translated kernel, with its generated Go loop if that is not nil.
 func GoKernel(name string, code *translate.Kernel, loop func(*devices.Launch) error, builtin bool) *Kernel {
 	inner := &goCode{Kernel: code, loop: serialized(loop, code.Params), builtin: builtin, extents: sync.OnceValue(code.Extents), tables: sync.OnceValue(code.IndexTables)}
+	inner.programs = map[*devices.Program]*devices.Program{}
 	k := &Kernel{Name: name, Rank: code.Rank, Indices: code.Indices, Hash: code.Hash + code.Types, OpenEnded: code.OpenEnded, Atomic: code.Atomic, Builtin: builtin, Code: inner}
 	for _, p := range code.Params {
 		k.Params = append(k.Params, Param{Name: p.Name, Kind: p.Kind, Rank: p.Rank, Read: p.Read, Written: p.Written})
@@ -190,27 +192,18 @@ func (p goParts) Use(param int, part region.Box) data.Use {
 	return data.Use{View: v, Part: data.NewPart(v, a.Read, a.Write, a.Overwrite)}
 }
 
-// maxBindings bounds what a loop that passes a new integer each round leaves behind.
-const maxBindings = 1024
-
 // bind returns the analysis of a call, which calls with equal bindings share.
 func (k *goCode) bind(b translate.Binding) (*translate.Call, *devices.Program) {
 	key := k.key(b)
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	c := k.bindings[string(key)]
-	if c == nil {
-		if k.bindings == nil || len(k.bindings) == maxBindings {
-			k.bindings = map[string]*translate.Call{}
-		}
+	c, known := k.bindings.Get(string(key))
+	if !known {
 		c = k.Kernel.Bind(b)
-		k.bindings[string(key)] = c
+		k.bindings.Put(string(key), c)
 	}
 	bare := c.Program()
 	if k.programs[bare] == nil {
-		if k.programs == nil {
-			k.programs = map[*devices.Program]*devices.Program{}
-		}
 		p := *bare
 		if k.loop != nil {
 			p.Loop = k.loop

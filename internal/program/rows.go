@@ -32,13 +32,7 @@ func (c *Call) WithRows(rows *data.Rows) (*Call, error) {
 	if !found {
 		return nil, invalid.Errorf("%s is to go by the rows of a matrix, but is given neither its col nor its val", k.Name)
 	}
-	with, err := NewCall(k, args)
-	if err != nil {
-		return nil, err
-	}
-	with.over, with.group, with.Rows = c.over, c.group, rows
-	with.RangeErr = with.resolveRange()
-	return with, nil
+	return c.remade(k, args, rows)
 }
 
 // withCurrent returns the call with a later structure of its matrix.
@@ -52,9 +46,7 @@ func (c *Call) withCurrent(rows *data.Rows) *Call {
 			args[i].View = rows.Fixed
 		}
 	}
-	with, _ := NewCall(c.Kernel, args) // the same types and shapes were accepted before
-	with.over, with.group, with.Rows = c.over, c.group, rows
-	with.RangeErr = with.resolveRange()
+	with, _ := c.remade(c.Kernel, args, rows) // the same types and shapes were accepted before
 	return with
 }
 
