@@ -11,6 +11,7 @@ import (
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/ir"
 )
 
 // Arg is an argument of a call: an array if View is set, local memory if Local is,
@@ -208,16 +209,7 @@ func (k *Kernel) fit(param int, a *Arg) error {
 // an app file has no other name for it.
 func sameElements(a, b reflect.Kind) bool { return sized(a) == sized(b) }
 
-func sized(k reflect.Kind) reflect.Kind {
-	switch k {
-	case reflect.Int:
-		return reflect.Int64
-	case reflect.Uint:
-		return reflect.Uint64
-	default:
-		return k
-	}
-}
+func sized(k reflect.Kind) reflect.Kind { return reflect.Kind(ir.Type(k).Sized()) }
 
 func (c *Call) clone() *Call {
 	return &Call{

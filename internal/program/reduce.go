@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/tandemrt/tandem/internal/data"
+	"github.com/tandemrt/tandem/internal/numeric"
 )
 
 // Reduction returns the use of a view into which work-items fold values by op.
@@ -30,11 +31,7 @@ var operators = map[reflect.Kind]map[string]*data.Operator{
 	reflect.Float64: operatorsOf(math.Inf(-1), math.Inf(1)),
 }
 
-type number interface {
-	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64
-}
-
-func operatorsOf[T number](lowest, highest T) map[string]*data.Operator {
+func operatorsOf[T numeric.Number](lowest, highest T) map[string]*data.Operator {
 	operator := func(name string, identity T, fold func(into, from []T)) *data.Operator {
 		return &data.Operator{
 			Name:     name,

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tandemrt/tandem/internal/data"
+	"github.com/tandemrt/tandem/internal/numeric"
 )
 
 // This file is about calls that take the offsets of their indices from a small array, as
@@ -44,7 +45,7 @@ var limitsOf = map[reflect.Kind]func(packed []byte) *[2]int64{
 }
 
 // limits returns the least and the greatest of some integers, or nil if an int64 cannot hold them.
-func limits[T number](packed []byte) *[2]int64 {
+func limits[T numeric.Number](packed []byte) *[2]int64 {
 	elems := data.Elements[T](packed)
 	if hi := slices.Max(elems); float64(hi) < math.MaxInt64 {
 		return &[2]int64{int64(slices.Min(elems)), int64(hi)}

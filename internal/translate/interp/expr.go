@@ -97,7 +97,7 @@ func (m *machine) convert(dst *uint64, to ir.Type, e ir.Expr) *uint64 {
 		return m.apply(dst, x, nil, func(x, _ uint64) uint64 { return toBits(toFloat(x)) })
 	case from.IsFloat():
 		lowest, highest := to.Limits()
-		return m.apply(dst, x, nil, func(x, _ uint64) uint64 { return saturate(toFloat(x), lowest, highest) })
+		return m.apply(dst, x, nil, func(x, _ uint64) uint64 { return ir.Saturate(toFloat(x), lowest, highest) })
 	case !to.IsFloat():
 		return m.wrap(m.op(opCopy, dst, x, nil), to)
 	case to == ir.Float32 && from.IsSigned():
@@ -108,20 +108,6 @@ func (m *machine) convert(dst *uint64, to ir.Type, e ir.Expr) *uint64 {
 		return m.apply(dst, x, nil, func(x, _ uint64) uint64 { return of64(float64(int64(x))) })
 	}
 	return m.apply(dst, x, nil, func(x, _ uint64) uint64 { return of64(float64(x)) })
-}
-
-func saturate(x float64, lowest int64, highest uint64) uint64 {
-	switch {
-	case x >= float64(highest):
-		return highest
-	case x >= 0:
-		return uint64(x)
-	case x > float64(lowest):
-		return uint64(int64(x))
-	case x < 0:
-		return uint64(lowest)
-	}
-	return 0
 }
 
 var integerOps = map[token.Token]opcode{

@@ -3,7 +3,6 @@ package ir
 import (
 	"cmp"
 	"go/token"
-	"math"
 	"reflect"
 )
 
@@ -104,25 +103,29 @@ func converted(t Type, x *Const) *Const {
 	case x.T.IsFloat() && t.IsFloat():
 		return FloatConst(t, x.Float())
 	case x.T.IsFloat():
-		least, greatest := t.Limits()
-		switch v := x.Float(); {
-		case math.IsNaN(v):
-			return &Const{T: t}
-		case v <= float64(least):
-			return &Const{t, uint64(least)}
-		case v >= float64(greatest):
-			return &Const{t, greatest}
-		case v < 0:
-			return &Const{t, uint64(int64(v))}
-		default:
-			return &Const{t, uint64(v)}
-		}
+		lowest, highest := t.Limits()
+		return &Const{t, Saturate(x.Float(), lowest, highest)}
 	case !t.IsFloat():
 		return Wrap(t, x.Bits)
 	case x.T.IsSigned():
 		return floatOf(t, int64(x.Bits))
 	}
 	return floatOf(t, x.Bits)
+}
+
+// Saturate converts a float to the bits of an integer that has some limits, with NaN as 0.
+func Saturate(x float64, lowest int64, highest uint64) uint64 {
+	switch {
+	case x >= float64(highest):
+		return highest
+	case x >= 0:
+		return uint64(x)
+	case x > float64(lowest):
+		return uint64(int64(x))
+	case x < 0:
+		return uint64(lowest)
+	}
+	return 0
 }
 
 func floatOf[I int64 | uint64](t Type, x I) *Const {
