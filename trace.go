@@ -78,7 +78,7 @@ func (rt *Runtime) RecordBounds() (stop func() (*Bounds, error)) {
 // Trace is Measure with a trace, and with Bounds in the result. If the run fails, the trace
 // of what was done comes with the error.
 func (rt *Runtime) Trace(ctx context.Context, s Step) (*Trace, error) {
-	stopTrace, stopBounds := rt.RecordTrace(), rt.run().RecordBounds(trace.MostTasks)
+	stopTrace, stopBounds := rt.RecordTrace(), rt.run().RecordBounds(trace.MaxTasks)
 	result, err := rt.Measure(ctx, s)
 	t, untraced := stopTrace()
 	// The trace does without them on a cluster, in a very long run, or if somebody else records them.

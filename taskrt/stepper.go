@@ -53,7 +53,7 @@ func (s *Stepper) Submit(job Job, o *Options) { s.engine.Submit(context.Backgrou
 // Access orders a use that takes no worker. When its dependencies are met, ready is called
 // with the function that ends it. It returns its number in the trace, if there is one.
 func (s *Stepper) Access(use data.Use, ready func(end func(error))) (traced int32) {
-	if rec := s.engine.tracing.current.Load(); rec != nil && rec.tasks.count < trace.MostTasks {
+	if rec := s.engine.tracing.current.Load(); rec != nil && rec.tasks.count < trace.MaxTasks {
 		traced = int32(rec.tasks.count)
 	} else {
 		traced = trace.None

@@ -83,7 +83,7 @@ func (e *Engine) RecordTrace() (stop func() *trace.Trace, err error) {
 	if e.tracing.current.Load() != nil {
 		return nil, errors.New("a trace is being recorded already")
 	}
-	if e.tracing.lastID >= math.MaxUint32-trace.MostTasks {
+	if e.tracing.lastID >= math.MaxUint32-trace.MaxTasks {
 		e.tracing.lastID = 0
 	}
 	rec := &recorder{engine: e, firstID: e.tracing.lastID + 1, slots: make([]slotRecord, len(e.slots))}
@@ -93,7 +93,7 @@ func (e *Engine) RecordTrace() (stop func() *trace.Trace, err error) {
 
 // index returns a task's place in the trace, or trace.None.
 func (rec *recorder) index(t *Task) int32 {
-	if t == nil || t.id-rec.firstID >= trace.MostTasks {
+	if t == nil || t.id-rec.firstID >= trace.MaxTasks {
 		return trace.None
 	}
 	return int32(t.id - rec.firstID)
@@ -129,7 +129,7 @@ func (rec *recorder) addTask(t *Task) {
 	}
 	task := trace.Task{Submitted: rec.engine.now(), Parent: rec.index(t.scope.parent)}
 	rec.mu.Lock()
-	if rec.tasks.count == trace.MostTasks {
+	if rec.tasks.count == trace.MaxTasks {
 		rec.full.Store(true)
 		defer rec.engine.note(trace.TruncationNote)
 	} else if !rec.full.Load() {

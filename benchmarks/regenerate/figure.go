@@ -17,12 +17,12 @@ import (
 
 // figure says where a number comes from, and what its target is.
 type figure struct {
-	fold        string // a key of folds, or empty if one result must match
-	pkg         string // the last element of the package's path, or empty for any
-	name        string // a pattern of path.Match
-	unit        string
-	divisor     float64
-	least, most float64
+	fold            string // a key of folds, or empty if one result must match
+	pkg             string // the last element of the package's path, or empty for any
+	name            string // a pattern of path.Match
+	unit            string
+	divisor         float64
+	lowest, highest float64
 }
 
 var folds = map[string]func([]float64) float64{
@@ -37,8 +37,8 @@ var benchmarkName = regexp.MustCompile(`^(?:([a-z]\w*)\.)?([A-Z]\S*)$`)
 
 // parseFigure reads "[FOLD] [NAME] UNIT [/ N] [>= N] [<= N]". The name is the usual one unless given.
 func parseFigure(text, usual string) (figure, error) {
-	f, words := figure{divisor: 1, least: math.Inf(-1), most: math.Inf(1)}, strings.Fields(text)
-	operands := map[string]*float64{"/": &f.divisor, ">=": &f.least, "<=": &f.most}
+	f, words := figure{divisor: 1, lowest: math.Inf(-1), highest: math.Inf(1)}, strings.Fields(text)
+	operands := map[string]*float64{"/": &f.divisor, ">=": &f.lowest, "<=": &f.highest}
 	for len(words) > 2 && operands[words[len(words)-2]] != nil {
 		var err error
 		last := len(words) - 1
@@ -122,7 +122,7 @@ func (f figure) show(value float64, replaced string) string {
 	if value >= 10_000 {
 		text = message.NewPrinter(language.English).Sprintf("%.*f", decimals, value)
 	}
-	if value < f.least || value > f.most {
+	if value < f.lowest || value > f.highest {
 		return "**" + text + "**"
 	}
 	return text

@@ -30,11 +30,11 @@ type Trace struct {
 	Messages []MessageEnd
 }
 
-// MostTasks bounds the trace of a rank, at about a hundred bytes each.
-const MostTasks = 1 << 22
+// MaxTasks bounds the trace of a rank, at about a hundred bytes each.
+const MaxTasks = 1 << 22
 
 // TruncationNote tells the user that a trace is Truncated.
-var TruncationNote = fmt.Sprintf("the trace holds only the first %d tasks of the run", MostTasks)
+var TruncationNote = fmt.Sprintf("the trace holds only the first %d tasks of the run", MaxTasks)
 
 // Lane is a worker, or a link.
 type Lane struct {
