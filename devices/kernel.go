@@ -1,6 +1,7 @@
 package devices
 
 import (
+	"math"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -21,7 +22,8 @@ const (
 	//
 	// words holds Range.Lo, Range.Hi, Interior.Lo and Interior.Hi, three words
 	// each, then the arguments, and last the address of Launch.Stop, as an int32
-	// that is never null. The function may change the words. It runs the whole range. With
+	// that is never null. The function may change the words. It runs the whole range.
+	// If an argument has LongSums, fault[2] starts as Launch.PlainTerms. With
 	// TANDEM_LIBMVEC defined, it may call glibc's vector maths library.
 	C Dialect = iota
 	// OpenCL is OpenCL C 1.2:
@@ -142,9 +144,19 @@ type Launch struct {
 	Checked Box
 	Args    []Arg
 	Foreign *ForeignLaunch // for a Foreign program
+	// CallItems counts the work-items of the whole call, or is 0 if that is not known.
+	CallItems int
 	// Stop, if not nil, is set when the results are no longer wanted. A kernel may then
 	// end early, with a Fault whose cause is Stopped.
 	Stop *atomic.Bool
+}
+
+// PlainTerms returns how many terms the launch may add in place to an element of a long float32
+// sum. The launches of a call share up to about 512 by their sizes, which bounds the error.
+func (l *Launch) PlainTerms() int {
+	r := &l.Range
+	items := (r.Hi[0] - r.Lo[0]) * (r.Hi[1] - r.Lo[1]) * (r.Hi[2] - r.Lo[2])
+	return min(max(4, int(math.Round(512*float64(items)/float64(max(l.CallItems, items, 1))))), 32)
 }
 
 // Stopped reports whether Stop is set.
@@ -168,7 +180,7 @@ type Arg struct {
 	// byte o of an element, of s bytes, is at byte o*Records + s*(the element's number).
 	Records int
 	// LongSums is set if the array's float32 sums may have many terms, and no other argument overlaps
-	// it. A Go loop then holds back the terms that would be lost, and adds them as the launch ends.
+	// it. A Go loop then holds back all but Launch.PlainTerms for each element, and adds them as it ends.
 	LongSums bool
 }
 

@@ -91,6 +91,11 @@ func (k *compiledKernel) Run(l *devices.Launch) (time.Duration, error) {
 	f.words = append(appendWords(f.words[:0], k.program.Params, l), int64(uintptr(unsafe.Pointer(cmp.Or(l.Stop, &neverStop)))))
 	clear(f.fault[:])
 	f.share(k.program.Params, l)
+	for i := range l.Args {
+		if l.Args[i].LongSums {
+			f.fault[2] = int64(l.PlainTerms())
+		}
+	}
 	f.args = [2]uintptr{uintptr(unsafe.Pointer(&f.words[0])), uintptr(unsafe.Pointer(&f.fault))}
 
 	start := time.Now()

@@ -5,7 +5,6 @@ package samples
 import (
 	_ "embed"
 	"math"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/tandemrt/tandem"
@@ -316,7 +315,7 @@ var surveyKernel = tandem.Generated(tandem.Definition{
 
 func surveyLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1 && l.Args[3].Stride[0] == 1
-	var sums tandemSums
+	sums := tandemSums{launch: l, each: 1}
 	defer sums.release()
 	return tandemRows(l, 0, adjacent, sums.rows(surveyLoopChecked), sums.rows(surveyLoopInterior))
 }
@@ -353,10 +352,10 @@ func surveyLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tand
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
 		x_5 = x_1[x_1_at+i_0*x_1_s0]
-		if total_2_long {
-			sums.add(&total_2[total_2_at+0*total_2_s0], x_5, false)
+		if at, term := &total_2[total_2_at+0*total_2_s0], x_5; total_2_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			total_2[total_2_at+0*total_2_s0] += x_5
+			*at += term
 		}
 		if uint(i_0) >= uint(x_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
@@ -417,10 +416,10 @@ func surveyLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tan
 		var index_7, into_14, with_16, closerindex_18, best_21 int
 		var bins_19 int32
 		x_5 = x_1[x_1_at+i_0]
-		if total_2_long {
-			sums.add(&total_2[total_2_at+0], x_5, false)
+		if at, term := &total_2[total_2_at+0], x_5; total_2_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			total_2[total_2_at+0] += x_5
+			*at += term
 		}
 		x_6 = x_1[x_1_at+i_0]
 		index_7 = tandemSaturate[int](x_6, -9223372036854775808, 9223372036854775807)
@@ -624,7 +623,7 @@ var dotKernel = tandem.Generated(tandem.Definition{
 
 func dotLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1
-	var sums tandemSums
+	sums := tandemSums{launch: l, each: 1}
 	defer sums.release()
 	return tandemRows(tandemGroups(l, [3]int{256, 1, 1}), 0, adjacent, sums.rows(dotLoopChecked), sums.rows(dotLoopInterior))
 }
@@ -778,10 +777,10 @@ func dotLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tandemS
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2}
 		}
 		part_13 = part_5[0]
-		if total_3_long {
-			sums.add(&total_3[total_3_at+0*total_3_s0], part_13, false)
+		if at, term := &total_3[total_3_at+0*total_3_s0], part_13; total_3_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			total_3[total_3_at+0*total_3_s0] += part_13
+			*at += term
 		}
 	}
 	return nil
@@ -871,10 +870,10 @@ func dotLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tandem
 			}
 		}
 		part_13 = part_5[0]
-		if total_3_long {
-			sums.add(&total_3[total_3_at+0], part_13, false)
+		if at, term := &total_3[total_3_at+0], part_13; total_3_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			total_3[total_3_at+0] += part_13
+			*at += term
 		}
 	}
 	return nil
@@ -1080,8 +1079,11 @@ func tandemSaturate[I int | int8 | int16 | int32 | int64 | uint | uint8 | uint16
 	return 0
 }
 
-// tandemSums holds back, in float64, the terms of float32 sums of which rounding would lose much.
+// tandemSums holds back, in float64, all but the first few terms for each element of a float32 sum.
 type tandemSums struct {
+	launch *devices.Launch
+	each   int              // about how many terms a work-item has
+	left   []int8           // the terms that may still go in place, by address
 	recent *[1024]tandemSum // by address
 	others map[*float32]float64
 }
@@ -1091,25 +1093,32 @@ type tandemSum struct {
 	sum float64
 }
 
-// add adds a term to *at, now or in release. Other launches may do the same if shared is set.
-func (s *tandemSums) add(at *float32, term float32, shared bool) {
-	old := math.Float32frombits(atomic.LoadUint32((*uint32)(unsafe.Pointer(at))))
-	switch sum := old + term; {
-	case math.Abs(float64(term-(sum-old)))*(1<<16) > math.Abs(float64(term)):
-		if s.recent == nil {
-			s.recent, s.others = new([1024]tandemSum), map[*float32]float64{}
-		}
-		slot := &s.recent[uintptr(unsafe.Pointer(at))/4%1024]
-		if slot.at != at {
-			s.others[slot.at] += slot.sum
-			*slot = tandemSum{at: at}
-		}
-		slot.sum += float64(term)
-	case shared:
-		kernel.AtomicAdd(at, term)
-	default:
-		*at = sum
+// inPlace reports whether the caller is to add a term to *at. If not, it must call hold.
+func (s *tandemSums) inPlace(at *float32) bool {
+	if i := int(uintptr(unsafe.Pointer(at))/4) & (len(s.left) - 1); uint(i) < uint(len(s.left)) && s.left[i] > 0 {
+		s.left[i]--
+		return true
 	}
+	return false
+}
+
+func (s *tandemSums) hold(at *float32, term float32) {
+	if s.left == nil {
+		r, terms, size := s.launch.Range, s.launch.PlainTerms(), 1024
+		for size < 1<<22 && size < 4*s.each*(r.Hi[0]-r.Lo[0])*(r.Hi[1]-r.Lo[1])*(r.Hi[2]-r.Lo[2])/terms {
+			size *= 2
+		}
+		s.left, s.recent, s.others = make([]int8, size), new([1024]tandemSum), map[*float32]float64{}
+		for i := range s.left {
+			s.left[i] = int8(terms)
+		}
+	}
+	slot := &s.recent[uintptr(unsafe.Pointer(at))/4%1024]
+	if slot.at != at {
+		s.others[slot.at] += slot.sum
+		*slot = tandemSum{at: at}
+	}
+	slot.sum += float64(term)
 }
 
 // release adds what was held back.
@@ -1118,7 +1127,9 @@ func (s *tandemSums) release() {
 		return
 	}
 	for _, slot := range s.recent {
-		s.others[slot.at] += slot.sum
+		if slot.at != nil {
+			s.others[slot.at] += slot.sum
+		}
 	}
 	delete(s.others, nil)
 	for at, sum := range s.others {

@@ -152,6 +152,7 @@ func (c *Call) Interior() region.Box { return c.interior }
 // Complete gives a launch its boxes of work-items, and marks its long sums.
 func (c *Call) Complete(l *devices.Launch) {
 	l.Interior, l.Checked = devices.Box(c.interior), devices.Box(c.checked)
+	l.CallItems = c.over.Size()
 	for i := range l.Args {
 		l.Args[i].LongSums = c.facts.Params[i].Summation != cfamily.Plain
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 // sumBound is the manual's bound for float32, as a share of the magnitudes of the terms.
-const sumBound = 2e-5
+const sumBound = 4e-5
 
 // wantSum holds a result against the exact sum of an old value and so many rounds of some terms.
 func wantSum(t *testing.T, what string, got, old float32, rounds int, terms ...float32) {

@@ -4,8 +4,6 @@ package scatter
 
 import (
 	_ "embed"
-	"math"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/tandemrt/tandem"
@@ -30,7 +28,7 @@ var depositKernel = tandem.Generated(tandem.Definition{
 
 func depositLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1
-	var sums tandemSums
+	sums := tandemSums{launch: l, each: 1}
 	defer sums.release()
 	return tandemRows(l, 0, adjacent, sums.rows(depositLoopChecked), sums.rows(depositLoopInterior))
 }
@@ -56,10 +54,10 @@ func depositLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tan
 		if uint(index_4) >= uint(rho_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_4}
 		}
-		if rho_2_long {
-			sums.add(&rho_2[rho_2_at+index_4*rho_2_s0], float32(1), false)
+		if at, term := &rho_2[rho_2_at+index_4*rho_2_s0], float32(1); rho_2_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_2[rho_2_at+index_4*rho_2_s0] += float32(1)
+			*at += term
 		}
 	}
 	return nil
@@ -76,10 +74,10 @@ func depositLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *ta
 		var index_4 int
 		cell_3 = cell_1[cell_1_at+i_0]
 		index_4 = int(cell_3)
-		if rho_2_long {
-			sums.add(&rho_2[rho_2_at+index_4], float32(1), false)
+		if at, term := &rho_2[rho_2_at+index_4], float32(1); rho_2_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_2[rho_2_at+index_4] += float32(1)
+			*at += term
 		}
 	}
 	return nil
@@ -101,7 +99,7 @@ var depositAtomicallyKernel = tandem.Generated(tandem.Definition{
 
 func depositAtomicallyLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1
-	var sums tandemSums
+	sums := tandemSums{launch: l, each: 1}
 	defer sums.release()
 	return tandemRows(l, 0, adjacent, sums.rows(depositAtomicallyLoopChecked), sums.rows(depositAtomicallyLoopInterior))
 }
@@ -127,10 +125,10 @@ func depositAtomicallyLoopChecked(l *devices.Launch, outer [2]int, from, to int,
 		if uint(index_4) >= uint(rho_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_4}
 		}
-		if rho_2_long {
-			sums.add(&rho_2[rho_2_at+index_4*rho_2_s0], float32(1), true)
+		if at, term := &rho_2[rho_2_at+index_4*rho_2_s0], float32(1); rho_2_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			kernel.AtomicAdd(&rho_2[rho_2_at+index_4*rho_2_s0], float32(1))
+			kernel.AtomicAdd(at, term)
 		}
 	}
 	return nil
@@ -147,10 +145,10 @@ func depositAtomicallyLoopInterior(l *devices.Launch, outer [2]int, from, to int
 		var index_4 int
 		cell_3 = cell_1[cell_1_at+i_0]
 		index_4 = int(cell_3)
-		if rho_2_long {
-			sums.add(&rho_2[rho_2_at+index_4], float32(1), true)
+		if at, term := &rho_2[rho_2_at+index_4], float32(1); rho_2_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			kernel.AtomicAdd(&rho_2[rho_2_at+index_4], float32(1))
+			kernel.AtomicAdd(at, term)
 		}
 	}
 	return nil
@@ -174,7 +172,7 @@ var cloudKernel = tandem.Generated(tandem.Definition{
 
 func cloudLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1 && l.Args[3].Stride[0] == 1
-	var sums tandemSums
+	sums := tandemSums{launch: l, each: 8}
 	defer sums.release()
 	return tandemRows(l, 0, adjacent, sums.rows(cloudLoopChecked), sums.rows(cloudLoopInterior))
 }
@@ -235,67 +233,67 @@ func cloudLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tande
 		if uint(at_18) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: at_18}
 		}
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+at_18*rho_4_s0], float32(float32((1-u_15)*(1-v_16))*(1-w_17)), false)
+		if at, term := &rho_4[rho_4_at+at_18*rho_4_s0], float32(float32((1-u_15)*(1-v_16))*(1-w_17)); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+at_18*rho_4_s0] += float32(float32((1-u_15)*(1-v_16)) * (1 - w_17))
+			*at += term
 		}
 		if uint(at_18+1) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: at_18 + 1}
 		}
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+(at_18+1)*rho_4_s0], float32(float32((1-u_15)*(1-v_16))*w_17), false)
+		if at, term := &rho_4[rho_4_at+(at_18+1)*rho_4_s0], float32(float32((1-u_15)*(1-v_16))*w_17); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+(at_18+1)*rho_4_s0] += float32(float32((1-u_15)*(1-v_16)) * w_17)
+			*at += term
 		}
 		if uint(at_18+n_5) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: at_18 + n_5}
 		}
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+(at_18+n_5)*rho_4_s0], float32(float32((1-u_15)*v_16)*(1-w_17)), false)
+		if at, term := &rho_4[rho_4_at+(at_18+n_5)*rho_4_s0], float32(float32((1-u_15)*v_16)*(1-w_17)); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+(at_18+n_5)*rho_4_s0] += float32(float32((1-u_15)*v_16) * (1 - w_17))
+			*at += term
 		}
 		if uint((at_18+n_5)+1) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: (at_18 + n_5) + 1}
 		}
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+((at_18+n_5)+1)*rho_4_s0], float32(float32((1-u_15)*v_16)*w_17), false)
+		if at, term := &rho_4[rho_4_at+((at_18+n_5)+1)*rho_4_s0], float32(float32((1-u_15)*v_16)*w_17); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+((at_18+n_5)+1)*rho_4_s0] += float32(float32((1-u_15)*v_16) * w_17)
+			*at += term
 		}
 		at_18 = at_18 + (n_5 * n_5)
 		if uint(at_18) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: at_18}
 		}
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+at_18*rho_4_s0], float32(float32(u_15*(1-v_16))*(1-w_17)), false)
+		if at, term := &rho_4[rho_4_at+at_18*rho_4_s0], float32(float32(u_15*(1-v_16))*(1-w_17)); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+at_18*rho_4_s0] += float32(float32(u_15*(1-v_16)) * (1 - w_17))
+			*at += term
 		}
 		if uint(at_18+1) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: at_18 + 1}
 		}
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+(at_18+1)*rho_4_s0], float32(float32(u_15*(1-v_16))*w_17), false)
+		if at, term := &rho_4[rho_4_at+(at_18+1)*rho_4_s0], float32(float32(u_15*(1-v_16))*w_17); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+(at_18+1)*rho_4_s0] += float32(float32(u_15*(1-v_16)) * w_17)
+			*at += term
 		}
 		if uint(at_18+n_5) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: at_18 + n_5}
 		}
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+(at_18+n_5)*rho_4_s0], float32(float32(u_15*v_16)*(1-w_17)), false)
+		if at, term := &rho_4[rho_4_at+(at_18+n_5)*rho_4_s0], float32(float32(u_15*v_16)*(1-w_17)); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+(at_18+n_5)*rho_4_s0] += float32(float32(u_15*v_16) * (1 - w_17))
+			*at += term
 		}
 		if uint((at_18+n_5)+1) >= uint(rho_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: (at_18 + n_5) + 1}
 		}
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+((at_18+n_5)+1)*rho_4_s0], float32(float32(u_15*v_16)*w_17), false)
+		if at, term := &rho_4[rho_4_at+((at_18+n_5)+1)*rho_4_s0], float32(float32(u_15*v_16)*w_17); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+((at_18+n_5)+1)*rho_4_s0] += float32(float32(u_15*v_16) * w_17)
+			*at += term
 		}
 	}
 	return nil
@@ -328,46 +326,46 @@ func cloudLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tand
 		v_16 = y_13 - float32(j_10)
 		w_17 = z_14 - float32(k_11)
 		at_18 = (((i_9 * n_5) + j_10) * n_5) + k_11
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+at_18], float32(float32((1-u_15)*(1-v_16))*(1-w_17)), false)
+		if at, term := &rho_4[rho_4_at+at_18], float32(float32((1-u_15)*(1-v_16))*(1-w_17)); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+at_18] += float32(float32((1-u_15)*(1-v_16)) * (1 - w_17))
+			*at += term
 		}
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+(at_18+1)], float32(float32((1-u_15)*(1-v_16))*w_17), false)
+		if at, term := &rho_4[rho_4_at+(at_18+1)], float32(float32((1-u_15)*(1-v_16))*w_17); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+(at_18+1)] += float32(float32((1-u_15)*(1-v_16)) * w_17)
+			*at += term
 		}
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+(at_18+n_5)], float32(float32((1-u_15)*v_16)*(1-w_17)), false)
+		if at, term := &rho_4[rho_4_at+(at_18+n_5)], float32(float32((1-u_15)*v_16)*(1-w_17)); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+(at_18+n_5)] += float32(float32((1-u_15)*v_16) * (1 - w_17))
+			*at += term
 		}
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+((at_18+n_5)+1)], float32(float32((1-u_15)*v_16)*w_17), false)
+		if at, term := &rho_4[rho_4_at+((at_18+n_5)+1)], float32(float32((1-u_15)*v_16)*w_17); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+((at_18+n_5)+1)] += float32(float32((1-u_15)*v_16) * w_17)
+			*at += term
 		}
 		at_18 = at_18 + (n_5 * n_5)
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+at_18], float32(float32(u_15*(1-v_16))*(1-w_17)), false)
+		if at, term := &rho_4[rho_4_at+at_18], float32(float32(u_15*(1-v_16))*(1-w_17)); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+at_18] += float32(float32(u_15*(1-v_16)) * (1 - w_17))
+			*at += term
 		}
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+(at_18+1)], float32(float32(u_15*(1-v_16))*w_17), false)
+		if at, term := &rho_4[rho_4_at+(at_18+1)], float32(float32(u_15*(1-v_16))*w_17); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+(at_18+1)] += float32(float32(u_15*(1-v_16)) * w_17)
+			*at += term
 		}
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+(at_18+n_5)], float32(float32(u_15*v_16)*(1-w_17)), false)
+		if at, term := &rho_4[rho_4_at+(at_18+n_5)], float32(float32(u_15*v_16)*(1-w_17)); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+(at_18+n_5)] += float32(float32(u_15*v_16) * (1 - w_17))
+			*at += term
 		}
-		if rho_4_long {
-			sums.add(&rho_4[rho_4_at+((at_18+n_5)+1)], float32(float32(u_15*v_16)*w_17), false)
+		if at, term := &rho_4[rho_4_at+((at_18+n_5)+1)], float32(float32(u_15*v_16)*w_17); rho_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rho_4[rho_4_at+((at_18+n_5)+1)] += float32(float32(u_15*v_16) * w_17)
+			*at += term
 		}
 	}
 	return nil
@@ -639,7 +637,7 @@ var weighKernel = tandem.Generated(tandem.Definition{
 
 func weighLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1 && l.Args[3].Stride[0] == 1 && l.Args[4].Stride[0] == 1 && l.Args[5].Stride[0] == 1
-	var sums tandemSums
+	sums := tandemSums{launch: l, each: 4}
 	defer sums.release()
 	return tandemRows(l, 0, adjacent, sums.rows(weighLoopChecked), sums.rows(weighLoopInterior))
 }
@@ -700,27 +698,27 @@ func weighLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tande
 		if uint(index_11) >= uint(bins_3_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: index_11}
 		}
-		if bins_3_long {
-			sums.add(&bins_3[bins_3_at+index_11*bins_3_s0], weight_10, false)
+		if at, term := &bins_3[bins_3_at+index_11*bins_3_s0], weight_10; bins_3_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			bins_3[bins_3_at+index_11*bins_3_s0] += weight_10
+			*at += term
 		}
 		index_12 = int(cell_8)
 		if uint(index_12) >= uint(atomic_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_12}
 		}
-		if atomic_4_long {
-			sums.add(&atomic_4[atomic_4_at+index_12*atomic_4_s0], weight_10, true)
+		if at, term := &atomic_4[atomic_4_at+index_12*atomic_4_s0], weight_10; atomic_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			kernel.AtomicAdd(&atomic_4[atomic_4_at+index_12*atomic_4_s0], weight_10)
+			kernel.AtomicAdd(at, term)
 		}
 		if uint(total_5_n0-1) >= uint(total_5_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: total_5_n0 - 1}
 		}
-		if total_5_long {
-			sums.add(&total_5[total_5_at+(total_5_n0-1)*total_5_s0], weight_10, false)
+		if at, term := &total_5[total_5_at+(total_5_n0-1)*total_5_s0], weight_10; total_5_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			total_5[total_5_at+(total_5_n0-1)*total_5_s0] += weight_10
+			*at += term
 		}
 		index_13 = int(cell_8)
 		if uint(index_13) >= uint(pairs_6_n0) {
@@ -730,10 +728,10 @@ func weighLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tande
 		if uint(index_14) >= 2 {
 			return &devices.Fault{Cause: devices.LocalIndexOutOfRange, Dim: 2, Index: index_14}
 		}
-		if pairs_6_long {
-			sums.add(&pairs_6[pairs_6_at+index_13*pairs_6_s0].sum_1[index_14], weight_10, false)
+		if at, term := &pairs_6[pairs_6_at+index_13*pairs_6_s0].sum_1[index_14], weight_10; pairs_6_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			pairs_6[pairs_6_at+index_13*pairs_6_s0].sum_1[index_14] += weight_10
+			*at += term
 		}
 		index_15 = int(cell_8)
 		if uint(index_15) >= uint(pairs_6_n0) {
@@ -778,28 +776,28 @@ func weighLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tand
 		index_9 = i_0 % weight_2_n0
 		weight_10 = weight_2[weight_2_at+index_9]
 		index_11 = int(cell_8)
-		if bins_3_long {
-			sums.add(&bins_3[bins_3_at+index_11], weight_10, false)
+		if at, term := &bins_3[bins_3_at+index_11], weight_10; bins_3_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			bins_3[bins_3_at+index_11] += weight_10
+			*at += term
 		}
 		index_12 = int(cell_8)
-		if atomic_4_long {
-			sums.add(&atomic_4[atomic_4_at+index_12], weight_10, true)
+		if at, term := &atomic_4[atomic_4_at+index_12], weight_10; atomic_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			kernel.AtomicAdd(&atomic_4[atomic_4_at+index_12], weight_10)
+			kernel.AtomicAdd(at, term)
 		}
-		if total_5_long {
-			sums.add(&total_5[total_5_at+(total_5_n0-1)], weight_10, false)
+		if at, term := &total_5[total_5_at+(total_5_n0-1)], weight_10; total_5_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			total_5[total_5_at+(total_5_n0-1)] += weight_10
+			*at += term
 		}
 		index_13 = int(cell_8)
 		index_14 = i_0 & 1
-		if pairs_6_long {
-			sums.add(&pairs_6[pairs_6_at+index_13].sum_1[index_14], weight_10, false)
+		if at, term := &pairs_6[pairs_6_at+index_13].sum_1[index_14], weight_10; pairs_6_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			pairs_6[pairs_6_at+index_13].sum_1[index_14] += weight_10
+			*at += term
 		}
 		index_15 = int(cell_8)
 		pairs_28 = pairs_6[pairs_6_at+index_15].count_0
@@ -827,7 +825,7 @@ var measureKernel = tandem.Generated(tandem.Definition{
 
 func measureLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1
-	var sums tandemSums
+	sums := tandemSums{launch: l, each: 2}
 	defer sums.release()
 	return tandemRows(l, 0, adjacent, sums.rows(measureLoopChecked), sums.rows(measureLoopInterior))
 }
@@ -864,10 +862,10 @@ func measureLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tan
 		if 0 >= uint(all_3_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2}
 		}
-		if all_3_long {
-			sums.add(&all_3[all_3_at+0*all_3_s0].sum_0, weight_5, false)
+		if at, term := &all_3[all_3_at+0*all_3_s0].sum_0, weight_5; all_3_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			all_3[all_3_at+0*all_3_s0].sum_0 += weight_5
+			*at += term
 		}
 		all_17 = all_3[all_3_at+0*all_3_s0].largest_1
 		into_11 = all_17
@@ -886,10 +884,10 @@ func measureLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tan
 		if uint(index_6) >= uint(bins_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_6}
 		}
-		if bins_2_long {
-			sums.add(&bins_2[bins_2_at+index_6*bins_2_s0], weight_5, false)
+		if at, term := &bins_2[bins_2_at+index_6*bins_2_s0], weight_5; bins_2_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			bins_2[bins_2_at+index_6*bins_2_s0] += weight_5
+			*at += term
 		}
 	}
 	return nil
@@ -913,10 +911,10 @@ func measureLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *ta
 		var weight_5, into_11, with_13, alargest_14, all_17 float32
 		index_4 = i_0 % weight_1_n0
 		weight_5 = weight_1[weight_1_at+index_4]
-		if all_3_long {
-			sums.add(&all_3[all_3_at+0].sum_0, weight_5, false)
+		if at, term := &all_3[all_3_at+0].sum_0, weight_5; all_3_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			all_3[all_3_at+0].sum_0 += weight_5
+			*at += term
 		}
 		all_17 = all_3[all_3_at+0].largest_1
 		into_11 = all_17
@@ -929,10 +927,10 @@ func measureLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *ta
 		all_17 = into_11
 		all_3[all_3_at+0].largest_1 = all_17
 		index_6 = i_0 % weight_1_n0
-		if bins_2_long {
-			sums.add(&bins_2[bins_2_at+index_6], weight_5, false)
+		if at, term := &bins_2[bins_2_at+index_6], weight_5; bins_2_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			bins_2[bins_2_at+index_6] += weight_5
+			*at += term
 		}
 	}
 	return nil
@@ -956,7 +954,7 @@ var marginsKernel = tandem.Generated(tandem.Definition{
 
 func marginsLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[1] == 1
-	var sums tandemSums
+	sums := tandemSums{launch: l, each: 2}
 	defer sums.release()
 	return tandemRows(l, 1, adjacent, sums.rows(marginsLoopChecked), sums.rows(marginsLoopInterior))
 }
@@ -993,10 +991,10 @@ func marginsLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tan
 		if uint(i_0) >= uint(rows_3_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
 		}
-		if rows_3_long {
-			sums.add(&rows_3[rows_3_at+i_0*rows_3_s0], weight_6, false)
+		if at, term := &rows_3[rows_3_at+i_0*rows_3_s0], weight_6; rows_3_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rows_3[rows_3_at+i_0*rows_3_s0] += weight_6
+			*at += term
 		}
 		if uint(j_1) >= uint(columns_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: j_1}
@@ -1004,10 +1002,10 @@ func marginsLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tan
 		if 0 >= uint(columns_4_n1) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Dim: 1}
 		}
-		if columns_4_long {
-			sums.add(&columns_4[columns_4_at+j_1*columns_4_s0+0*columns_4_s1], weight_6, false)
+		if at, term := &columns_4[columns_4_at+j_1*columns_4_s0+0*columns_4_s1], weight_6; columns_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			columns_4[columns_4_at+j_1*columns_4_s0+0*columns_4_s1] += weight_6
+			*at += term
 		}
 	}
 	return nil
@@ -1030,15 +1028,15 @@ func marginsLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *ta
 		var weight_6 float32
 		index_5 = (i_0 + j_1) % weight_2_n0
 		weight_6 = weight_2[weight_2_at+index_5]
-		if rows_3_long {
-			sums.add(&rows_3[rows_3_at+i_0], weight_6, false)
+		if at, term := &rows_3[rows_3_at+i_0], weight_6; rows_3_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			rows_3[rows_3_at+i_0] += weight_6
+			*at += term
 		}
-		if columns_4_long {
-			sums.add(&columns_4[columns_4_at+j_1*columns_4_s0+0], weight_6, false)
+		if at, term := &columns_4[columns_4_at+j_1*columns_4_s0+0], weight_6; columns_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			columns_4[columns_4_at+j_1*columns_4_s0+0] += weight_6
+			*at += term
 		}
 	}
 	return nil
@@ -1062,7 +1060,7 @@ var seriesKernel = tandem.Generated(tandem.Definition{
 
 func seriesLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1
-	var sums tandemSums
+	sums := tandemSums{launch: l, each: 32}
 	defer sums.release()
 	return tandemRows(l, 0, adjacent, sums.rows(seriesLoopChecked), sums.rows(seriesLoopInterior))
 }
@@ -1101,10 +1099,10 @@ func seriesLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tand
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_6}
 			}
 			weight_7 = weight_2[weight_2_at+index_6*weight_2_s0]
-			if own_1_long {
-				sums.add(&own_1[own_1_at+i_0*own_1_s0], weight_7, false)
+			if at, term := &own_1[own_1_at+i_0*own_1_s0], weight_7; own_1_long && !sums.inPlace(at) {
+				sums.hold(at, term)
 			} else {
-				own_1[own_1_at+i_0*own_1_s0] += weight_7
+				*at += term
 			}
 			if 0 >= uint(total_3_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2}
@@ -1117,10 +1115,10 @@ func seriesLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tand
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_8}
 			}
 			weight_9 = weight_2[weight_2_at+index_8*weight_2_s0]
-			if total_3_long {
-				sums.add(&total_3[total_3_at+0*total_3_s0], weight_9, false)
+			if at, term := &total_3[total_3_at+0*total_3_s0], weight_9; total_3_long && !sums.inPlace(at) {
+				sums.hold(at, term)
 			} else {
-				total_3[total_3_at+0*total_3_s0] += weight_9
+				*at += term
 			}
 		}
 	}
@@ -1147,17 +1145,17 @@ func seriesLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *tan
 		for k_5 = 0; k_5 < terms_4; k_5 += 1 {
 			index_6 = k_5 % weight_2_n0
 			weight_7 = weight_2[weight_2_at+index_6]
-			if own_1_long {
-				sums.add(&own_1[own_1_at+i_0], weight_7, false)
+			if at, term := &own_1[own_1_at+i_0], weight_7; own_1_long && !sums.inPlace(at) {
+				sums.hold(at, term)
 			} else {
-				own_1[own_1_at+i_0] += weight_7
+				*at += term
 			}
 			index_8 = k_5 % weight_2_n0
 			weight_9 = weight_2[weight_2_at+index_8]
-			if total_3_long {
-				sums.add(&total_3[total_3_at+0], weight_9, false)
+			if at, term := &total_3[total_3_at+0], weight_9; total_3_long && !sums.inPlace(at) {
+				sums.hold(at, term)
 			} else {
-				total_3[total_3_at+0] += weight_9
+				*at += term
 			}
 		}
 	}
@@ -1312,8 +1310,11 @@ func tandemSaturate[I int | int8 | int16 | int32 | int64 | uint | uint8 | uint16
 	return 0
 }
 
-// tandemSums holds back, in float64, the terms of float32 sums of which rounding would lose much.
+// tandemSums holds back, in float64, all but the first few terms for each element of a float32 sum.
 type tandemSums struct {
+	launch *devices.Launch
+	each   int              // about how many terms a work-item has
+	left   []int8           // the terms that may still go in place, by address
 	recent *[1024]tandemSum // by address
 	others map[*float32]float64
 }
@@ -1323,25 +1324,32 @@ type tandemSum struct {
 	sum float64
 }
 
-// add adds a term to *at, now or in release. Other launches may do the same if shared is set.
-func (s *tandemSums) add(at *float32, term float32, shared bool) {
-	old := math.Float32frombits(atomic.LoadUint32((*uint32)(unsafe.Pointer(at))))
-	switch sum := old + term; {
-	case math.Abs(float64(term-(sum-old)))*(1<<16) > math.Abs(float64(term)):
-		if s.recent == nil {
-			s.recent, s.others = new([1024]tandemSum), map[*float32]float64{}
-		}
-		slot := &s.recent[uintptr(unsafe.Pointer(at))/4%1024]
-		if slot.at != at {
-			s.others[slot.at] += slot.sum
-			*slot = tandemSum{at: at}
-		}
-		slot.sum += float64(term)
-	case shared:
-		kernel.AtomicAdd(at, term)
-	default:
-		*at = sum
+// inPlace reports whether the caller is to add a term to *at. If not, it must call hold.
+func (s *tandemSums) inPlace(at *float32) bool {
+	if i := int(uintptr(unsafe.Pointer(at))/4) & (len(s.left) - 1); uint(i) < uint(len(s.left)) && s.left[i] > 0 {
+		s.left[i]--
+		return true
 	}
+	return false
+}
+
+func (s *tandemSums) hold(at *float32, term float32) {
+	if s.left == nil {
+		r, terms, size := s.launch.Range, s.launch.PlainTerms(), 1024
+		for size < 1<<22 && size < 4*s.each*(r.Hi[0]-r.Lo[0])*(r.Hi[1]-r.Lo[1])*(r.Hi[2]-r.Lo[2])/terms {
+			size *= 2
+		}
+		s.left, s.recent, s.others = make([]int8, size), new([1024]tandemSum), map[*float32]float64{}
+		for i := range s.left {
+			s.left[i] = int8(terms)
+		}
+	}
+	slot := &s.recent[uintptr(unsafe.Pointer(at))/4%1024]
+	if slot.at != at {
+		s.others[slot.at] += slot.sum
+		*slot = tandemSum{at: at}
+	}
+	slot.sum += float64(term)
 }
 
 // release adds what was held back.
@@ -1350,7 +1358,9 @@ func (s *tandemSums) release() {
 		return
 	}
 	for _, slot := range s.recent {
-		s.others[slot.at] += slot.sum
+		if slot.at != nil {
+			s.others[slot.at] += slot.sum
+		}
 	}
 	delete(s.others, nil)
 	for at, sum := range s.others {

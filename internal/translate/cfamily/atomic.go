@@ -79,7 +79,7 @@ func (p *printer) update(u *ir.Update) {
 		return
 	}
 	if p.entry == "" && p.facts.guarded(u) {
-		p.line("go_add(fault, &%s, %s);", p.element(u.Element), p.bare(u.Values[0]))
+		p.line("go_add(fault, quota, &%s, %s);", p.element(u.Element), p.bare(u.Values[0]))
 		return
 	}
 	format, t := p.native(u)

@@ -62,8 +62,8 @@ const (
 	Plain Summation = iota
 	// Widened has a launch sum into a float64 copy of the array, and add that at its end.
 	Widened
-	// Guarded costs nothing for elements that are not touched. A term goes to its element unless
-	// rounding would lose much of it, and otherwise to a float64 sum that the launch adds at its end.
+	// Guarded costs nothing for elements that are not touched. An element takes the first few terms of a
+	// launch in place, and the others go to a float64 sum that the launch adds at its end.
 	Guarded
 )
 

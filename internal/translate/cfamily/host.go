@@ -182,6 +182,9 @@ func (p *printer) box(name string, outcomes []ir.Outcome, shape lanes.Shape) (ve
 	})
 	p.line("static __attribute__((noinline)) int %s_on(%s) {", name, params)
 	p.line("const i64 %s;", strings.Join(corners, ", "))
+	if p.facts.guards() {
+		p.line(quotaDeclaration)
+	}
 	p.unpack(body)
 	p.hostArrays(body)
 	p.sharesSeries = sharesSeries(body)

@@ -82,47 +82,61 @@ static void go_narrow(const i64 *array, const i64 *wide, int rank, i64 numbers) 
 	free((void *)(uintptr_t)wide[0]);
 }`
 
-// heldType is a hash table of the float64 sums that a launch holds back, by their elements' addresses.
-const heldType = `typedef struct { float *at; double sum; } go_sum;
-typedef struct { go_sum *slots; u64 size, count; int shift, closed; u8 *seen; } go_held;`
+// heldType is a hash table of the float64 sums that a launch holds back, for blocks of 64 numbers.
+// go_quota counts down the terms that each element may still take in place. Elements share a count
+// if their addresses have the same low bits, which errs on the safe side.
+const heldType = `typedef struct { float *at; double *sums; } go_block;
+typedef struct { go_block *slots; u64 size, count; int shift, closed; } go_held;
+typedef struct { i8 *left; u64 mask; } go_quota;`
 
-// guardFunctions adds a term in place unless that would lose more than 2^-16 of it. The errors
-// are then bounded by the terms' magnitudes, however many there are. An element's first four
-// such terms in a launch go in place too, if they keep 8 bits. seen counts them by a hash, which
-// errs on the safe side. Without it, ten deposits into one grid took three times as long.
-const guardFunctions = `INLINE go_sum *go_find(const go_held *h, float *at) {
-	u64 slot = ((u64)(uintptr_t)at >> 2) * 0x9e3779b97f4a7c15ULL >> h->shift;
+// guardFunctions counts terms, rather than test what each would lose: that made a deposit into a
+// grid of large values twenty times slower.
+const guardFunctions = `static void go_open_quota(go_frame *frame, i64 terms, i64 updates) {
+	u64 size = 1024;
+	while (size < 4 * (u64)updates / terms && size < 1 << 22) size *= 2;
+	frame->quota = (go_quota){calloc(size, 1), size - 1};
+	if (frame->quota.left) __builtin_memset(frame->quota.left, (int)terms, size);
+	else frame->fault[0] = GO_NO_MEMORY;
+}
+INLINE go_block *go_find(const go_held *h, float *at) {
+	u64 slot = ((u64)(uintptr_t)at >> 8) * 0x9e3779b97f4a7c15ULL >> h->shift;
 	while (h->slots[slot].at != at && h->slots[slot].at) slot = (slot + 1) & (h->size - 1);
 	return h->slots + slot;
 }
 static __attribute__((noinline)) int go_grow(go_held *h) {
 	go_held old = *h;
-	h->shift = old.size ? old.shift - 2 : 54;
+	h->shift = old.size ? old.shift - 2 : 58;
 	h->size = 1ULL << (64 - h->shift);
-	if (!(h->slots = calloc(h->size, sizeof(go_sum)))) return *h = old, 0;
+	if (!(h->slots = calloc(h->size, sizeof(go_block)))) return *h = old, 0;
 	for (u64 slot = 0; slot < old.size; slot++)
 		if (old.slots[slot].at) *go_find(h, old.slots[slot].at) = old.slots[slot];
 	free(old.slots);
 	return 1;
 }
-static __attribute__((noinline)) void go_hold(go_frame *frame, float *at, float term, float lost) {
+static __attribute__((noinline)) void go_hold(go_frame *frame, float *at, float term) {
 	go_held *h = &frame->held;
+	frame->quota.left[(uintptr_t)at >> 2 & frame->quota.mask] = 0;
 	if (h->closed) { *at += term; return; }
-	if (lost * 256 < __builtin_fabsf(term) && (h->seen || (h->seen = calloc(1 << 18, 1)))) {
-		u8 *seen = h->seen + (((u64)(uintptr_t)at >> 2) * 0x9e3779b97f4a7c15ULL >> 46);
-		if (*seen < 4) { ++*seen; *at += term; return; }
-	}
 	if (2 * h->count >= h->size && !go_grow(h)) { frame->fault[0] = GO_NO_MEMORY; return; }
-	go_sum *s = go_find(h, at);
-	h->count += !s->at;
-	s->at = at;
-	s->sum += term;
+	float *first = (float *)((uintptr_t)at & ~(uintptr_t)255);
+	go_block *b = go_find(h, first);
+	if (!b->at) {
+		if (!(b->sums = calloc(64, sizeof(double)))) { frame->fault[0] = GO_NO_MEMORY; return; }
+		b->at = first, h->count++;
+	}
+	b->sums[(uintptr_t)at >> 2 & 63] += term;
 }
-INLINE void go_add(i64 *fault, float *at, float term) {
-	const float old = *at, sum = old + term, lost = __builtin_fabsf(term - (sum - old));
-	if (__builtin_expect(lost * 65536 > __builtin_fabsf(term), 0)) go_hold((go_frame *)fault, at, term, lost);
-	else *at = sum;
+INLINE void go_add(i64 *fault, go_quota quota, float *at, float term) {
+	if (__builtin_expect(--quota.left[(uintptr_t)at >> 2 & quota.mask] < 0, 0)) go_hold((go_frame *)fault, at, term);
+	else *at += term;
 }`
+
+// quotaDeclaration copies the quota to where no store to an array can change it.
+const quotaDeclaration = "const go_quota quota = ((go_frame *)fault)->quota;"
+
+func (f Facts) guards() bool {
+	return slices.ContainsFunc(f.Params, func(f ParamFacts) bool { return f.Summation == Guarded })
+}
 
 // guarded reports whether an update is a term of a Guarded sum.
 func (f Facts) guarded(u *ir.Update) bool {
@@ -132,8 +146,7 @@ func (f Facts) guarded(u *ir.Update) bool {
 // defineFrame gives the program an entry point around its own, if its launches have any state:
 // logs, sums that are held back, or widened arrays. It completes the updates after a fault too.
 func (p *printer) defineFrame() {
-	logs := p.logs()
-	guards := slices.ContainsFunc(p.facts.Params, func(f ParamFacts) bool { return f.Summation == Guarded })
+	logs, guards := p.logs(), p.facts.guards()
 	var widen, narrow []string
 	p.eachParam(func(param *ir.Param, position int) {
 		if p.facts.summation(param) == Widened {
@@ -146,7 +159,7 @@ func (p *printer) defineFrame() {
 	}
 	q := newPrinter(p.dialect, p.kernel, p.facts)
 	q.defined = p.defined
-	head := []string{allocation, heldType, logType, fmt.Sprintf("typedef struct { i64 fault[4]; go_held held; go_log logs[%d]; } go_frame;", max(1, len(logs)))}
+	head := []string{allocation, heldType, logType, fmt.Sprintf("typedef struct { i64 fault[4]; go_held held; go_quota quota; go_log logs[%d]; } go_frame;", max(1, len(logs)))}
 	if guards {
 		head = append(head, guardFunctions)
 	}
@@ -157,8 +170,12 @@ func (p *printer) defineFrame() {
 	q.line("static void go_launch(const int64_t *words, int64_t *fault);")
 	q.line("void %s(const int64_t *words, int64_t *fault) {", devices.Entry)
 	q.line("go_frame frame;")
-	q.line("frame.held = (go_held){0};")
+	q.line("frame.held = (go_held){0}, frame.quota = (go_quota){0};")
 	q.line("for (int i = 0; i < 4; i++) frame.fault[i] = 0;")
+	if guards {
+		const items = "(words[3] - words[0]) * (words[4] - words[1]) * (words[5] - words[2])"
+		q.line("go_open_quota(&frame, fault[2] > 0 ? fault[2] : 1, %s * %d);", items, ir.Float32TermsPerItem(p.kernel))
+	}
 	for _, line := range slices.Concat(open, widen, []string{"if (!frame.fault[0]) go_launch(words, (i64 *)&frame);"}, narrow, flush) {
 		q.line("%s", line)
 	}
@@ -175,15 +192,18 @@ func (p *printer) defineFrame() {
 func (p *printer) releaseHeld(log int, flush []string) {
 	p.line("frame.held.closed = 1;")
 	p.line("for (u64 slot = 0; slot < frame.held.size; slot++) {")
-	p.line("const go_sum s = frame.held.slots[slot];")
-	p.line("if (!s.at) continue;")
+	p.line("const go_block b = frame.held.slots[slot];")
+	p.line("for (int i = 0; b.at && i < 64; i++) {")
+	p.line("if (b.sums[i] == 0) continue;")
 	if log >= 0 {
-		p.line("if (frame.logs[0].capacity) go_update_%d((i64 *)&frame, (go_entry_%[1]d){(u8 *)s.at, (float)s.sum}); else", log)
+		p.line("if (frame.logs[0].capacity) go_update_%d((i64 *)&frame, (go_entry_%[1]d){(u8 *)(b.at + i), (float)b.sums[i]}); else", log)
 	}
-	p.line("*s.at = (float)(*s.at + s.sum);")
+	p.line("b.at[i] = (float)(b.at[i] + b.sums[i]);")
 	p.line("}")
-	p.line("free(frame.held.slots); free(frame.held.seen);")
+	p.line("free(b.sums);")
+	p.line("}")
 	if log >= 0 {
 		p.line("%s", flush[log])
 	}
+	p.line("free(frame.held.slots), free(frame.quota.left);")
 }

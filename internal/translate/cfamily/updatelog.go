@@ -56,12 +56,13 @@ static void go_open_log(go_log *log, const go_sharing *s, i64 number, i64 entry_
 const logFunctions = `static __attribute__((noinline)) void go_flush_$K(i64 *fault, u32 shard) {
 	go_log *log = &((go_frame *)fault)->logs[$K];
 	const go_entry_$K *e = (go_entry_$K *)log->entries + shard * log->capacity;
+	` + quotaDeclaration + `
 	const u32 n = log->count[shard], ahead = 32;
 	for (u32 i = 0; i < ahead && i < n; i++) __builtin_prefetch(e[i].at, 1);
 	go_lock(log->locks[shard]);
 	for (u32 i = 0; i < n; i++) {
 		if (i + ahead < n) __builtin_prefetch(e[i + ahead].at, 1);
-		go_apply_$K(fault, e[i]);
+		go_apply_$K(fault, quota, e[i]);
 	}
 	__atomic_store_n(log->locks[shard], 0, __ATOMIC_RELEASE);
 	log->count[shard] = 0;
@@ -164,9 +165,9 @@ func (p *printer) defineEntry(number int, u *ir.Update) {
 		held, applied.Values = append(held, old), append(applied.Values, value)
 	}
 	p.line("typedef struct { u8 *at;%s } go_entry_%d;", fields, number)
-	p.line("INLINE void go_apply_%d(i64 *fault, go_entry_%[1]d e) {", number)
+	p.line("INLINE void go_apply_%d(i64 *fault, go_quota quota, go_entry_%[1]d e) {", number)
 	if p.facts.guarded(u) {
-		p.line("go_add(fault, (float *)e.at, e.v0);")
+		p.line("go_add(fault, quota, (float *)e.at, e.v0);")
 	} else {
 		p.line("%s", strings.Join(loads, " "))
 		p.scope(p.Combine(applied, held), held...)

@@ -53,8 +53,11 @@ func tandemGroups(l *devices.Launch, size [3]int) *devices.Launch {
 }`
 
 // sumsDefinition is the Go form of cfamily.Guarded.
-const sumsDefinition = `// tandemSums holds back, in float64, the terms of float32 sums of which rounding would lose much.
+const sumsDefinition = `// tandemSums holds back, in float64, all but the first few terms for each element of a float32 sum.
 type tandemSums struct {
+	launch *devices.Launch
+	each   int              // about how many terms a work-item has
+	left   []int8           // the terms that may still go in place, by address
 	recent *[1024]tandemSum // by address
 	others map[*float32]float64
 }
@@ -64,25 +67,32 @@ type tandemSum struct {
 	sum float64
 }
 
-// add adds a term to *at, now or in release. Other launches may do the same if shared is set.
-func (s *tandemSums) add(at *float32, term float32, shared bool) {
-	old := math.Float32frombits(atomic.LoadUint32((*uint32)(unsafe.Pointer(at))))
-	switch sum := old + term; {
-	case math.Abs(float64(term-(sum-old)))*(1<<16) > math.Abs(float64(term)):
-		if s.recent == nil {
-			s.recent, s.others = new([1024]tandemSum), map[*float32]float64{}
-		}
-		slot := &s.recent[uintptr(unsafe.Pointer(at))/4%1024]
-		if slot.at != at {
-			s.others[slot.at] += slot.sum
-			*slot = tandemSum{at: at}
-		}
-		slot.sum += float64(term)
-	case shared:
-		kernel.AtomicAdd(at, term)
-	default:
-		*at = sum
+// inPlace reports whether the caller is to add a term to *at. If not, it must call hold.
+func (s *tandemSums) inPlace(at *float32) bool {
+	if i := int(uintptr(unsafe.Pointer(at))/4) & (len(s.left) - 1); uint(i) < uint(len(s.left)) && s.left[i] > 0 {
+		s.left[i]--
+		return true
 	}
+	return false
+}
+
+func (s *tandemSums) hold(at *float32, term float32) {
+	if s.left == nil {
+		r, terms, size := s.launch.Range, s.launch.PlainTerms(), 1024
+		for size < 1<<22 && size < 4*s.each*(r.Hi[0]-r.Lo[0])*(r.Hi[1]-r.Lo[1])*(r.Hi[2]-r.Lo[2])/terms {
+			size *= 2
+		}
+		s.left, s.recent, s.others = make([]int8, size), new([1024]tandemSum), map[*float32]float64{}
+		for i := range s.left {
+			s.left[i] = int8(terms)
+		}
+	}
+	slot := &s.recent[uintptr(unsafe.Pointer(at))/4%1024]
+	if slot.at != at {
+		s.others[slot.at] += slot.sum
+		*slot = tandemSum{at: at}
+	}
+	slot.sum += float64(term)
 }
 
 // release adds what was held back.
@@ -91,7 +101,9 @@ func (s *tandemSums) release() {
 		return
 	}
 	for _, slot := range s.recent {
-		s.others[slot.at] += slot.sum
+		if slot.at != nil {
+			s.others[slot.at] += slot.sum
+		}
 	}
 	delete(s.others, nil)
 	for at, sum := range s.others {
@@ -125,13 +137,13 @@ func (f *file) loop(source *front.Kernel, k *ir.Kernel, name string) {
 	f.line("func %s(l *devices.Launch) error {\nadjacent := %s", name, strings.Join(adjacent, " && "))
 	rows := checked + ", " + interior
 	if sumsFloat32(k) {
-		for _, imported := range []string{"math", "sync/atomic", "unsafe", module + "/kernel"} {
+		for _, imported := range []string{"unsafe", module + "/kernel"} {
 			f.use(imported)
 		}
 		if f.support["tandemSums"] == "" {
 			f.reserve("tandemSum")
 		}
-		f.line("var sums %s\ndefer sums.release()", f.need("tandemSums", sumsDefinition))
+		f.line("sums := %s{launch: l, each: %d}\ndefer sums.release()", f.need("tandemSums", sumsDefinition), ir.Float32TermsPerItem(k))
 		rows = fmt.Sprintf("sums.rows(%s), sums.rows(%s)", checked, interior)
 	}
 	f.line("return %s(%s, %d, adjacent, %s)\n}\n", f.need("tandemRows", rowsDefinition), launch, max(len(k.Indices)-1, 0), rows)
@@ -335,11 +347,12 @@ func tandemExchange[T comparable](p *T, old, v T, load func(*T) T, swap func(*T,
 
 func (r *row) term(u *ir.Update) {
 	element, value, shared := r.element(u.Element), r.expr(u.Values[0]), !u.Array.Reduction.Declared
-	r.line("if %s {", r.local(u.Array.Ident()+"_long", "l.Args[%d].LongSums", u.Array.Position))
-	if r.line("sums.add(&%s, %s, %t)\n} else {", element, value, shared); shared {
-		r.atomic(u)
+	long := r.local(u.Array.Ident()+"_long", "l.Args[%d].LongSums", u.Array.Position)
+	r.line("if at, term := &%s, %s; %s && !sums.inPlace(at) {\nsums.hold(at, term)\n} else {", element, value, long)
+	if shared {
+		r.line("kernel.AtomicAdd(at, term)")
 	} else {
-		r.line("%s += %s", element, value)
+		r.line("*at += term")
 	}
 	r.line("}")
 }

@@ -65,7 +65,7 @@ func (s *sum) add(term float64) {
 }
 
 // maxRoundings32 is the bound of the manual for a float32 sum of any length, in roundoffs.
-const maxRoundings32 = 2e-5 / 0x1p-24
+const maxRoundings32 = 4e-5 / 0x1p-24
 
 // bound returns how far a device's result may be from the exact sum. It is 0 where no order rounds,
 // and otherwise large enough that its share for a perturbed run changes the result.

@@ -34,6 +34,20 @@ func (p *Param) SumsFloat32() bool {
 	return p.Reduction != nil && (p.Reduction.Op == Add && slices.Contains(p.Elem.Columns(), Float32) || slices.Contains(p.Reduction.Summed, true))
 }
 
+// Float32TermsPerItem guesses how many terms a work-item adds to float32 sums.
+func Float32TermsPerItem(k *Kernel) (terms int) {
+	const rounds = 16
+	Walk(k.Body, func(s Stmt) {
+		if u, ok := s.(*Update); ok && u.AddsFloat32() {
+			terms++
+		}
+	})
+	if Has(k.Body, func(s Stmt) bool { return IsLoop(s) && Contains[*Update](Lists(s)[0]) }) {
+		return terms * rounds
+	}
+	return terms
+}
+
 // OnlySums reports whether the operator adds every leaf.
 func (r *Reduction) OnlySums() bool {
 	return r.Op == Add || r.Summed != nil && !slices.Contains(r.Summed, false)

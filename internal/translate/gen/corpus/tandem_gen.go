@@ -5827,7 +5827,7 @@ var statisticsKernel = tandem.Generated(tandem.Definition{
 
 func statisticsLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1 && l.Args[3].Stride[0] == 1 && l.Args[4].Stride[0] == 1
-	var sums tandemSums
+	sums := tandemSums{launch: l, each: 2}
 	defer sums.release()
 	return tandemRows(l, 0, adjacent, sums.rows(statisticsLoopChecked), sums.rows(statisticsLoopInterior))
 }
@@ -5865,15 +5865,15 @@ func statisticsLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
 		x_6 = x_1[x_1_at+i_0*x_1_s0]
-		if total_2_long {
-			sums.add(&total_2[total_2_at+0*total_2_s0], x_6, false)
+		if at, term := &total_2[total_2_at+0*total_2_s0], x_6; total_2_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			total_2[total_2_at+0*total_2_s0] += x_6
+			*at += term
 		}
-		if total_2_long {
-			sums.add(&total_2[total_2_at+0*total_2_s0], float32(-1), false)
+		if at, term := &total_2[total_2_at+0*total_2_s0], float32(-1); total_2_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			total_2[total_2_at+0*total_2_s0] += float32(-1)
+			*at += term
 		}
 		if 0 >= uint(least_3_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2}
@@ -5941,15 +5941,15 @@ func statisticsLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums 
 		var most_20 int32
 		var count_21, count_22 int
 		x_6 = x_1[x_1_at+i_0]
-		if total_2_long {
-			sums.add(&total_2[total_2_at+0], x_6, false)
+		if at, term := &total_2[total_2_at+0], x_6; total_2_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			total_2[total_2_at+0] += x_6
+			*at += term
 		}
-		if total_2_long {
-			sums.add(&total_2[total_2_at+0], float32(-1), false)
+		if at, term := &total_2[total_2_at+0], float32(-1); total_2_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			total_2[total_2_at+0] += float32(-1)
+			*at += term
 		}
 		x_7 = x_1[x_1_at+i_0]
 		least_19 = least_3[least_3_at+0]
@@ -6228,7 +6228,7 @@ var atomicsKernel = tandem.Generated(tandem.Definition{
 
 func atomicsLoop(l *devices.Launch) error {
 	adjacent := l.Args[0].Stride[0] == 1 && l.Args[1].Stride[0] == 1 && l.Args[2].Stride[0] == 1 && l.Args[3].Stride[0] == 1 && l.Args[4].Stride[0] == 1 && l.Args[5].Stride[0] == 1
-	var sums tandemSums
+	sums := tandemSums{launch: l, each: 1}
 	defer sums.release()
 	return tandemRows(l, 0, adjacent, sums.rows(atomicsLoopChecked), sums.rows(atomicsLoopInterior))
 }
@@ -6335,10 +6335,10 @@ func atomicsLoopChecked(l *devices.Launch, outer [2]int, from, to int, sums *tan
 		if uint(index_17) >= uint(floats_4_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_17}
 		}
-		if floats_4_long {
-			sums.add(&floats_4[floats_4_at+index_17*floats_4_s0], float32(0.5), true)
+		if at, term := &floats_4[floats_4_at+index_17*floats_4_s0], float32(0.5); floats_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			kernel.AtomicAdd(&floats_4[floats_4_at+index_17*floats_4_s0], float32(0.5))
+			kernel.AtomicAdd(at, term)
 		}
 		if 1 >= uint(doubles_5_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: 1}
@@ -6391,10 +6391,10 @@ func atomicsLoopInterior(l *devices.Launch, outer [2]int, from, to int, sums *ta
 		kernel.AtomicAdd(&longs_3[longs_3_at+2], old_15)
 		x_16 = x_1[x_1_at+i_0]
 		index_17 = int(x_16 & 1)
-		if floats_4_long {
-			sums.add(&floats_4[floats_4_at+index_17], float32(0.5), true)
+		if at, term := &floats_4[floats_4_at+index_17], float32(0.5); floats_4_long && !sums.inPlace(at) {
+			sums.hold(at, term)
 		} else {
-			kernel.AtomicAdd(&floats_4[floats_4_at+index_17], float32(0.5))
+			kernel.AtomicAdd(at, term)
 		}
 		old_18 = kernel.AtomicAdd(&doubles_5[doubles_5_at+1], float64(1))
 		kernel.AtomicMax(&doubles_5[doubles_5_at+0], old_18)
@@ -8612,8 +8612,11 @@ func tandemSaturate[I int | int8 | int16 | int32 | int64 | uint | uint8 | uint16
 	return 0
 }
 
-// tandemSums holds back, in float64, the terms of float32 sums of which rounding would lose much.
+// tandemSums holds back, in float64, all but the first few terms for each element of a float32 sum.
 type tandemSums struct {
+	launch *devices.Launch
+	each   int              // about how many terms a work-item has
+	left   []int8           // the terms that may still go in place, by address
 	recent *[1024]tandemSum // by address
 	others map[*float32]float64
 }
@@ -8623,25 +8626,32 @@ type tandemSum struct {
 	sum float64
 }
 
-// add adds a term to *at, now or in release. Other launches may do the same if shared is set.
-func (s *tandemSums) add(at *float32, term float32, shared bool) {
-	old := math.Float32frombits(atomic.LoadUint32((*uint32)(unsafe.Pointer(at))))
-	switch sum := old + term; {
-	case math.Abs(float64(term-(sum-old)))*(1<<16) > math.Abs(float64(term)):
-		if s.recent == nil {
-			s.recent, s.others = new([1024]tandemSum), map[*float32]float64{}
-		}
-		slot := &s.recent[uintptr(unsafe.Pointer(at))/4%1024]
-		if slot.at != at {
-			s.others[slot.at] += slot.sum
-			*slot = tandemSum{at: at}
-		}
-		slot.sum += float64(term)
-	case shared:
-		kernel.AtomicAdd(at, term)
-	default:
-		*at = sum
+// inPlace reports whether the caller is to add a term to *at. If not, it must call hold.
+func (s *tandemSums) inPlace(at *float32) bool {
+	if i := int(uintptr(unsafe.Pointer(at))/4) & (len(s.left) - 1); uint(i) < uint(len(s.left)) && s.left[i] > 0 {
+		s.left[i]--
+		return true
 	}
+	return false
+}
+
+func (s *tandemSums) hold(at *float32, term float32) {
+	if s.left == nil {
+		r, terms, size := s.launch.Range, s.launch.PlainTerms(), 1024
+		for size < 1<<22 && size < 4*s.each*(r.Hi[0]-r.Lo[0])*(r.Hi[1]-r.Lo[1])*(r.Hi[2]-r.Lo[2])/terms {
+			size *= 2
+		}
+		s.left, s.recent, s.others = make([]int8, size), new([1024]tandemSum), map[*float32]float64{}
+		for i := range s.left {
+			s.left[i] = int8(terms)
+		}
+	}
+	slot := &s.recent[uintptr(unsafe.Pointer(at))/4%1024]
+	if slot.at != at {
+		s.others[slot.at] += slot.sum
+		*slot = tandemSum{at: at}
+	}
+	slot.sum += float64(term)
 }
 
 // release adds what was held back.
@@ -8650,7 +8660,9 @@ func (s *tandemSums) release() {
 		return
 	}
 	for _, slot := range s.recent {
-		s.others[slot.at] += slot.sum
+		if slot.at != nil {
+			s.others[slot.at] += slot.sum
+		}
 	}
 	delete(s.others, nil)
 	for at, sum := range s.others {
