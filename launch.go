@@ -96,7 +96,7 @@ func withVerbatim[D devices.Device, A any](c *Codelet[A], name string, k *progra
 				return false, nil
 			}
 			err := k.Compile(d)
-			if rt.Engine().Hear(device, err); errors.Is(err, devices.ErrUnsupported) || errors.Is(err, devices.ErrLost) {
+			if rt.Engine().ReportError(device, err); errors.Is(err, devices.ErrUnsupported) || errors.Is(err, devices.ErrLost) {
 				rt.Note(fmt.Sprintf("codelet %s does without its implementation %q: %v", c.codelet.Name(), name, err))
 				return false, nil
 			}

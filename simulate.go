@@ -142,7 +142,7 @@ func Nodes(n int) Option {
 // Network replaces the platform's: the bytes a second of each node's link, and the latency of a message.
 func Network(bandwidth float64, latency time.Duration) Option {
 	return func(c *run.Config) error {
-		if c.Simulated().Network = (sim.Network{Latency: latency, Bandwidth: bandwidth}); !(bandwidth > 0) || math.IsInf(bandwidth, 0) || latency < 0 || latency > sim.Longest {
+		if c.Simulated().Network = (sim.Network{Latency: latency, Bandwidth: bandwidth}); !(bandwidth > 0) || math.IsInf(bandwidth, 0) || latency < 0 || latency > sim.MaxTime {
 			return invalid.Errorf("a network cannot have a bandwidth of %v bytes a second and a latency of %v", bandwidth, latency)
 		}
 		return nil
@@ -303,7 +303,7 @@ func (v *virtual) run(ctx context.Context, s Step, planned *analyze.Machine, eff
 	for _, a := range accounts {
 		r.Time, r.Planning = max(r.Time, a.Time), max(r.Planning, a.Planning)
 	}
-	if r.Time >= sim.Longest {
+	if r.Time >= sim.MaxTime {
 		return nil, invalid.Errorf("the program would take longer than the eighteen years that can be simulated")
 	}
 	for rank, a := range accounts {

@@ -11,7 +11,7 @@ import (
 // named gives an option the name of its layout.
 func (s *search) named(o *option) *option {
 	switch l := o.layout; {
-	case l.Dynamic && l.Lane == partition.DepLane:
+	case l.Dynamic && l.Policy == partition.DepPolicy:
 		o.Strategy = DPDep
 	case l.Dynamic:
 		o.Strategy = DPPerf
@@ -25,7 +25,7 @@ func (s *search) named(o *option) *option {
 		o.Strategy = s.splitStrategy()
 	}
 	if s.tasks || o.layout.Dynamic {
-		o.Scheduler = s.m.policy.lanes()[o.layout.PolicyLane(s.m.OnePolicy)].Name
+		o.Scheduler = s.m.policy.bySlot()[o.layout.PolicySlot(s.m.OnePolicy)].Name
 	}
 	return o
 }
@@ -130,12 +130,12 @@ func (s *search) dynamic(strategy Strategy) []*option {
 	}
 	leaves := leavesOf(s.items)
 	if leaves == float64(len(s.items)) && s.effort >= len(s.items) {
-		return []*option{usual, s.named(s.try(&partition.Layout{Dynamic: true, Lane: partition.LookaheadLane}))}
+		return []*option{usual, s.named(s.try(&partition.Layout{Dynamic: true, Policy: partition.LookaheadPolicy}))}
 	}
 	// A sample cannot tell the two apart. Lookahead has won wherever it had time to plan,
 	// and elsewhere does as the usual one.
 	if !s.calls && usual.Predicted.Seconds() >= leaves*plannedTask {
-		usual.layout.Lane = partition.LookaheadLane
+		usual.layout.Policy = partition.LookaheadPolicy
 	}
 	return []*option{s.named(usual)}
 }

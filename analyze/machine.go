@@ -68,20 +68,20 @@ func builtinPolicy(name string) Policy {
 	return Policy{Name: name, Factory: factory}
 }
 
-var builtinLanes = sync.OnceValue(func() [taskrt.Lanes]Policy {
-	return [...]Policy{partition.StaticLane: builtinPolicy("lws"), partition.DepLane: builtinPolicy("dep"), partition.LookaheadLane: builtinPolicy("lookahead")}
+var builtinPolicies = sync.OnceValue(func() [taskrt.PolicySlots]Policy {
+	return [...]Policy{partition.StaticPolicy: builtinPolicy("lws"), partition.DepPolicy: builtinPolicy("dep"), partition.LookaheadPolicy: builtinPolicy("lookahead")}
 })
 
-func (p Policy) lanes() [taskrt.Lanes]Policy {
-	lanes := builtinLanes()
-	lanes[partition.PerfLane] = p
-	return lanes
+func (p Policy) bySlot() [taskrt.PolicySlots]Policy {
+	bySlot := builtinPolicies()
+	bySlot[partition.PerfPolicy] = p
+	return bySlot
 }
 
-// Factories returns the policies of an engine's lanes, with p as the runtime's own.
+// Factories returns the policies of an engine's slots, with p as the runtime's own.
 func (p Policy) Factories() (factories taskrt.Policies) {
-	for lane, p := range p.lanes() {
-		factories[lane] = p.Factory
+	for slot, p := range p.bySlot() {
+		factories[slot] = p.Factory
 	}
 	return factories
 }

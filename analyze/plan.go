@@ -40,7 +40,7 @@ func layoutOf(s Strategy, shares []float64) *partition.Layout {
 	case OnlyGPU:
 		l.Only = ^partition.CPUOnly
 	case DPDep:
-		l.Lane = partition.DepLane
+		l.Policy = partition.DepPolicy
 	}
 	return l
 }

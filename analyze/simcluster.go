@@ -61,7 +61,7 @@ func (c *simCluster) step(moves []cluster.Move) {
 }
 
 // settle ends all reductions.
-func (c *simCluster) settle() { c.step(c.ledger.Settle()) }
+func (c *simCluster) settle() { c.step(c.ledger.CloseReductions()) }
 
 func (c *simCluster) Distribute(node program.Node) error {
 	var moves []cluster.Move

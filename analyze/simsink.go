@@ -157,10 +157,10 @@ func (s *simSink) newTask(kind string, set *lower.Settings) sim.Task {
 // setCost gives a task its time on a device.
 func (s *simSink) setCost(t *sim.Task, device int, e profile.Estimate) {
 	if t.Seconds[device] = e.Seconds; e.Interference > 0 {
-		if t.Crowding == nil {
-			t.Crowding = make([]float64, len(t.Seconds))
+		if t.Interference == nil {
+			t.Interference = make([]float64, len(t.Seconds))
 		}
-		t.Crowding[device] = e.Interference
+		t.Interference[device] = e.Interference
 	}
 	if s.timed = s.timed || e.Known; !e.Known {
 		s.untimed = t.Kind
@@ -174,7 +174,7 @@ func (s *simSink) Submit(c *lower.Call, set *lower.Settings) error {
 	}
 	// A bound is for any schedule, so it must hear of every device that could take a piece.
 	var others partition.DeviceSet
-	if s.graph != nil && !set.Pinned() && pieces[0].Lane == partition.StaticLane {
+	if s.graph != nil && !set.Pinned() && pieces[0].Policy == partition.StaticPolicy {
 		others, _ = s.m.Able(b) // the pieces have a device
 	}
 	// A policy places a call's chunks before any has run, so it makes up for a late one no better than a split.
@@ -182,7 +182,7 @@ func (s *simSink) Submit(c *lower.Call, set *lower.Settings) error {
 	for i := range pieces {
 		p := &pieces[i]
 		t, work := s.newTask(b.Kernel.Name, set), c.Work(p.Items)
-		t.Uses, t.Allowed, t.Lane, t.Priority = p.Uses, uint64(p.Allowed), p.Lane, p.Priority(t.Priority)
+		t.Uses, t.Allowed, t.Policy, t.Priority = p.Uses, uint64(p.Allowed), p.Policy, p.Priority(t.Priority)
 		if b.Rank > 0 {
 			t.Items = p.Items.Size()
 		}
@@ -223,7 +223,7 @@ func (s *simSink) Task(rank int, task program.Task, layout *partition.Layout, se
 	if able == 0 {
 		return invalid.Errorf("codelet %s has no implementation for %s", task.Name(), set.On())
 	}
-	t.Uses, t.Allowed, t.Lane = task.Uses(), uint64(layout.Allowed(able)), layout.PolicyLane(s.m.OnePolicy)
+	t.Uses, t.Allowed, t.Policy = task.Uses(), uint64(layout.Allowed(able)), layout.PolicySlot(s.m.OnePolicy)
 	s.submit(rank, t)
 	return nil
 }

@@ -69,7 +69,7 @@ func (s *Simulation) Run(ctx context.Context, r Request, choice *Choice) (accoun
 	if err == nil {
 		err = l.Run(r.Outline.Step)
 	}
-	sink.cluster.Move(sink.cluster.ledger.Settle())
+	sink.cluster.Move(sink.cluster.ledger.CloseReductions())
 	accounts, failure := sink.cluster.Close()
 	if err = cmp.Or(err, failure); err == nil && s.Options.Trace != nil {
 		s.Options.Trace(trace.Merge(traces))

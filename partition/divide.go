@@ -18,7 +18,7 @@ type Piece struct {
 	Items   region.Box
 	Uses    []data.Use
 	Allowed DeviceSet
-	Lane    taskrt.Lane
+	Policy  taskrt.PolicySlot
 	// Shared, if not nil, divides the items among CPU workers within the task.
 	Shared []region.Box
 
@@ -132,7 +132,7 @@ func (d *division) add(items region.Box, allowed DeviceSet) *Piece {
 }
 
 func (d *division) schedule(items region.Box, allowed DeviceSet) {
-	d.add(items, allowed).Lane = d.layout.PolicyLane(d.OnePolicy)
+	d.add(items, allowed).Policy = d.layout.PolicySlot(d.OnePolicy)
 }
 
 // pinned returns the parts that the user gave.

@@ -22,20 +22,20 @@ type Layout struct {
 	Dynamic bool
 	// Only, if not empty, has the devices for whole tasks, as far as those can run them.
 	Only DeviceSet
-	// Lane has the policy. StaticLane stands for PerfLane.
-	Lane taskrt.Lane
+	// Policy selects the policy. StaticPolicy stands for PerfPolicy.
+	Policy taskrt.PolicySlot
 }
 
-// The lanes of the engine, each of which has a policy.
+// The policy slots of the engine.
 const (
-	// StaticLane has the parts of static splits, which need only be shared out among the CPU's workers.
-	StaticLane taskrt.Lane = iota
-	// PerfLane has the runtime's own policy.
-	PerfLane
-	// DepLane has the policy dep.
-	DepLane
-	// LookaheadLane has the policy lookahead.
-	LookaheadLane
+	// StaticPolicy has the parts of static splits, which need only be shared out among the CPU's workers.
+	StaticPolicy taskrt.PolicySlot = iota
+	// PerfPolicy has the runtime's own policy.
+	PerfPolicy
+	// DepPolicy has the policy dep.
+	DepPolicy
+	// LookaheadPolicy has the policy lookahead.
+	LookaheadPolicy
 )
 
 // SharesOf returns the accelerators' shares of a kernel's calls.
@@ -61,10 +61,10 @@ func CPUShare(shares []float64) float64 {
 // Allowed returns the devices that a whole task may be given, of those that can run it.
 func (l *Layout) Allowed(able DeviceSet) DeviceSet { return cmp.Or(able&l.Only, able) }
 
-// PolicyLane returns the lane of the tasks that are left to a policy, given a machine's OnePolicy.
-func (l *Layout) PolicyLane(onePolicy bool) taskrt.Lane {
+// PolicySlot returns the slot of the tasks that are left to a policy, given a machine's OnePolicy.
+func (l *Layout) PolicySlot(onePolicy bool) taskrt.PolicySlot {
 	if onePolicy {
-		return PerfLane
+		return PerfPolicy
 	}
-	return max(l.Lane, PerfLane)
+	return max(l.Policy, PerfPolicy)
 }

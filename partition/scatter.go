@@ -84,7 +84,7 @@ func (p *placement) onCPU(pieces []Piece) []Piece {
 			chunks = append(chunks, piece.Items)
 		}
 	}
-	whole := Piece{Items: itemsOf(pieces), Allowed: CPUOnly, Lane: pieces[0].Lane, Shared: chunks}
+	whole := Piece{Items: itemsOf(pieces), Allowed: CPUOnly, Policy: pieces[0].Policy, Shared: chunks}
 	whole.Uses = p.call.Uses(whole.Items)
 	workers, share := min(len(chunks), p.Devices[cpu].Units), p.share(whole.Items)
 	costly := func(s program.Scatter) bool {
@@ -136,7 +136,7 @@ func (p *placement) apart(pieces []Piece) (all []Piece) {
 			all = append(all, piece)
 		}
 		for _, chunk := range piece.Shared {
-			all = append(all, Piece{Items: chunk, Uses: p.call.Uses(chunk), Allowed: CPUOnly, Lane: piece.Lane})
+			all = append(all, Piece{Items: chunk, Uses: p.call.Uses(chunk), Allowed: CPUOnly, Policy: piece.Policy})
 		}
 	}
 	return all

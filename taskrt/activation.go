@@ -107,7 +107,7 @@ func (a *Activation) forEach(n int, f func(ctx context.Context, i int) error) er
 	}
 	batch := e.NewBatch(ctx)
 	for i := range n {
-		e.Submit(ctx, &forEachJob{a.task.job.Name(), i, f}, &Options{Priority: int(a.task.priority), Lane: a.task.lane, Batch: batch})
+		e.Submit(ctx, &forEachJob{a.task.job.Name(), i, f}, &Options{Priority: int(a.task.priority), Policy: a.task.policy, Batch: batch})
 	}
 	// Even if cancelled, the children must end before the caller's data goes.
 	return batch.Seal(nil).Wait(context.WithoutCancel(ctx))

@@ -198,7 +198,7 @@ func (e *Engine) now() time.Duration { return e.driver.Now() }
 func (e *Engine) Submit(ctx context.Context, job Job, o *Options) *Task {
 	s := e.scopeOf(ctx)
 	t := s.newTask(ctx, workerTask)
-	t.job, t.pool, t.priority, t.lane = job, o.Pool, int32(max(math.MinInt32, min(o.Priority, math.MaxInt32))), o.Lane
+	t.job, t.pool, t.priority, t.policy = job, o.Pool, int32(max(math.MinInt32, min(o.Priority, math.MaxInt32))), o.Policy
 	t.part = o.Part
 	if t.pool == nil {
 		if t.pool = e.mainPool; s.parent != nil {

@@ -46,7 +46,7 @@ func (s *scope) joinReduction(t *Task, m *histories, op *data.Operator, v *data.
 		g = s.reductions[v.Datum][i]
 	} else {
 		g = &group{last: s.newTask(context.Background(), workerTask), reduction: newReduction(s.engine, op, v, m)}
-		g.last.job, g.last.pool, g.last.priority, g.last.lane = g.reduction, t.pool, t.priority, t.lane
+		g.last.job, g.last.pool, g.last.priority, g.last.policy = g.reduction, t.pool, t.priority, t.policy
 		for _, r := range g.reduction.uses[0].Regions(nil) {
 			for _, p := range s.isolate(m, r.Box, data.Reduce) {
 				p.Value.open = g

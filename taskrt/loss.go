@@ -52,8 +52,8 @@ func (e *Engine) loss(d *device, sole bool) error {
 	return &lossError{d.id, cause.(error), sole}
 }
 
-// Hear takes the result of a driver call, and marks the device as lost if the error says so.
-func (e *Engine) Hear(device int, err error) {
+// ReportError takes the result of a driver call, and marks the device as lost if the error says so.
+func (e *Engine) ReportError(device int, err error) {
 	d := e.devices[device]
 	if _, known := errors.AsType[*lossError](err); known || d.driver == nil || !errors.Is(err, devices.ErrLost) {
 		return
@@ -115,7 +115,7 @@ func (e *Engine) copyOn(d *device, c devices.Copy) (err error) {
 		if err = d.driver.Copy(c); err == nil {
 			return nil
 		}
-		e.Hear(d.index, err)
+		e.ReportError(d.index, err)
 	}
 	if lost := e.loss(d, c.Src.Buffer != nil); lost != nil {
 		return lost

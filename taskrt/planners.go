@@ -16,18 +16,18 @@ import (
 // planners lists the policies that have been told of a task, so that unused ones cost nothing.
 type planners struct {
 	mu     sync.Mutex
-	active atomic.Pointer[[]*lane]
+	active atomic.Pointer[[]*policyState]
 	spent  atomic.Int64
 }
 
-func (ps *planners) list() []*lane {
+func (ps *planners) list() []*policyState {
 	if list := ps.active.Load(); list != nil {
 		return *list
 	}
 	return nil
 }
 
-func (ps *planners) activate(l *lane) {
+func (ps *planners) activate(l *policyState) {
 	if slices.Contains(ps.list(), l) {
 		return
 	}
@@ -40,12 +40,12 @@ func (ps *planners) activate(l *lane) {
 
 // stop must come before another poolState can run the tasks that l's planners were told of.
 func (ps *planners) stop(e *Engine, l *poolState) {
-	for i := 0; l != nil && i < Lanes; i++ {
-		if old := &l.lanes[i]; old.planner != nil {
+	for i := 0; l != nil && i < PolicySlots; i++ {
+		if old := &l.policies[i]; old.planner != nil {
 			old.planner.Stop(e.now())
 			ps.mu.Lock()
 			old.stopped = true
-			ps.active.Store(new(slices.DeleteFunc(slices.Clone(ps.list()), func(other *lane) bool { return other == old })))
+			ps.active.Store(new(slices.DeleteFunc(slices.Clone(ps.list()), func(other *policyState) bool { return other == old })))
 			ps.mu.Unlock()
 		}
 	}
@@ -67,7 +67,7 @@ func (l *live) Alarm(at time.Duration) {
 // wantedByPlanner reports whether to tell a planner of t, which has the given explicit dependencies.
 func (t *Task) wantedByPlanner(after []*Task) bool {
 	l := t.pool.current.Load()
-	planner := l.lanes[t.lane].planner
+	planner := l.policies[t.policy].planner
 	// Which of the tasks that commute comes first is the arbiter's choice.
 	commutes := func(u data.Use) bool { return u.Mode == data.Commute }
 	if planner == nil || !l.canRun(t.job) || slices.ContainsFunc(t.job.Uses(), commutes) || !planner.Wants((*schedTask)(t)) {
@@ -80,7 +80,7 @@ func (t *Task) wantedByPlanner(after []*Task) bool {
 }
 
 func (t *Task) forget() {
-	if planner := t.pool.current.Load().lanes[t.lane].planner; planner != nil {
+	if planner := t.pool.current.Load().policies[t.policy].planner; planner != nil {
 		planner.Forget(t.scope.engine.now(), (*schedTask)(t))
 	}
 }
@@ -128,7 +128,7 @@ func (s *depCollector) submit(t *Task) {
 		r.after = nil
 	}
 	e, state := t.scope.engine, t.pool.current.Load()
-	if l := &state.lanes[t.lane]; l.planner != nil && state.canRun(t.job) {
+	if l := &state.policies[t.policy]; l.planner != nil && state.canRun(t.job) {
 		if len(e.holders) > 1 {
 			inputs := slices.Clone(s.inputs)
 			for i := range inputs {

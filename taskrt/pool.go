@@ -25,23 +25,23 @@ type Pool struct {
 // poolState is a pool's workers and policies between two resizes. It is replaced
 // whole, so that neither the policies nor the path of a task need know of changes.
 type poolState struct {
-	pool    *Pool
-	lanes   [Lanes]lane
-	workers []*worker
-	devices []*device // of the workers, each once
+	pool     *Pool
+	policies [PolicySlots]policyState
+	workers  []*worker
+	devices  []*device // of the workers, each once
 }
 
-// Lane says which of a pool's policies places a task. Workers serve all lanes in
-// turn, so that runs with different strategies can share them.
-type Lane uint8
+// PolicySlot says which of a pool's policies places a task. Workers serve all slots in turn, so
+// that runs with different strategies can share them.
+type PolicySlot uint8
 
-// Lanes is the number of lanes.
-const Lanes = 4
+// PolicySlots is the number of policies in a pool.
+const PolicySlots = 4
 
-// Policies has a policy for each lane.
-type Policies [Lanes]sched.Factory
+// Policies has a policy for each slot.
+type Policies [PolicySlots]sched.Factory
 
-type lane struct {
+type policyState struct {
 	policy   sched.Policy
 	observer sched.Observer
 	planner  sched.Planner
@@ -56,7 +56,7 @@ type clock struct {
 	now    time.Duration
 }
 
-func (c *clock) of(l *lane) time.Duration {
+func (c *clock) of(l *policyState) time.Duration {
 	if c.now == 0 && !l.timeless {
 		c.now = c.engine.now()
 	}
@@ -69,11 +69,11 @@ type membership struct {
 	index int
 }
 
-// pop returns the worker's next task, from the lanes in turn from first, or nil.
-func (p *membership) pop(now *clock, first Lane) *Task {
-	for i := range Lane(Lanes) {
-		for lane := &p.lanes[(first+i)%Lanes]; lane.used.Load(); {
-			next := lane.policy.Pop(now.of(lane), p.index)
+// pop returns the worker's next task, asking the policies in turn from first, or nil.
+func (p *membership) pop(now *clock, first PolicySlot) *Task {
+	for i := range PolicySlot(PolicySlots) {
+		for state := &p.policies[(first+i)%PolicySlots]; state.used.Load(); {
+			next := state.policy.Pop(now.of(state), p.index)
 			if next == nil {
 				break
 			}
@@ -89,8 +89,8 @@ func (p *membership) pop(now *clock, first Lane) *Task {
 }
 
 func (p *membership) ended(now *clock, t *Task) {
-	if lane := &p.lanes[t.lane]; lane.observer != nil {
-		lane.observer.Ended(now.of(lane), (*schedTask)(t), p.index)
+	if state := &p.policies[t.policy]; state.observer != nil {
+		state.observer.Ended(now.of(state), (*schedTask)(t), p.index)
 	}
 }
 
@@ -186,12 +186,12 @@ func (p *Pool) setWorkers(workers []*worker) {
 			l.devices = append(l.devices, w.device)
 		}
 	}
-	for i := 0; i < Lanes && len(workers) > 0; i++ {
-		l.lanes[i].policy = p.policies[i](machine)
-		_, l.lanes[i].timeless = l.lanes[i].policy.(sched.Timeless)
-		l.lanes[i].observer, _ = l.lanes[i].policy.(sched.Observer)
-		if planner, ok := l.lanes[i].policy.(sched.Planner); ok {
-			l.lanes[i].planner = planner
+	for i := 0; i < PolicySlots && len(workers) > 0; i++ {
+		l.policies[i].policy = p.policies[i](machine)
+		_, l.policies[i].timeless = l.policies[i].policy.(sched.Timeless)
+		l.policies[i].observer, _ = l.policies[i].policy.(sched.Observer)
+		if planner, ok := l.policies[i].policy.(sched.Planner); ok {
+			l.policies[i].planner = planner
 			planner.Attach((*plannerView)(l))
 		}
 	}
@@ -237,12 +237,12 @@ func (p *Pool) place(now *clock, t *Task, from *membership) wakeup {
 	if from != nil && from.poolState == l {
 		index = from.index
 	}
-	lane := &l.lanes[t.lane]
-	if !lane.used.Load() {
-		lane.used.Store(true)
+	state := &l.policies[t.policy]
+	if !state.used.Load() {
+		state.used.Store(true)
 	}
 	t.offer()
-	worker := lane.policy.Push(now.of(lane), (*schedTask)(t), index)
+	worker := state.policy.Push(now.of(state), (*schedTask)(t), index)
 	if p.current.Load() != l {
 		l.evacuate(p.engine)
 	}

@@ -29,8 +29,8 @@ const pollTime = time.Millisecond
 
 func (e *Engine) poll() (awaiting bool) { return e.config.Ranks != nil && e.config.Ranks.Poll() }
 
-// Errand is a task that takes no worker, such as a send or a receive.
-type Errand struct {
+// HostTask is a task that takes no worker, such as a send or a receive.
+type HostTask struct {
 	// Use may have no view.
 	Use   data.Use
 	After []*Task
@@ -45,38 +45,38 @@ type Errand struct {
 	Then func(error)
 }
 
-// Errand adds one to the program.
-func (e *Engine) Errand(errand *Errand) *Task {
+// SubmitHostTask adds one to the program.
+func (e *Engine) SubmitHostTask(task *HostTask) *Task {
 	s := &e.root
 	t := s.newTask(context.Background(), signalTask)
 	var uses []data.Use
-	if errand.Use.View != nil {
-		uses = []data.Use{errand.Use}
+	if task.Use.View != nil {
+		uses = []data.Use{task.Use}
 	}
 	run := func() {
 		if t.failure.Load() == nil {
-			if err := e.runErrand(errand); err != nil {
+			if err := e.runHostTask(task); err != nil {
 				s.blame(t, err)
 			}
 		}
 		e.endSignalled(t)
 	}
 	t.set(func(r *extras) {
-		r.then, r.bytes, r.ready = errand.Then, errand.Bytes, run
+		r.then, r.bytes, r.ready = task.Then, task.Bytes, run
 		// The goroutine that made it ready runs it, unless it may have to wait for a copy. With every core
 		// in a kernel, a new goroutine might wait for milliseconds.
 		if uses != nil && (len(e.devices) > 1 || e.config.Host.Limit > 0) {
 			r.ready = func() { e.running.Go(run) }
 		}
 	})
-	e.heldBytes.add(errand.Bytes)
-	if errand.Gated {
+	e.heldBytes.add(task.Bytes)
+	if task.Gated {
 		t.waiting.Add(1)
 	}
-	if errand.Batch != nil {
-		errand.Batch.include(t)
+	if task.Batch != nil {
+		task.Batch.include(t)
 	}
-	err := s.after(t, errand.After)
+	err := s.after(t, task.After)
 	if err == nil {
 		err = s.enter(t, uses, nil)
 	}
@@ -88,27 +88,27 @@ func (e *Engine) Errand(errand *Errand) *Task {
 	return t
 }
 
-func (e *Engine) runErrand(errand *Errand) (err error) {
+func (e *Engine) runHostTask(task *HostTask) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // as in the user's operator
 			err = panicked("the handling of a message", cause)
 		}
 	}()
 	switch {
-	case errand.Visit == nil:
-		e.discard(errand.Use.View)
+	case task.Visit == nil:
+		e.discard(task.Use.View)
 		return nil
-	case errand.Use.View == nil:
-		return errand.Visit(nil, nil)
+	case task.Use.View == nil:
+		return task.Visit(nil, nil)
 	}
-	view, release, err := e.hold(&e.root, errand.Use, false)
+	view, release, err := e.hold(&e.root, task.Use, false)
 	if err != nil {
 		return err
 	}
-	return show(view, release, errand.Visit)
+	return show(view, release, task.Visit)
 }
 
-// Open lets a gated errand go on, or with an error makes it fail.
+// Open lets a gated HostTask go on, or with an error makes it fail.
 func (t *Task) Open(err error) {
 	if err != nil {
 		t.fail(&failure{err: err})
@@ -116,8 +116,8 @@ func (t *Task) Open(err error) {
 	t.start()
 }
 
-// Rouse wakes a CPU worker, if all sleep, so that it polls.
-func (e *Engine) Rouse() {
+// WakePoller wakes a CPU worker, if all sleep, so that it polls.
+func (e *Engine) WakePoller() {
 	if int(e.devices[0].sleepers.Load()) == len(e.config.Cores) {
 		e.workers[0].wakeOne()
 	}

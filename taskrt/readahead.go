@@ -44,7 +44,7 @@ func (r *runner) popEarly() *Task {
 		if full && slices.ContainsFunc(early.tasks, mine) {
 			break
 		}
-		t := r.member.pop(&r.clock, r.nextLane)
+		t := r.member.pop(&r.clock, r.nextPolicy)
 		if t == nil {
 			break
 		}
@@ -59,7 +59,7 @@ func (r *runner) popEarly() *Task {
 	}
 	if next == nil {
 		early.mu.Unlock()
-		return r.member.pop(&r.clock, r.nextLane)
+		return r.member.pop(&r.clock, r.nextPolicy)
 	}
 	early.tasks, early.bytes = slices.DeleteFunc(early.tasks, func(t *readAhead) bool { return t == next }), early.bytes-next.bytes
 	more := slices.ContainsFunc(early.tasks, mine)

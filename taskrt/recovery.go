@@ -97,7 +97,7 @@ func (a *Activation) retryElsewhere(err error) (Job, error) {
 	if a.begun && !IsDeviceFailure(err) {
 		return nil, err
 	}
-	e.Hear(a.device.index, err)
+	e.ReportError(a.device.index, err)
 	if lost, ok := errors.AsType[*lossError](err); ok && lost.id != a.device.id {
 		return nil, err // no other device would find the elements
 	}

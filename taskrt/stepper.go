@@ -15,14 +15,14 @@ import (
 type Stepper struct {
 	engine  *Engine
 	runners []runner // by slot
-	twins   data.ShadowArrays
+	shadows data.ShadowArrays
 	// began has the transfers in flight, while there is a trace.
 	began map[*data.Transfer]time.Duration
 }
 
 // NewStepper returns a stepper whose slots are all asleep. found, if not nil, is
-// told of each array when it is first used, and of the twin that stands for it.
-func NewStepper(config Config, driver Driver, found func(real, twin *data.Datum)) *Stepper {
+// told of each array when it is first used, and of the shadow that stands for it.
+func NewStepper(config Config, driver Driver, found func(real, shadow *data.Datum)) *Stepper {
 	e := newEngine(config)
 	e.driver, e.reportEvery = driver, 1
 	s := &Stepper{engine: e, runners: make([]runner, len(e.slots))}
@@ -31,21 +31,21 @@ func NewStepper(config Config, driver Driver, found func(real, twin *data.Datum)
 		r.engine, r.slot, r.clock.engine = e, slot, e
 		slot.announceSleep()
 	}
-	s.twins.Adopt = func(real, twin *data.Datum) {
-		tr := &arrayState{histories: newHistories(twin)}
+	s.shadows.Adopt = func(real, shadow *data.Datum) {
+		tr := &arrayState{histories: newHistories(shadow)}
 		tr.home.Store(&e.root)
-		twin.BindPrivately((*owner)(e), tr)
-		twin.SetName(real.Name())
-		e.directory.PageShadow(real, twin)
+		shadow.BindPrivately((*owner)(e), tr)
+		shadow.SetName(real.Name())
+		e.directory.PageShadow(real, shadow)
 		if found != nil {
-			found(real, twin)
+			found(real, shadow)
 		}
 	}
 	return s
 }
 
-// Twin returns the same use on the array's twin, which has no storage. Jobs must use no other.
-func (s *Stepper) Twin(u data.Use) data.Use { return s.twins.Use(u) }
+// Shadow returns the same use on the array's shadow, which has no storage. Jobs must use no other.
+func (s *Stepper) Shadow(u data.Use) data.Use { return s.shadows.Use(u) }
 
 // Submit is Engine.Submit.
 func (s *Stepper) Submit(job Job, o *Options) { s.engine.Submit(context.Background(), job, o) }
@@ -180,7 +180,7 @@ func (s *Stepper) End(slot int, err error) {
 	r.complete(t).send()
 }
 
-// Directory returns the directory of the twins' copies.
+// Directory returns the directory of the shadows' copies.
 func (s *Stepper) Directory() *data.Directory { return s.engine.directory }
 
 // Memory returns the number of a device's memory.

@@ -132,7 +132,7 @@ func (*pinnedJob) Run(*taskrt.Activation) error { return errors.New("a stepper r
 
 func (h *harness) submit(name string, device int, uses ...data.Use) {
 	for i, u := range uses {
-		uses[i] = h.stepper.Twin(u)
+		uses[i] = h.stepper.Shadow(u)
 	}
 	h.stepper.Submit(&pinnedJob{name, device, uses}, new(taskrt.Options))
 }

@@ -24,7 +24,7 @@ type Job interface {
 type Options struct {
 	// Priority is clamped to 32 bits.
 	Priority int
-	Lane     Lane
+	Policy   PolicySlot
 	// Part, if not 0, numbers the parts of a call. A worker goes on with the next call's
 	// part of the same number if it can, since that data is likeliest to be in its cache.
 	Part uint16
@@ -79,7 +79,7 @@ type Task struct {
 	inlined  uint8
 	carries  uint8 // bit i is set if inline[i] needs this task's results
 	kind     taskKind
-	lane     Lane
+	policy   PolicySlot
 	counted  bool // in scope.pending
 	special  bool // submission set something in extras
 	commutes bool

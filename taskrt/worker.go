@@ -168,7 +168,7 @@ type runner struct {
 	ran        int
 	busySince  time.Duration
 	member     *membership // under which the present task was taken
-	nextLane   Lane
+	nextPolicy PolicySlot
 	activation Activation
 	readAhead  *readAhead // of the task that pop returned, or nil
 	ready      []*Task
@@ -265,7 +265,7 @@ func (r *runner) pop() *Task {
 	if r.engine.config.Host.Limit > 0 && r.slot.worker.device.memory == data.HostMemory {
 		return r.popEarly()
 	}
-	return r.member.pop(&r.clock, r.nextLane)
+	return r.member.pop(&r.clock, r.nextPolicy)
 }
 
 // complete ends a task that this runner took, and places those that were waiting
@@ -275,7 +275,7 @@ func (r *runner) complete(t *Task) (first wakeup) {
 	r.clock.now = 0
 	r.ran++
 	r.member.ended(&r.clock, t)
-	r.nextLane = t.lane + 1
+	r.nextPolicy = t.policy + 1
 	ready, planned := r.end(t, r.ready), t.planned
 	for i := 0; i < len(ready); i++ {
 		// A worker takes the newest of the tasks that it released, so its own part goes last.

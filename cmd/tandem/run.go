@@ -40,7 +40,7 @@ func runCommand(c *cli) *cobra.Command {
 			start := time.Now()
 			c.joins = true
 			err = c.withApp(ctx, &f.machine, &f.app, args[0], func(rt *tandem.Runtime, app *apps.App) (err error) {
-				defer func() { err = cluster.Explain(ctx, err) }()
+				defer func() { err = cluster.WithCause(ctx, err) }()
 				if err := f.prepare(rt, app, args[0]); err != nil {
 					return err
 				}

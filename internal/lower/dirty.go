@@ -17,7 +17,7 @@ type dirtyRegions struct {
 // record is told of each piece that is submitted.
 func (d *dirtyRegions) record(p *partition.Piece) {
 	const maxBoxes = 256
-	if p.Lane != partition.StaticLane || p.Allowed == partition.CPUOnly {
+	if p.Policy != partition.StaticPolicy || p.Allowed == partition.CPUOnly {
 		return
 	}
 	var scratch [1]data.Region

@@ -22,7 +22,7 @@ type execution struct {
 	// lastTask is the handle of the codelet's task that was last submitted.
 	lastTask *taskrt.Task
 	// turn is the work that the ranks have begun.
-	turn cluster.Turn
+	turn cluster.Submission
 }
 
 func (s *submitter) execution() *execution { return new(execution).reset(s) }
@@ -73,8 +73,8 @@ func (e *execution) Submit(c *lower.Call, set *lower.Settings) error {
 	}
 	for i, job := range c.Jobs {
 		p := &c.Pieces[i]
-		options := e.options(set, p.Lane)
-		if options.Priority = p.Priority(options.Priority); p.Lane == partition.StaticLane {
+		options := e.options(set, p.Policy)
+		if options.Priority = p.Priority(options.Priority); p.Policy == partition.StaticPolicy {
 			options.Part = uint16(i + 1)
 		}
 		e.start(job, &options)

@@ -50,7 +50,7 @@ func (rt *Runtime) doWithout(device int, err error) error {
 	if err == nil || device == sched.CPU || errors.Is(err, taskrt.ErrClosed) || errors.Is(err, invalid.Err) {
 		return err
 	}
-	rt.engine.Hear(device, err)
+	rt.engine.ReportError(device, err)
 	rt.noteFailure("", device, "a device could not be timed", err)
 	return nil
 }

@@ -54,7 +54,7 @@ func (rt *Runtime) build(k *program.Kernel, p *devices.Program, work float64, de
 	if err == nil {
 		return rt.profiler.Kernel(built, k, p, work, device), nil
 	}
-	if rt.engine.Hear(device, err); rt.blamesDevice(p, device, err) {
+	if rt.engine.ReportError(device, err); rt.blamesDevice(p, device, err) {
 		err = fmt.Errorf("%w: %w", devices.ErrUnsupported, err)
 	}
 	err = fmt.Errorf("kernel %s on %s: %w", k.Name, id, err)

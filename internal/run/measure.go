@@ -57,7 +57,7 @@ func (m *Measured) warm(o *program.Outline) error {
 }
 
 // Barrier returns when every rank of a shared run is ready to start it.
-func (m *Measured) Barrier() error { return m.e.fail(m.e.node.LineUp(m.e.ctx)) }
+func (m *Measured) Barrier() error { return m.e.fail(m.e.node.StartBarrier(m.e.ctx)) }
 
 // Run returns when the step has ended on every rank, or ctx is done.
 func (m *Measured) Run(ctx context.Context) error {
@@ -68,8 +68,8 @@ func (m *Measured) Run(ctx context.Context) error {
 	err := e.end(e.submit(step), then).WaitStep(ctx)
 	if err == nil && e.node != nil {
 		batch := e.rt.engine.NewBatch(e.ctx)
-		if err = batch.Seal(e.node.Settle(e.ctx, batch)).Wait(e.ctx); err == nil {
-			err = e.node.Meet(e.ctx, "the end of a measured run")
+		if err = batch.Seal(e.node.CloseReductions(e.ctx, batch)).Wait(e.ctx); err == nil {
+			err = e.node.Barrier(e.ctx, "the end of a measured run")
 		}
 	}
 	if m.planner != nil {

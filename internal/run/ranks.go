@@ -50,7 +50,7 @@ func (s *submitter) fail(err error) error {
 	if s.node == nil {
 		return err
 	}
-	return s.node.Fail(cluster.Explain(s.ctx, err))
+	return s.node.Fail(cluster.WithCause(s.ctx, err))
 }
 
 // executions saves an allocation for each task of a graph, most of which a rank only looks at.
@@ -78,13 +78,13 @@ func (c *liveCluster) HostExtent(share data.Use) region.Box    { return c.node.H
 func (c *liveCluster) Timed(b *program.Bound) bool             { return c.node.Timed(b) }
 
 func (c *liveCluster) BeginWhole(name string, arguments uint64, uses []data.Use, rank int) (int, error) {
-	c.turn = cluster.Turn{}
+	c.turn = cluster.Submission{}
 	err := c.node.Task(&c.turn, c.batch, name, arguments, uses, rank)
 	return c.turn.Rank, err
 }
 
 func (c *liveCluster) BeginCut(cut *partition.RankCut, shares []cluster.Share) error {
-	c.turn = cluster.Turn{}
+	c.turn = cluster.Submission{}
 	return c.node.Call(&c.turn, c.batch, cut.Call, shares, cut.Items, cut.ByWeights)
 }
 
@@ -154,7 +154,7 @@ func (r *ranks) sampling(ctx context.Context, o *program.Outline, how Sampling) 
 		c, ok := item.Node.(*program.Call)
 		return ok && c.Kernel.OpenEnded
 	}) {
-		return cluster.Strictly(ctx), how
+		return cluster.LocalOnly(ctx), how
 	}
 	return cluster.Unshared(ctx), how
 }

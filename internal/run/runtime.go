@@ -59,7 +59,7 @@ func Open(c *Config) (*Runtime, error) {
 		return rt, err
 	}
 	if err != nil {
-		return nil, cluster.Decline(c.Transport, err)
+		return nil, cluster.FailToStart(c.Transport, err)
 	}
 	rt.ranks.stealing.start(rt)
 	if err := rt.ranks.node.Start(rt.engine, c.Throttle(0).Bytes); err != nil {
@@ -136,7 +136,7 @@ func (rt *Runtime) Close() error {
 	}
 	err := rt.shutDown(func() error {
 		if r := rt.ranks; r != nil {
-			failure := r.node.Leave()
+			failure := r.node.Finish()
 			return errors.Join(cmp.Or(failure, rt.engine.Close()), r.node.Close())
 		}
 		return rt.engine.Close()

@@ -30,7 +30,7 @@ func (c *Codelet) Stealable() program.Step {
 
 // stealing is a rank's part in it.
 type stealing struct {
-	*steal.Thieves
+	*steal.Stealer
 	kinds sync.Map // of *Codelet to *stolenKind
 }
 
@@ -42,8 +42,8 @@ type stolenKind struct {
 
 func (s *stealing) start(rt *Runtime) {
 	node := rt.ranks.node
-	s.Thieves = steal.New(node.Guard(cluster.Unshared(context.Background())), node.Rank(), node.Ranks(), rt.engine, node.Aside)
-	node.OnAside(s.Hear)
+	s.Stealer = steal.New(node.Guard(cluster.Unshared(context.Background())), node.Rank(), node.Ranks(), rt.engine, node.SendControl)
+	node.OnControl(s.Receive)
 	node.OnFail(s.Stop)
 }
 

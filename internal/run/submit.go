@@ -147,8 +147,8 @@ func (s *submitter) waitIfSerial(t *taskrt.Task) *taskrt.Task {
 	return t
 }
 
-func (s *submitter) options(set *lower.Settings, lane taskrt.Lane) taskrt.Options {
-	o := taskrt.Options{Priority: set.Priority, After: set.After, Batch: s.batch, Lane: lane, Awaited: s.awaited}
+func (s *submitter) options(set *lower.Settings, policy taskrt.PolicySlot) taskrt.Options {
+	o := taskrt.Options{Priority: set.Priority, After: set.After, Batch: s.batch, Policy: policy, Awaited: s.awaited}
 	if set.Pool != nil {
 		o.Pool = set.Pool.(*Pool).Pool
 	}
@@ -176,7 +176,7 @@ func (s *submitter) task(call *Task, layout *partition.Layout, set *lower.Settin
 	if err := s.rt.engine.Admit(s.ctx); err != nil {
 		return nil, err
 	}
-	o := s.options(set, layout.PolicyLane(policy.Given))
+	o := s.options(set, layout.PolicySlot(policy.Given))
 	if s.batch == nil {
 		o.Then = set.Then
 	}

@@ -87,7 +87,7 @@ func Arguments(b *program.Bound) uint64 {
 
 // Call begins a call that is cut into shares, which have the given items. With byWeights set, the
 // cut rests on all ranks' times, so that none may skip the call.
-func (n *Node) Call(t *Turn, batch *taskrt.Batch, b *program.Bound, shares []Share, items []region.Box, byWeights bool) error {
+func (n *Node) Call(t *Submission, batch *taskrt.Batch, b *program.Bound, shares []Share, items []region.Box, byWeights bool) error {
 	uses := shares[0].Uses
 	n.mu.Lock()
 	if err := n.registerAll(uses); err != nil {

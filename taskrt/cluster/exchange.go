@@ -33,7 +33,7 @@ func (n *Node) startRoundAs(name string, checked bool, to int, after []*taskrt.T
 	for from := range n.ranks {
 		if from != n.rank {
 			if to == All || to == n.rank {
-				n.expect(from, &s, 0, &taskrt.Errand{Batch: batch}, func(value, _ []byte, _ *data.Layout) { r.values[from] = bytes.Clone(value) })
+				n.expect(from, &s, 0, &taskrt.HostTask{Batch: batch}, func(value, _ []byte, _ *data.Layout) { r.values[from] = bytes.Clone(value) })
 			}
 			continue
 		}
@@ -43,7 +43,7 @@ func (n *Node) startRoundAs(name string, checked bool, to int, after []*taskrt.T
 				n.addReceiver(p, rank, &s, 0)
 			}
 		}
-		n.engine.Errand(&taskrt.Errand{After: after, Batch: batch, Then: n.check, Visit: func([]byte, *data.Layout) error {
+		n.engine.SubmitHostTask(&taskrt.HostTask{After: after, Batch: batch, Then: n.check, Visit: func([]byte, *data.Layout) error {
 			if r.values[from] = mine(); p.route != nil {
 				n.dispatch(p, len(r.values[from]), func(value []byte) { copy(value, r.values[from]) })
 			}
@@ -83,16 +83,18 @@ func allGather[T any](ctx context.Context, n *Node, name string, checked bool, t
 // await ends the job if it gives up, since the other ranks would go on.
 func (n *Node) await(ctx context.Context, t *taskrt.Task) error {
 	if err := t.Wait(ctx); err != nil {
-		return n.Fail(Explain(ctx, err))
+		return n.Fail(WithCause(ctx, err))
 	}
 	return n.Err()
 }
 
-// Meet returns when every rank has called it.
-func (n *Node) Meet(ctx context.Context, name string) error { return n.await(ctx, n.Fence(name, nil)) }
+// Barrier returns when every rank has called it.
+func (n *Node) Barrier(ctx context.Context, name string) error {
+	return n.await(ctx, n.Fence(name, nil))
+}
 
-// LineUp is Meet at the start of a measured run.
-func (n *Node) LineUp(ctx context.Context) error {
+// StartBarrier is Barrier at the start of a measured run.
+func (n *Node) StartBarrier(ctx context.Context) error {
 	_, err := allGather(ctx, n, "the start of a measured run", false, All, true)
 	return err
 }

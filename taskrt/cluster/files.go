@@ -22,7 +22,7 @@ func (n *Node) AddFile(ctx context.Context, batch *safefile.Batch, path string, 
 		return batch.Add(path, func(w io.Writer) error { return write(ctx, w) })
 	}
 	if ctx = OnRank(ctx, 0); n.rank != 0 {
-		return n.Fail(Explain(ctx, write(ctx, io.Discard)))
+		return n.Fail(WithCause(ctx, write(ctx, io.Discard)))
 	}
 	return n.Fail(batch.Add(path, func(w io.Writer) error { return write(ctx, w) }))
 }
@@ -57,7 +57,7 @@ func OnFirst[T any](ctx context.Context, n *Node, name string, views []*data.Vie
 		err = n.checkSkips(ctx)
 	}
 	if err == nil && n.rank == 0 {
-		if outcome.Value, err = f(Strictly(ctx)); err != nil {
+		if outcome.Value, err = f(LocalOnly(ctx)); err != nil {
 			outcome.Error, outcome.Failed, outcome.Invalid = err.Error(), true, errors.Is(err, invalid.Err)
 		}
 	}

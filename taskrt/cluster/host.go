@@ -35,8 +35,8 @@ func Unshared(ctx context.Context) context.Context {
 	return context.WithValue(ctx, accessScopeKey{}, accessScope{unshared: true})
 }
 
-// Strictly is Unshared, but fails to read what this rank does not have.
-func Strictly(ctx context.Context) context.Context {
+// LocalOnly is Unshared, but fails to read what this rank does not have.
+func LocalOnly(ctx context.Context) context.Context {
 	return context.WithValue(ctx, accessScopeKey{}, accessScope{unshared: true, strict: true})
 }
 
@@ -91,7 +91,7 @@ func (n *Node) Access(ctx context.Context, a data.HostAccess, here func(data.Hos
 func (n *Node) accessOn(ctx context.Context, on int, a data.HostAccess, here func(data.HostAccess) error) (err error) {
 	data.MarkWritten([]data.Use{a.Use}) // the values may differ between ranks
 	n.mu.Lock()
-	t, uses, r, outdated := Turn{}, []data.Use{a.Use}, n.ledger.record(a.View.Datum), n.invalidate(on, a.View)
+	t, uses, r, outdated := Submission{}, []data.Use{a.Use}, n.ledger.record(a.View.Datum), n.invalidate(on, a.View)
 	var moves Moves
 	name, who, common := "reading on the host", skippable, false
 	switch {
@@ -144,7 +144,7 @@ func (n *Node) stream(ctx context.Context, a data.HostAccess, here func(data.Hos
 }
 
 // visit carries out an access here. With common set, all ranks must write the same values.
-func (n *Node) visit(t *Turn, a data.HostAccess, common bool, here func(data.HostAccess) error) error {
+func (n *Node) visit(t *Submission, a data.HostAccess, common bool, here func(data.HostAccess) error) error {
 	var sum data.Checksum
 	visit := a.Visit
 	a.Visit = func(host []byte, l *data.Layout) error {
@@ -201,17 +201,17 @@ func (n *Node) Abandon(d *data.Datum) (keep bool) {
 }
 
 // maxGatheredBytes bounds the arrays, beside those that borrow a slice, that every rank has
-// whole after Leave.
+// whole after Finish.
 const maxGatheredBytes = 16 << 20
 
-// Leave ends the program. Every rank gets its smaller arrays whole, and of the others what
+// Finish ends the program. Every rank gets its smaller arrays whole, and of the others what
 // lives elsewhere gives an error from then on. It returns what ended the job, on every rank.
-func (n *Node) Leave() error {
+func (n *Node) Finish() error {
 	ctx := context.Background()
 	if err := n.gatherLast(ctx); err == nil {
 		_ = n.engine.Wait(ctx) // each of those errors has ended the job
 		// A rank that has failed never says that it is done, so all agree on the outcome.
-		_ = n.Meet(ctx, "closing the runtime")
+		_ = n.Barrier(ctx, "closing the runtime")
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -228,7 +228,7 @@ func (n *Node) Leave() error {
 }
 
 func (n *Node) gatherLast(ctx context.Context) error {
-	if err := n.Settle(ctx, nil); err != nil {
+	if err := n.CloseReductions(ctx, nil); err != nil {
 		return n.Fail(err)
 	}
 	n.mu.Lock()

@@ -141,8 +141,8 @@ func (n *Node) relay(message []byte, route []hop, place int) (release func()) {
 	return release
 }
 
-// expect submits the receive of the next message from a rank. Its errand's Visit is set here.
-func (n *Node) expect(from int, s *step, about digest, e *taskrt.Errand, take func(value, host []byte, l *data.Layout)) *taskrt.Task {
+// expect submits the receive of the next message from a rank. It sets e.Visit.
+func (n *Node) expect(from int, s *step, about digest, e *taskrt.HostTask, take func(value, host []byte, l *data.Layout)) *taskrt.Task {
 	r := &incoming{from: from, what: s.name}
 	e.Gated, e.Then = true, n.check
 	e.Visit = func(host []byte, l *data.Layout) error {
@@ -153,7 +153,7 @@ func (n *Node) expect(from int, s *step, about digest, e *taskrt.Errand, take fu
 		}
 		return nil
 	}
-	r.task = n.engine.Errand(e)
+	r.task = n.engine.SubmitHostTask(e)
 
 	p := &n.mailbox
 	p.mu.Lock()
@@ -173,7 +173,7 @@ func (n *Node) expect(from int, s *step, about digest, e *taskrt.Errand, take fu
 	case early != nil:
 		n.complete(r, early)
 	default:
-		n.engine.Rouse()
+		n.engine.WakePoller()
 	}
 	return r.task
 }

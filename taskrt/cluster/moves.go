@@ -24,20 +24,20 @@ func WithinLimit(moves []Move, hostLimit int64) (parts []Move) {
 	return parts
 }
 
-func (t *Turn) submitMove(m *Move) {
+func (t *Submission) submitMove(m *Move) {
 	n, elem, bytes, operator := t.node, m.Datum.ElemBytes, m.Bytes(), m.Operator
 	about := digest(m.Kind).box(&m.Box).with(uint64(elem))
-	e := &taskrt.Errand{Use: useOf(m.Datum, m.Box, data.Overwrite), Batch: t.batch, Then: n.check}
+	e := &taskrt.HostTask{Use: useOf(m.Datum, m.Box, data.Overwrite), Batch: t.batch, Then: n.check}
 	switch {
 	case m.Kind == Drop:
 		e.Bytes = int64(bytes) // which stay until its readers have run
-		n.engine.Errand(e)
+		n.engine.SubmitHostTask(e)
 	case m.Kind == Reset:
 		e.Visit = func(host []byte, l *data.Layout) error {
 			l.Runs(func(at, count int) { operator.Identity(host[at*elem : (at+count)*elem]) })
 			return nil
 		}
-		n.engine.Errand(e)
+		n.engine.SubmitHostTask(e)
 	case m.From == n.rank:
 		p := new(outgoing)
 		if m.Kind == Copy {
@@ -49,7 +49,7 @@ func (t *Turn) submitMove(m *Move) {
 				n.dispatch(p, bytes, func(value []byte) { l.Gather(value, host, elem) })
 				return nil
 			}
-			p.task = n.engine.Errand(e)
+			p.task = n.engine.SubmitHostTask(e)
 			n.gated = append(n.gated, p.task)
 		}
 		t.sent(m.To, bytes)
@@ -91,17 +91,17 @@ func (n *Node) fillsWindow(count *int64, bytes int) bool {
 	return true
 }
 
-func (t *Turn) sent(to, bytes int) {
+func (t *Submission) sent(to, bytes int) {
 	n := t.node
 	if f := &n.flows[to]; n.fillsWindow(&f.out, bytes) {
 		if f.ack != nil {
 			t.acks = append(t.acks, f.ack)
 		}
-		f.ack = n.expect(to, &t.step, 0, new(taskrt.Errand), func(_, _ []byte, _ *data.Layout) {})
+		f.ack = n.expect(to, &t.step, 0, new(taskrt.HostTask), func(_, _ []byte, _ *data.Layout) {})
 	}
 }
 
-func (t *Turn) expected(from, bytes int) {
+func (t *Submission) expected(from, bytes int) {
 	if n := t.node; n.fillsWindow(&n.flows[from].in, bytes) {
 		p := new(outgoing)
 		n.addReceiver(p, from, &t.step, 0)

@@ -15,7 +15,7 @@ import (
 
 // Node is one rank: it carries out on an engine what its ledger decides. Goroutines may
 // share it, but the ranks must give it the same steps in the same order. Whoever starts
-// it must call Leave, close the engine, and then Close it.
+// it must call Finish, close the engine, and then Close it.
 type Node struct {
 	rank, ranks int
 	hosts       []string
@@ -68,8 +68,8 @@ func NewNode(t Transport) *Node {
 	return n
 }
 
-// Decline ends the job for a rank that cannot start, and returns the cause.
-func Decline(t Transport, cause error) error {
+// FailToStart ends the job for a rank that cannot start, and returns the cause.
+func FailToStart(t Transport, cause error) error {
 	n := NewNode(t)
 	cause = n.Fail(cause)
 	return errors.Join(cause, n.Close())
@@ -146,9 +146,9 @@ func (n *Node) deliver(from int, message []byte) {
 	}
 }
 
-// Aside sends a message outside the order of the program. The slice is the node's from then on.
+// SendControl sends a message outside the order of the program. The slice is the node's from then on.
 // It counts as traffic if payload is set.
-func (n *Node) Aside(to int, message []byte, payload bool) {
+func (n *Node) SendControl(to int, message []byte, payload bool) {
 	kind := controlMessage
 	if payload {
 		kind = payloadMessage
@@ -158,8 +158,8 @@ func (n *Node) Aside(to int, message []byte, payload bool) {
 	n.transport.Send(to, append(message, kind), nil)
 }
 
-// OnAside has such messages given to handle, which must not wait. Call it before Start.
-func (n *Node) OnAside(handle func(from int, message []byte)) { n.onControl.Store(&handle) }
+// OnControl has such messages given to handle, which must not wait. Call it before Start.
+func (n *Node) OnControl(handle func(from int, message []byte)) { n.onControl.Store(&handle) }
 
 // OnFail has f called once the job has failed. Call it before Start.
 func (n *Node) OnFail(f func(error)) { n.failed.Store(&f) }
@@ -257,12 +257,12 @@ func (g *guarded) Err() error {
 	if err := g.node.Err(); err != nil {
 		return err
 	}
-	return Explain(g.Context, g.Context.Err())
+	return WithCause(g.Context, g.Context.Err())
 }
 
-// Explain adds to the error of a cancelled context its cause, such as a signal, which the
+// WithCause adds to the error of a cancelled context its cause, such as a signal, which the
 // other ranks could not know.
-func Explain(ctx context.Context, err error) error {
+func WithCause(ctx context.Context, err error) error {
 	if !errors.Is(err, context.Canceled) {
 		return err
 	}

@@ -60,8 +60,8 @@ func (l *Ledger) closeBefore(u data.Use, joins bool) {
 	})
 }
 
-// Settle closes every reduction.
-func (l *Ledger) Settle() []Move {
+// CloseReductions closes every reduction.
+func (l *Ledger) CloseReductions() []Move {
 	l.begin()
 	l.closeThose(func(*reduction) bool { return true })
 	return l.moves

@@ -108,9 +108,9 @@ func (n *Node) sum(d digest, uses []data.Use) digest {
 	return d
 }
 
-// Turn is a step whose moves before its work are submitted. The caller submits this
+// Submission is a step whose incoming moves have been submitted. The caller submits this
 // rank's work, if it has any, and then calls End.
-type Turn struct {
+type Submission struct {
 	// Rank runs a task, or a call that is not cut.
 	Rank  int
 	node  *Node
@@ -124,13 +124,13 @@ type Turn struct {
 }
 
 // begin submits the first moves of a step that the ledger has entered, and releases n.mu.
-func (n *Node) begin(t *Turn, moves Moves) {
+func (n *Node) begin(t *Submission, moves Moves) {
 	t.node, t.after = n, slices.Clone(moves.After)
 	t.submit(moves.Before)
 }
 
 // submit releases n.mu.
-func (t *Turn) submit(moves []Move) {
+func (t *Submission) submit(moves []Move) {
 	n := t.node
 	moves = WithinLimit(moves, n.hostLimit)
 	for i := range moves {
@@ -145,7 +145,7 @@ func (t *Turn) submit(moves []Move) {
 }
 
 // finish submits the moves that follow the work.
-func (t *Turn) finish() {
+func (t *Submission) finish() {
 	if after := t.after; len(after) > 0 {
 		t.after = nil
 		t.node.mu.Lock()
@@ -153,9 +153,9 @@ func (t *Turn) finish() {
 	}
 }
 
-// End ends the turn, and waits while too much work is pending here, or this rank is too far ahead
-// of a receiver.
-func (t *Turn) End(ctx context.Context) error {
+// End submits the moves that follow the work, and waits while too much work is pending here, or
+// this rank is too far ahead of a receiver.
+func (t *Submission) End(ctx context.Context) error {
 	if t.finish(); !t.moved {
 		return nil
 	}
@@ -164,7 +164,7 @@ func (t *Turn) End(ctx context.Context) error {
 			return err
 		}
 	}
-	return Explain(ctx, t.node.engine.Admit(ctx))
+	return WithCause(ctx, t.node.engine.Admit(ctx))
 }
 
 // Ended returns the handle of a task that has nothing to do on this rank.
@@ -179,7 +179,7 @@ func CheckRank(rank, ranks int) error {
 }
 
 // Task begins work that runs whole: on a rank, or with All where the ledger places it.
-func (n *Node) Task(t *Turn, batch *taskrt.Batch, name string, arguments uint64, uses []data.Use, rank int) error {
+func (n *Node) Task(t *Submission, batch *taskrt.Batch, name string, arguments uint64, uses []data.Use, rank int) error {
 	n.mu.Lock()
 	if err := n.registerAll(uses); err != nil {
 		n.mu.Unlock()
@@ -207,7 +207,7 @@ func (n *Node) onViews(ctx context.Context, batch *taskrt.Batch, name string, wh
 		return err
 	}
 	moves, arguments := plan()
-	t := Turn{batch: batch, step: n.enter(name, n.sum(arguments, uses), who)}
+	t := Submission{batch: batch, step: n.enter(name, n.sum(arguments, uses), who)}
 	n.begin(&t, Moves{Before: moves})
 	return t.End(ctx)
 }
@@ -267,9 +267,9 @@ func (n *Node) Sync(ctx context.Context, batch *taskrt.Batch, views []*data.View
 	return parts, err
 }
 
-// Settle ends all reductions.
-func (n *Node) Settle(ctx context.Context, batch *taskrt.Batch) error {
-	return n.onViews(ctx, batch, "the end of reductions", unskippable, nil, func() ([]Move, digest) { return n.ledger.Settle(), 0 })
+// CloseReductions ends all reductions.
+func (n *Node) CloseReductions(ctx context.Context, batch *taskrt.Batch) error {
+	return n.onViews(ctx, batch, "the end of reductions", unskippable, nil, func() ([]Move, digest) { return n.ledger.CloseReductions(), 0 })
 }
 
 // Has reports whether this rank has all that uses read, in arrays that steps have used.

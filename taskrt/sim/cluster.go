@@ -132,7 +132,7 @@ func (n *node) run(yield func(struct{}) bool) {
 // skipTo lets the program pass over the steps, up to one, that do not concern the rank.
 func (n *node) skipTo(step int) {
 	if step > n.step {
-		n.program = min(Longest, max(n.program, n.now)+Duration(n.machine.Skip.Seconds()*float64(step-n.step)))
+		n.program = min(MaxTime, max(n.program, n.now)+Duration(n.machine.Skip.Seconds()*float64(step-n.step)))
 		for n.due(n.program) {
 			n.advance()
 		}

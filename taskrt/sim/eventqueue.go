@@ -38,7 +38,7 @@ func (q *eventQueue) due(by time.Duration) bool { return len(q.heap) > 0 && q.he
 
 func (q *eventQueue) add(e event) {
 	q.added++
-	e.number, e.at = q.added, min(e.at, Longest)
+	e.number, e.at = q.added, min(e.at, MaxTime)
 	q.heap = append(q.heap, e)
 	i := len(q.heap) - 1
 	for ; i > 0 && e.before(&q.heap[(i-1)/2]); i = (i - 1) / 2 {

@@ -105,10 +105,10 @@ func (m *Machine) CopySeconds(from, to int, bytes float64) float64 {
 	return l.Latency.Seconds() + bytes/m.alone(l)
 }
 
-// Longest is the time at which the clock stops, far from overflow. It is eighteen years.
-const Longest = time.Duration(1 << 59)
+// MaxTime is the time at which the clock stops, far from overflow. It is eighteen years.
+const MaxTime = time.Duration(1 << 59)
 
 // Duration converts seconds.
 func Duration(seconds float64) time.Duration {
-	return time.Duration(min(seconds*float64(time.Second), float64(Longest)))
+	return time.Duration(min(seconds*float64(time.Second), float64(MaxTime)))
 }

@@ -82,7 +82,7 @@ func (s *Simulation) Await(m *Mark) {
 
 // Valid returns what a device holds of an array, as of the last Await.
 func (s *Simulation) Valid(d *data.Datum, device int) region.Set {
-	return s.stepper.Directory().Valid(s.stepper.Twin(d.Whole(data.Read)).View.Datum.Binding(), s.stepper.Memory(device))
+	return s.stepper.Directory().Valid(s.stepper.Shadow(d.Whole(data.Read)).View.Datum.Binding(), s.stepper.Memory(device))
 }
 
 // Await is that of a Simulation, for a mark of each rank. Every rank's program then goes on when it

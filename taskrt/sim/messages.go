@@ -81,7 +81,7 @@ func (c *Cluster) Move(moves []cluster.Move) {
 // onHost orders a use. Once its dependencies are met, ready gets the function that starts staging
 // it. done is called when it is in place.
 func (n *node) onHost(use data.Use, drop bool, ready func(start func()), done func()) (traced int32) {
-	use = n.stepper.Twin(use)
+	use = n.stepper.Shadow(use)
 	e := &stageIn{staging: n.stepper.Stage(sched.CPU, use), weight: 1}
 	if drop && use.View.Datum.Paged() {
 		e.staging = n.stepper.Discard(use)
@@ -128,11 +128,11 @@ func (n *node) relay(p *multicast, place int) {
 	for child := range cluster.Children(place, len(p.route)) {
 		r, leaves := p.route[child], max(n.now, n.outFree)
 		to := r.node
-		n.outFree, n.messages, n.sent = min(Longest, leaves+takes), n.messages+1, n.sent+int64(p.bytes)
+		n.outFree, n.messages, n.sent = min(MaxTime, leaves+takes), n.messages+1, n.sent+int64(p.bytes)
 		message := trace.Message{From: n.rank, To: to.rank, Tag: uint64(n.messages), Bytes: p.bytes}
 		n.trace(message, p.route[place], leaves, n.outFree)
 		to.schedule(leaves+network.Latency, func() {
-			to.inFree, to.received = min(Longest, max(to.now, to.inFree)+takes), to.received+int64(p.bytes)
+			to.inFree, to.received = min(MaxTime, max(to.now, to.inFree)+takes), to.received+int64(p.bytes)
 			to.trace(message, r, to.inFree-takes, to.inFree)
 			to.schedule(to.inFree, func() {
 				to.relay(p, child)

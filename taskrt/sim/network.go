@@ -69,7 +69,7 @@ func (s *Simulation) begin(start []*data.Transfer) {
 			took := Duration(s.machine.CopySeconds(from, to, float64(t.Bytes())) * weight)
 			src, dst := &s.devices[from], &s.devices[to]
 			src.BytesOut, dst.BytesIn = src.BytesOut+f.left, dst.BytesIn+f.left
-			src.Copying, dst.Copying = min(Longest, src.Copying+took), min(Longest, dst.Copying+took)
+			src.Copying, dst.Copying = min(MaxTime, src.Copying+took), min(MaxTime, dst.Copying+took)
 		} else if from == sched.CPU {
 			f.Link = withinHost
 		}

@@ -49,9 +49,9 @@ type Task struct {
 	Uses []data.Use
 	// Seconds has the time on one worker of each device, or +Inf where it cannot run.
 	Seconds []float64
-	// Crowding, if not nil, has by device the fraction by which it takes longer while the
+	// Interference, if not nil, has by device the fraction by which it takes longer while the
 	// other side, the CPU or the accelerators, computes too.
-	Crowding []float64
+	Interference []float64
 	// Allowed has a bit for each device that may be given it.
 	Allowed uint64
 	// Parts, if not 0, is the number of tasks among which it shares out its items, and
@@ -60,7 +60,7 @@ type Task struct {
 
 	Items    int
 	Priority int
-	Lane     taskrt.Lane
+	Policy   taskrt.PolicySlot
 	// Weight is how many like tasks, one after another, it stands for: its time and
 	// that of its copies count so many times. It is at least 1.
 	Weight float64
@@ -149,8 +149,8 @@ func New(m *Machine, o Options) *Simulation {
 	return s
 }
 
-// place gives a new twin the copies that the real array has.
-func (s *Simulation) place(real, twin *data.Datum) {
+// place gives a new shadow the copies that the real array has.
+func (s *Simulation) place(real, shadow *data.Datum) {
 	if s.options.Valid == nil {
 		return
 	}
@@ -162,7 +162,7 @@ func (s *Simulation) place(real, twin *data.Datum) {
 				if sole {
 					valid = valid.Minus(onHost)
 				}
-				s.stepper.Directory().Assume(twin, memory, valid, sole)
+				s.stepper.Directory().Assume(shadow, memory, valid, sole)
 			}
 		}
 	}
@@ -199,7 +199,7 @@ func (s *Simulation) Submit(t Task) {
 	j.Parts, j.Width = max(1, t.Parts), max(1, t.Width)
 	j.Task.Uses = j.inline[:0]
 	for _, u := range t.Uses {
-		j.Task.Uses = append(j.Task.Uses, s.stepper.Twin(u))
+		j.Task.Uses = append(j.Task.Uses, s.stepper.Shadow(u))
 	}
 	if noise := s.options.Noise; noise > 0 {
 		j.noise = math.Exp(noise*s.rng.NormFloat64() - noise*noise/2) // whose mean is 1
@@ -211,7 +211,7 @@ func (s *Simulation) Submit(t Task) {
 			seconds = append(seconds, s.seconds(j, d))
 		}
 		if s.node == nil {
-			t.Uses = j.Task.Uses // twins are quicker to look up, but differ between ranks
+			t.Uses = j.Task.Uses // shadows are quicker to look up, but differ between ranks
 		}
 		g.Add(t.Kind, t.Uses, seconds)
 	}
@@ -221,16 +221,16 @@ func (s *Simulation) Submit(t Task) {
 func (s *Simulation) submit(j *job) {
 	s.admit(j.Weight, j.Parts)
 	j.mark.pending++
-	s.stepper.Submit(j, &taskrt.Options{Priority: j.Priority, Lane: j.Lane})
+	s.stepper.Submit(j, &taskrt.Options{Priority: j.Priority, Policy: j.Policy})
 }
 
 // CloseReductions is that of taskrt.Engine.
 func (s *Simulation) CloseReductions(uses []data.Use) {
-	twins := make([]data.Use, len(uses))
+	shadows := make([]data.Use, len(uses))
 	for i, u := range uses {
-		twins[i] = s.stepper.Twin(u)
+		shadows[i] = s.stepper.Shadow(u)
 	}
-	s.enqueue(command{other: func() { s.stepper.CloseReductions(twins) }})
+	s.enqueue(command{other: func() { s.stepper.CloseReductions(shadows) }})
 }
 
 // seconds returns how long a job really takes.
@@ -247,7 +247,7 @@ func (s *Simulation) admit(weight float64, tasks int) {
 	if window := s.options.Window; window > 0 && s.stepper.Pending() >= window {
 		s.runUntil(window / 2)
 	}
-	s.program = min(Longest, max(s.program, s.now)+Duration(s.machine.Submit.Seconds()*weight*float64(tasks)))
+	s.program = min(MaxTime, max(s.program, s.now)+Duration(s.machine.Submit.Seconds()*weight*float64(tasks)))
 	for s.due(s.program) {
 		s.advance()
 	}
@@ -257,7 +257,7 @@ func (s *Simulation) admit(weight float64, tasks int) {
 // Access brings a use to a device, once it is written, as a Sync does, or as the
 // program does when it writes an array. It does not wait.
 func (s *Simulation) Access(device int, use data.Use, weight float64) {
-	use = s.stepper.Twin(use)
+	use = s.stepper.Shadow(use)
 	e := &stageIn{staging: s.stepper.Sync(device, use), weight: weight}
 	if use.Mode != data.Read {
 		e.staging = s.stepper.Stage(device, use)
@@ -342,7 +342,7 @@ func (d *driver) Direct(from, to int) bool { return d.machine.Links[from][to].Ba
 
 func (d *driver) Predict(from, to, bytes int) time.Duration {
 	c := &d.copies[from*len(d.devices)+to]
-	return time.Duration(min((c.latency+float64(c.perByte*float64(bytes)))*d.weight, float64(Longest)))
+	return time.Duration(min((c.latency+float64(c.perByte*float64(bytes)))*d.weight, float64(MaxTime)))
 }
 
 func (d *driver) bus(from, to, bytes int) time.Duration {

@@ -99,7 +99,7 @@ func (s *Simulation) compute(st *slot, took time.Duration) {
 		width = st.job.Width
 	}
 	d := &s.devices[st.device]
-	d.Busy = min(Longest, d.Busy+Duration(took.Seconds()*float64(width)))
+	d.Busy = min(MaxTime, d.Busy+Duration(took.Seconds()*float64(width)))
 	st.copyingSeen, st.othersSeen = s.network.copyingBy(s.now), s.othersBusy(st.device)
 	s.events.add(event{at: s.now + took, kind: kernelEnds, stageIn: &st.stageIn})
 }
@@ -108,8 +108,8 @@ func (s *Simulation) compute(st *slot, took time.Duration) {
 // its end was last set.
 func (s *Simulation) lost(st *slot) time.Duration {
 	lost := s.machine.CopyLoad[st.device] * float64(s.network.copyingBy(s.now)-st.copyingSeen)
-	if st.job != nil && st.job.Crowding != nil {
-		longer := st.job.Crowding[st.device]
+	if st.job != nil && st.job.Interference != nil {
+		longer := st.job.Interference[st.device]
 		// Not their sum, under which a kernel might never end.
 		lost = max(lost, longer/(1+longer)*float64(s.othersBusy(st.device)-st.othersSeen))
 	}

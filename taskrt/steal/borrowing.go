@@ -29,7 +29,7 @@ type Kind interface {
 // stolenBatch is the task whose children are a batch of another rank's jobs. Their arrays and
 // their errors thus stay out of this rank's program.
 type stolenBatch struct {
-	stealer        *Thieves
+	stealer        *Stealer
 	lender, number int
 	count          int
 	jobs           packet
@@ -51,7 +51,7 @@ func (*stolenBatch) Cost(int) (sched.Cost, bool) { return sched.Cost{}, true }
 const maxUnpackDelay = 10 * minLocalWait
 
 // borrow is called under t.mu.
-func (t *Thieves) borrow(from, number int, jobs packet) {
+func (t *Stealer) borrow(from, number int, jobs packet) {
 	ctx, cancel := context.WithCancel(t.ctx)
 	key, e := [2]int{from, number}, &stolenBatch{stealer: t, lender: from, number: number, jobs: jobs}
 	t.borrowed[key], t.lifelines.asked[from] = cancel, false

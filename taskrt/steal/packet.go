@@ -65,8 +65,8 @@ func lentBytes(uses []data.Use) (bytes int, ok bool) {
 	return bytes, bytes <= maxLentBytes
 }
 
-func (p *packet) putUses(loan *taskrt.Loan) error {
-	uses := loan.Own.Uses()
+func (p *packet) putUses(job *taskrt.Stealable) error {
+	uses := job.Own.Uses()
 	p.put(len(uses))
 	for _, u := range uses {
 		v := u.View
@@ -80,7 +80,7 @@ func (p *packet) putUses(loan *taskrt.Loan) error {
 			u.Part.Operator.Identity(identity)
 			p.putBytes(identity)
 		default:
-			if err := loan.Read(v, p.putElements(v)); err != nil {
+			if err := job.Read(v, p.putElements(v)); err != nil {
 				return err
 			}
 		}

@@ -16,9 +16,9 @@ import (
 	"github.com/tandemrt/tandem/taskrt"
 )
 
-// Thieves balances a recursion: it lends this rank's ready jobs to ranks that are idle, and
+// Stealer balances a recursion: it lends this rank's ready jobs to ranks that are idle, and
 // borrows theirs when it is idle itself. Goroutines may share it.
-type Thieves struct {
+type Stealer struct {
 	ctx    context.Context // of borrowed jobs
 	rank   int
 	engine *taskrt.Engine
@@ -64,10 +64,10 @@ const (
 	refused
 )
 
-// New returns a rank's stealer. Messages that are given to send must reach Hear on the other rank.
+// New returns a rank's stealer. Messages that are given to send must reach Receive on the other rank.
 // payload is set for those with jobs or results.
-func New(ctx context.Context, rank, ranks int, engine *taskrt.Engine, send func(to int, message []byte, payload bool)) *Thieves {
-	t := &Thieves{
+func New(ctx context.Context, rank, ranks int, engine *taskrt.Engine, send func(to int, message []byte, payload bool)) *Stealer {
+	t := &Stealer{
 		ctx: ctx, rank: rank, engine: engine, send: send, epoch: time.Now(), lifelines: newLifelines(rank, ranks),
 		lent: map[int]*batch{}, borrowed: map[[2]int]context.CancelFunc{},
 	}
@@ -76,22 +76,22 @@ func New(ctx context.Context, rank, ranks int, engine *taskrt.Engine, send func(
 }
 
 // Declare makes a kind's jobs stealable. All ranks must declare the same kinds in the same order.
-func (t *Thieves) Declare(k Kind) {
+func (t *Stealer) Declare(k Kind) {
 	t.mu.Lock()
 	defer t.unlock()
 	if kinds := *t.kinds.Load(); !slices.Contains(kinds, k) {
 		t.kinds.Store(new(append(slices.Clip(kinds), k)))
 		t.lifelines.kinds++
 		clear(t.lifelines.asked)
-		t.engine.OnDry(t.onIdle)
+		t.engine.OnIdle(t.onIdle)
 		t.askIf(true)
 	}
 }
 
 // Offer is the part of a stealable job that concerns its lending.
 type Offer struct {
-	taskrt.Loan
-	stealer  *Thieves
+	taskrt.Stealable
+	stealer  *Stealer
 	readyJob readyJob
 	priority int
 	// queued is set while the task is in its policy's queue. thieves.mu guards it.
@@ -100,7 +100,7 @@ type Offer struct {
 
 // Prepare readies o for a job that a task is about to submit with some options, unless it
 // cannot be stolen.
-func (t *Thieves) Prepare(ctx context.Context, o *Offer, k Kind, job taskrt.Job, options *taskrt.Options) bool {
+func (t *Stealer) Prepare(ctx context.Context, o *Offer, k Kind, job taskrt.Job, options *taskrt.Options) bool {
 	depth := t.engine.Depth(ctx)
 	bytes, ok := lentBytes(job.Uses())
 	o.Own, o.Lender, o.stealer, o.priority = job, (*lender)(o), t, options.Priority
@@ -121,7 +121,7 @@ func (l *lender) Offer() {
 	t.publish(&l.readyJob)
 }
 
-func (t *Thieves) publish(w *readyJob) {
+func (t *Stealer) publish(w *readyJob) {
 	t.lifelines.add(w, time.Since(t.epoch))
 	t.setTimer()
 }
@@ -139,7 +139,7 @@ func (l *lender) Withdraw() bool {
 }
 
 // unlock does what was put off until t.mu is released.
-func (t *Thieves) unlock() {
+func (t *Stealer) unlock() {
 	deferred := t.deferred
 	t.deferred = nil
 	t.mu.Unlock()
@@ -148,17 +148,17 @@ func (t *Thieves) unlock() {
 	}
 }
 
-func (t *Thieves) sendControl(to int, numbers ...int) {
+func (t *Stealer) sendControl(to int, numbers ...int) {
 	var p packet
 	p.put(numbers...)
 	t.deferred = append(t.deferred, func() { t.send(to, p, false) })
 }
 
-func (t *Thieves) sendRequest(to int, number uint64, kinds int) {
+func (t *Stealer) sendRequest(to int, number uint64, kinds int) {
 	t.sendControl(to, requestMessage, int(number), kinds)
 }
 
-func (t *Thieves) onIdle() {
+func (t *Stealer) onIdle() {
 	if !t.idleHandled.Load() {
 		t.mu.Lock()
 		defer t.unlock()
@@ -167,18 +167,18 @@ func (t *Thieves) onIdle() {
 }
 
 // askIf asks for jobs if a worker is idle, and none of this rank's own are waiting.
-func (t *Thieves) askIf(idle bool) {
+func (t *Stealer) askIf(idle bool) {
 	if t.idleHandled.Store(idle); idle && t.lifelines.queue.Len() == 0 && t.arriving == 0 && t.stopped == nil {
 		t.lifelines.announce(true, t.sendRequest)
 	}
 }
 
-func (t *Thieves) askIfAsleep() {
+func (t *Stealer) askIfAsleep() {
 	t.idleHandled.Store(false) // first, so that a worker that falls asleep after this check calls onIdle
 	t.askIf(t.engine.HasSleeper())
 }
 
-func (t *Thieves) setTimer() {
+func (t *Stealer) setTimer() {
 	if t.timer == nil && t.stopped == nil && t.lifelines.pending() {
 		t.timer = time.AfterFunc(minLocalWait, func() {
 			t.mu.Lock()
@@ -191,7 +191,7 @@ func (t *Thieves) setTimer() {
 	}
 }
 
-func (t *Thieves) lend() {
+func (t *Stealer) lend() {
 	if t.stopped != nil {
 		return
 	}
@@ -212,7 +212,7 @@ func (t *Thieves) lend() {
 
 // forwardCancel tells a batch's thief once all its jobs are cancelled. It repeats the message
 // until the batch ends, as that may overtake the jobs.
-func (t *Thieves) forwardCancel(number int, b *batch) {
+func (t *Stealer) forwardCancel(number int, b *batch) {
 	t.mu.Lock()
 	defer t.unlock()
 	if b.ended.Load() {
@@ -226,7 +226,7 @@ func (t *Thieves) forwardCancel(number int, b *batch) {
 
 const cancelInterval = 50 * time.Millisecond
 
-func (t *Thieves) sendBatch(number int, b *batch) {
+func (t *Stealer) sendBatch(number int, b *batch) {
 	var p packet
 	var err error
 	kinds := *t.kinds.Load()
@@ -236,7 +236,7 @@ func (t *Thieves) sendBatch(number int, b *batch) {
 		p.put(o.readyJob.kind, o.priority)
 		p.putBytes([]byte(k.Name()))
 		p.putBytes(k.Args(o.Own))
-		err = errors.Join(err, p.putUses(&o.Loan))
+		err = errors.Join(err, p.putUses(&o.Stealable))
 	}
 	t.mu.Lock()
 	if err = errors.Join(err, t.stopped); err == nil {
@@ -257,12 +257,12 @@ func (b *batch) end() {
 func (b *batch) fail(err error) {
 	b.end()
 	for _, o := range b.offers {
-		o.Settle(&resultJob{own: o.Own, err: err})
+		o.Resume(&resultJob{own: o.Own, err: err})
 	}
 }
 
-// Hear takes a message from another rank's stealer. It keeps the slice, and does not wait.
-func (t *Thieves) Hear(from int, message []byte) {
+// Receive takes a message from another rank's stealer. It keeps the slice, and does not wait.
+func (t *Stealer) Receive(from int, message []byte) {
 	p := packet(message)
 	kind, number := p.number(), p.number()
 	t.mu.Lock()
@@ -289,7 +289,7 @@ func (t *Thieves) Hear(from int, message []byte) {
 }
 
 // endLoan returns nil if the batch was given up.
-func (t *Thieves) endLoan(number int) *batch {
+func (t *Stealer) endLoan(number int) *batch {
 	b := t.lent[number]
 	if b != nil {
 		delete(t.lent, number)
@@ -298,17 +298,17 @@ func (t *Thieves) endLoan(number int) *batch {
 	return b
 }
 
-func (t *Thieves) offerAgain(b *batch) {
+func (t *Stealer) offerAgain(b *batch) {
 	for _, o := range b.offers {
 		if o.queued {
 			t.publish(&o.readyJob)
 		} else {
-			t.deferred = append(t.deferred, func() { o.Settle(nil) })
+			t.deferred = append(t.deferred, func() { o.Resume(nil) })
 		}
 	}
 }
 
-func (t *Thieves) takeResults(b *batch, p packet) {
+func (t *Stealer) takeResults(b *batch, p packet) {
 	for _, o := range b.offers {
 		var instead taskrt.Job
 		outcome, body := p.number(), make([][]byte, p.number())
@@ -325,13 +325,13 @@ func (t *Thieves) takeResults(b *batch, p packet) {
 				t.lifelines.requests[b.to].refused = append(t.lifelines.requests[b.to].refused, o.readyJob.kind)
 			}
 		}
-		t.deferred = append(t.deferred, func() { o.Settle(instead) })
+		t.deferred = append(t.deferred, func() { o.Resume(instead) })
 	}
 }
 
 // Stop gives up on the other ranks: what they have borrowed fails with the cause, and what
 // was borrowed from them is cancelled.
-func (t *Thieves) Stop(cause error) {
+func (t *Stealer) Stop(cause error) {
 	t.mu.Lock()
 	defer t.unlock()
 	t.stopped = fmt.Errorf("a job that another rank took is lost: %w", cause)

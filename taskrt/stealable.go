@@ -8,20 +8,20 @@ import (
 	"github.com/tandemrt/tandem/sched"
 )
 
-// Loan, embedded in a job, lets another process run that job. Its task
+// Stealable, embedded in a job, lets another process run that job. Its task
 // waits in a policy's queue like any other, and belongs to whoever takes it first.
-type Loan struct {
+type Stealable struct {
 	// Own is the job to run if a worker is first.
 	Own    Job
 	Lender Lender
 
 	task    *Task
 	instead Job
-	// A task that was lent goes on after two events: a worker has found it, and Settle.
+	// A task that was lent goes on after two events: a worker has found it, and Resume.
 	events atomic.Int32
 }
 
-// Lender decides who gets a loan.
+// Lender decides whether a worker or a thief gets a Stealable.
 type Lender interface {
 	// Offer is called when the task is ready.
 	Offer()
@@ -29,19 +29,19 @@ type Lender interface {
 	Withdraw() bool
 }
 
-func (l *Loan) loan() *Loan { return l }
+func (l *Stealable) stealable() *Stealable { return l }
 
-func (t *Task) loan() *Loan {
+func (t *Task) stealable() *Stealable {
 	if t.scope.parent != nil {
-		if job, ok := t.job.(interface{ loan() *Loan }); ok {
-			return job.loan()
+		if job, ok := t.job.(interface{ stealable() *Stealable }); ok {
+			return job.stealable()
 		}
 	}
 	return nil
 }
 
 func (t *Task) offer() {
-	if l := t.loan(); l != nil {
+	if l := t.stealable(); l != nil {
 		if l.task == nil { // else it is offered again, and its lender may be reading this
 			l.task = t
 		}
@@ -51,7 +51,7 @@ func (t *Task) offer() {
 
 // keeps reports whether a task that a policy returned should run here, and was not stolen.
 func (p *membership) keeps(now *clock, t *Task) bool {
-	l := t.loan()
+	l := t.stealable()
 	if l == nil {
 		return true
 	}
@@ -70,14 +70,14 @@ func (t *Task) replaceJob(job Job) {
 	t.job = job
 }
 
-// Settle ends a loan with the job that a worker is to run instead, which must have the same uses.
+// Resume ends a theft with the job that a worker is to run instead, which must have the same uses.
 // With nil, the task is queued and offered again.
-func (l *Loan) Settle(instead Job) {
+func (l *Stealable) Resume(instead Job) {
 	l.instead = instead
 	l.countEvent()
 }
 
-func (l *Loan) countEvent() {
+func (l *Stealable) countEvent() {
 	if l.events.Add(1) < 2 {
 		return
 	}
@@ -88,10 +88,10 @@ func (l *Loan) countEvent() {
 }
 
 // Context returns the one with which the task was submitted.
-func (l *Loan) Context() context.Context { return l.task.ctx }
+func (l *Stealable) Context() context.Context { return l.task.ctx }
 
-// Read visits, on the host, some of what the task may read. It must come before Settle.
-func (l *Loan) Read(v *data.View, visit data.Visitor) error {
+// Read visits, on the host, some of what the task may read. It must come before Resume.
+func (l *Stealable) Read(v *data.View, visit data.Visitor) error {
 	s := l.task.scope
 	held, release, err := s.engine.holdAs(s, data.Request{Uses: []data.Use{{View: v}}}, false)
 	if err != nil {
@@ -108,8 +108,8 @@ func (e *Engine) Depth(ctx context.Context) (depth int) {
 	return depth
 }
 
-// OnDry has f called whenever a worker of the engine's own pool finds no task.
-func (e *Engine) OnDry(f func()) { e.mainPool.onIdle.Store(&f) }
+// OnIdle has f called whenever a worker of the engine's own pool finds no task.
+func (e *Engine) OnIdle(f func()) { e.mainPool.onIdle.Store(&f) }
 
 // HasSleeper reports whether a worker has given up looking for a task.
 func (e *Engine) HasSleeper() bool { return e.devices[sched.CPU].sleepers.Load() > 0 }
