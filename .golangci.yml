@@ -22,6 +22,11 @@ linters:
         - name: var-naming
     staticcheck:
       checks: [all, -ST1005] # a message may end in a question: did you mean "x"?
+  exclusions:
+    rules:
+      # Its conversions keep Go from fusing, and a comment in it would change the digest of every kernel that uses it.
+      - path: kernel/random\.go
+        linters: [unconvert]
 formatters:
   enable:
     - gofmt

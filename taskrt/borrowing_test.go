@@ -39,7 +39,7 @@ func TestEveryWaitReturnsBorrowedSlices(t *testing.T) {
 		},
 		"Done": func(rt *tandem.Runtime, s tandem.Step, _ *Ints, _ func()) error {
 			<-rt.Submit(ctx, s).Done()
-			return nil
+			return ctx.Err()
 		},
 		"Measure": func(rt *tandem.Runtime, s tandem.Step, _ *Ints, _ func()) error {
 			_, err := rt.Measure(ctx, s)

@@ -11,7 +11,9 @@ import (
 )
 
 // This file retries a task on another device after an accelerator has failed, provided that the
-// task's inputs are intact. Movable is a Job that can be retried on another device.
+// task's inputs are intact.
+
+// Movable is a Job that can be retried on another device.
 type Movable interface {
 	// Elsewhere returns the same work for other devices, or nil if it must fail.
 	Elsewhere(device int, cause error) Job

@@ -10,7 +10,7 @@ import (
 	"github.com/tandemrt/tandem/internal/testkernels"
 )
 
-func ExampleReport() {
+func Example() {
 	rt, err := tandem.Open(tandem.Devices("none"), tandem.Home(""))
 	if err != nil {
 		log.Fatal(err)

@@ -102,7 +102,7 @@ func (rt *Runtime) awaitBuilds(ctx context.Context, b *program.Bound, s program.
 // awaitCodelet returns when a codelet's kernels are built and its links are timed. Its error is only that of ctx.
 func (rt *Runtime) awaitCodelet(ctx context.Context, t *Task) error {
 	if _, v := t.codelet.known(rt); v != nil || ctx.Err() != nil { // the engine withdraws a cancelled task
-		return nil
+		return nil //nolint:nilerr // as above
 	}
 	return rt.awaitTiming(ctx, func() error {
 		_, _ = t.codelet.on(rt, t.args) // whoever needs the variant gets its error
@@ -145,10 +145,10 @@ func (rt *Runtime) run(ctx context.Context, device int, built *profile.Kernel, b
 			limit = time.Duration(slowest * float64(time.Second))
 		}
 		defer rt.interruption.accelerators[device-1].Begin(ctx, b.Kernel.Name, limit)()
-		return built.Kernel.Run(l)
+		return built.Run(l)
 	}
 	if seconds <= program.MaxUnsliced {
-		return built.Kernel.Run(l)
+		return built.Run(l)
 	}
 	if speed, known := built.Speeds.For(b.Work); known {
 		seconds = speed.Seconds(work)

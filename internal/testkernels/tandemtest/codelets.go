@@ -9,7 +9,9 @@ import (
 	k "github.com/tandemrt/tandem/internal/testkernels"
 )
 
-// Short names for the arguments and arrays of int32 that most tests use.
+// These are short names for the arguments and arrays of int32 that most tests use.
+//
+//nolint:revive // one comment serves all
 type (
 	In    = tandem.In[int32]
 	Out   = tandem.Out[int32]

@@ -36,6 +36,7 @@ func newSeries[F float32 | float64](t Type, bits func(F) uint64, from func(uint6
 	return s
 }
 
+//nolint:unconvert // the conversions keep Go from fusing
 func horner[F float32 | float64](x F, coefficients []F) F {
 	sum := coefficients[0]
 	for _, c := range coefficients[1:] {
@@ -44,6 +45,7 @@ func horner[F float32 | float64](x F, coefficients []F) F {
 	return sum
 }
 
+//nolint:unconvert // the conversions keep Go from fusing
 func (s *series[F]) exp(argument float64) float64 {
 	x, rounder := min(max(F(argument), F(s.expMin)), F(s.expMax)), F(uint64(3)<<(s.mantissa-1))
 	rounded := F(x*math.Log2E) + rounder
@@ -54,9 +56,10 @@ func (s *series[F]) exp(argument float64) float64 {
 	return float64(y * s.from(e>>1<<s.mantissa) * s.from((e-e>>1)<<s.mantissa))
 }
 
+//nolint:unconvert // the conversions keep Go from fusing
 func (s *series[F]) log(argument float64) float64 {
 	x, bias := F(argument), F(s.bias)
-	if !(x > 0) || math.IsInf(argument, 1) {
+	if x <= 0 || math.IsNaN(argument) || math.IsInf(argument, 1) {
 		return math.Log(argument)
 	}
 	if x < s.from(1<<s.mantissa) {
