@@ -160,7 +160,7 @@ func (f *foreign) program(c *Call, others []*devices.Program) *devices.Program {
 
 func (f *foreign) newProgram(c *Call, others []*devices.Program) *devices.Program {
 	s, guarded := f.source, c.Group[0] == 0
-	p := &devices.Program{Name: c.Kernel.Name, Rank: c.Rank, Float64: s.Float64, Foreign: &devices.Foreign{
+	p := &devices.Program{Name: c.Kernel.Name, Rank: c.Rank, Float64: s.Float64, PrivateBytes: s.PrivateBytes, Foreign: &devices.Foreign{
 		Dialect: dialectOf(s.Language), PTX: s.Language == clsource.PTX, Entry: s.Entry, Options: s.Options, Group: c.Group,
 		Idles: s.Idles || guarded, OneGrid: s.Unsplittable != "", Others: others,
 		Text: func(capability int) (string, error) {

@@ -20,14 +20,14 @@ import (
 type Verbatim struct {
 	language    clsource.Language
 	text, entry string
-	// params returns nil if the signature cannot be read. The driver then checks only
+	// signature returns nil if the parameters cannot be read. The driver then checks only
 	// the number and the sizes of the arguments.
-	params func() []clsource.Param
+	signature func() (params []clsource.Param, privateBytes int)
 }
 
 // NewVerbatim returns the kernel named entry in a source.
 func NewVerbatim(language clsource.Language, text, entry string) *Verbatim {
-	return &Verbatim{language, text, entry, sync.OnceValue(func() []clsource.Param {
+	return &Verbatim{language, text, entry, sync.OnceValues(func() ([]clsource.Param, int) {
 		return clsource.Signature(clsource.Source{Language: language, Path: "<text>", Text: text, Entry: entry, Read: os.ReadFile})
 	})}
 }
@@ -123,7 +123,8 @@ func (v *Verbatim) program(l VerbatimLaunch) *devices.Program {
 		Dialect: dialectOf(v.language), PTX: v.language == clsource.PTX, Entry: v.entry, Group: l.group, Verbatim: true,
 		Text: func(int) (string, error) { return v.text, nil },
 	}}
-	declared := v.params()
+	var declared []clsource.Param
+	declared, p.PrivateBytes = v.signature()
 	for i, a := range l.Args {
 		param := devices.Param{Name: "an array"}
 		if a.Array != nil {
@@ -166,7 +167,7 @@ func (a VerbatimArg) space() clsource.Space {
 
 // check catches the mistakes that a driver cannot see, such as a float for an int.
 func (v *Verbatim) check(args []VerbatimArg) error {
-	params := v.params()
+	params, _ := v.signature()
 	if params != nil && len(args) != len(params) {
 		return invalid.Errorf("it takes %d arguments, but was given %d", len(params), len(args))
 	}

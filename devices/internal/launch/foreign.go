@@ -11,6 +11,8 @@ import (
 type ForeignRule struct {
 	rule    Rule
 	program *devices.Program
+	// anyGroupFits is set if the private arrays fit whatever work-group the vendor's driver picks.
+	anyGroupFits bool
 }
 
 // Limits are what a device allows a work-group of some kernel.
@@ -27,7 +29,7 @@ const cpuGroup = 256
 // NewForeignRule returns an error that wraps devices.ErrUnsupported if the program's
 // work-groups are beyond the limits.
 func NewForeignRule(p *devices.Program, kind devices.Kind, limits Limits) (ForeignRule, error) {
-	r := ForeignRule{NewRule(kind, limits.Sides, p.Rank, limits.Items), p}
+	r := ForeignRule{rule: NewRule(kind, limits.Sides, p.Rank, limits.Items), program: p}
 	if p.LocalBytes > limits.LocalBytes {
 		return r, fmt.Errorf("%w: a work-group asks for %d bytes of local memory, but the device has %d left for it", devices.ErrUnsupported, p.LocalBytes, limits.LocalBytes)
 	}
@@ -36,14 +38,18 @@ func NewForeignRule(p *devices.Program, kind devices.Kind, limits Limits) (Forei
 		if kind != devices.GPU && min(limits.Sides[0], limits.Items) >= cpuGroup {
 			r.rule.preferred = Shape{cpuGroup, 1, 1}
 		}
-		return r, nil
+		largest := r.rule
+		largest.preferred = Shape{limits.Items, 1, 1}
+		r.anyGroupFits = largest.fitsPrivate(p) == nil
+		err := r.rule.shrinkForPrivate(p)
+		return r, err
 	}
 	if group.Exceeds(limits.Sides) || group.Items() > limits.Items {
 		return r, fmt.Errorf("%w: a work-group of shape %v is too large: the device allows this kernel %d items, and sides of %v; make the group smaller",
 			devices.ErrUnsupported, group[:p.Rank], limits.Items, limits.Sides[:p.Rank])
 	}
 	r.rule.preferred, r.rule.tile = group, group
-	return r, nil
+	return r, r.rule.fitsPrivate(p)
 }
 
 // Preferred returns the work-group of a large range.
@@ -74,7 +80,12 @@ func (r ForeignRule) Grids(l *devices.Launch) ([]ForeignGrid, error) {
 		return b
 	}
 	if p.Foreign.Verbatim && p.Foreign.Group == [3]int{} {
-		return []ForeignGrid{{Count: l.Range.Shape()}}, nil
+		size := l.Range.Shape()
+		if r.anyGroupFits {
+			return []ForeignGrid{{Count: size}}, nil
+		}
+		// The kernel has no guard, so the group must divide the range: size&-size is the largest power of two that does.
+		return []ForeignGrid{placeGrid(l, l.Range, Shape{min(r.rule.preferred[0], size[0]&-size[0]), 1, 1})}, nil
 	}
 	if p.Foreign.OneGrid || p.Foreign.Verbatim {
 		return []ForeignGrid{placeGrid(l, l.Range, r.rule.groupFor(reversed(l.Range)))}, nil

@@ -73,10 +73,8 @@ func (r Rule) For(p *devices.Program, localBytes int) (Rule, error) {
 			devices.ErrUnsupported, p.LocalBytes, localBytes)
 	}
 	if p.Group == [3]int{} {
-		for r.onStack && r.preferred[0] > 1 && r.fitsPrivate(p) != nil {
-			r.preferred[0] /= 2
-		}
-		return r, r.fitsPrivate(p)
+		err := r.shrinkForPrivate(p)
+		return r, err
 	}
 	r.preferred, r.tile = ShapeOf(devices.Box{Hi: p.Group}, r.rank), ShapeOf(devices.Box{Hi: p.Tile}, r.rank)
 	if r.preferred.Exceeds(r.maxSides) || r.preferred.Items() > r.limit {
@@ -91,17 +89,32 @@ func (r Rule) For(p *devices.Program, localBytes int) (Rule, error) {
 // maxPrivateBytes is what a thread of a GPU may declare: NVIDIA's 512 KiB, less some for spilled registers.
 const maxPrivateBytes = 496 << 10
 
+// shrinkForPrivate halves the work-group until the arrays of its items fit.
+func (r *Rule) shrinkForPrivate(p *devices.Program) error {
+	for r.onStack && r.preferred[0] > 1 && r.fitsPrivate(p) != nil {
+		r.preferred[0] /= 2
+	}
+	return r.fitsPrivate(p)
+}
+
 // fitsPrivate returns an error if the arrays of the work-items would overflow a stack, which no driver checks.
 func (r Rule) fitsPrivate(p *devices.Program) error {
 	room := maxPrivateBytes
 	if r.onStack {
 		room = threadStackBytes() / 4 * 3 / r.preferred.Items()
 	}
-	if p.PrivateBytes > room {
-		return fmt.Errorf("%w: the arrays of a work-item take %d bytes, but the device has %d for each; make them smaller, or leave the kernel to the CPU and a C compiler",
-			devices.ErrUnsupported, p.PrivateBytes, room)
+	if p.PrivateBytes <= room {
+		return nil
 	}
-	return nil
+	remedy := "leave the kernel to the CPU and a C compiler"
+	if p.Foreign != nil {
+		remedy = "pass them as arguments"
+	}
+	if r.onStack && r.preferred.Items() > 1 {
+		remedy = fmt.Sprintf("use work-groups of fewer than %d items", r.preferred.Items())
+	}
+	return fmt.Errorf("%w: the arrays of a work-item take %d bytes, but the device has %d for each; make them smaller, or %s",
+		devices.ErrUnsupported, p.PrivateBytes, room, remedy)
 }
 
 // Grids returns the launches that cover a range: one, unless it is huge. They

@@ -158,6 +158,25 @@ func TestWhatIsNotedOfTheCode(t *testing.T) {
 	}
 }
 
+func TestPrivateBytes(t *testing.T) {
+	const others = "typedef struct { float x[100]; } big;\nint f() { int t[50]; return t[1]; }\nint unused() { int t[999]; }\n"
+	for body, want := range map[string]int{
+		"int i = 0; double16 v; a[300] = 1; big *p;":           0,
+		"local int s[999]; constant int c[999] = {1};":         0,
+		"double t[100], *p, u[10][10] = {{0}};":                1600,
+		"const int n = 40; if (a[0]) { private long t[2*n]; }": 640,
+		"big b; typedef big pair[2]; pair p;":                  1200,
+		"struct { char c[200]; } s;":                           200,
+		"int x = f(); a[0] = f();":                             400,
+	} {
+		if k, err := Load(source(OpenCL, others+"kernel void k(global int *a) {"+body+"}")); err != nil {
+			t.Error(err)
+		} else if k.PrivateBytes != want {
+			t.Errorf("%s takes %d bytes, want %d", body, k.PrivateBytes, want)
+		}
+	}
+}
+
 func TestMistakes(t *testing.T) {
 	const doubling = "#define A x x x x x x x x\n#define B A A A A A A A A\n#define C B B B B B B B B\n#define D C C C C C C C C\n#define E D D D D D D D D\n#define F E E E E E E E E\n"
 	for text, want := range map[string]string{

@@ -90,6 +90,7 @@ func (s *Source) loadOpenCL() (*Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
+	k.PrivateBytes = u.privateBytes()
 	head := u.entry.tokens[:u.entry.body]
 	if i := slices.IndexFunc(head, func(t token) bool { return t.text == "reqd_work_group_size" }); i >= 0 {
 		for d, side := range head.inside(i + 1).split(",") {

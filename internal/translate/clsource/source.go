@@ -93,6 +93,8 @@ type Kernel struct {
 	Align int
 	// Size is the length of the kernel's code, in about as many operations.
 	Size int
+	// PrivateBytes is what the arrays of one work-item take. It is set only for OpenCL C.
+	PrivateBytes int
 	// Idles is set if the kernel does nothing when it is told that the part is empty.
 	Idles bool
 	// SeesGroups is clear if the kernel does the same in work-groups of any shape.
@@ -130,9 +132,9 @@ func Load(s Source) (*Kernel, error) {
 	return s.loadCUDA()
 }
 
-// Signature returns the parameters that a kernel's Text declares, for a caller that runs it
-// unchanged. It returns nil if they cannot be read, and for PTX, which gives only sizes.
-func Signature(s Source) (params []Param) {
+// Signature returns the parameters that a kernel's Text declares, and its PrivateBytes, for a caller
+// that runs it unchanged. It returns nil if they cannot be read, and for PTX, which gives only sizes.
+func Signature(s Source) (params []Param, privateBytes int) {
 	s.files = map[string]file{}
 	var u *unit
 	var err error
@@ -143,13 +145,16 @@ func Signature(s Source) (params []Param) {
 		u, _, err = s.readCUDA(defaultCapability)
 	}
 	if u == nil || err != nil {
-		return nil
+		return nil, 0
+	}
+	if s.Language == OpenCL {
+		privateBytes = u.privateBytes()
 	}
 	list, _ := u.parameters() // nil after an error
 	for _, p := range list {
 		params = append(params, p.Param)
 	}
-	return params
+	return params, privateBytes
 }
 
 var optionPattern = regexp.MustCompile(`(?:[^\s"']|"[^"]*"|'[^']*')+`)
