@@ -129,7 +129,7 @@ func flagSets() [][]string {
 
 // key names what compile makes of a source on this processor.
 func (cc *compiler) key(source string) string {
-	return kernelcache.Key(source, fmt.Sprint(flagSets()), cc.identity, thisHost().identity)
+	return kernelcache.Key(source, selfTest, fmt.Sprint(flagSets()), cc.identity, thisHost().identity)
 }
 
 // build is a temporary folder that holds a source, and what the compiler makes of it.
@@ -167,11 +167,11 @@ func (b *build) run(flags ...string) ([]byte, error) {
 
 func (b *build) output() ([]byte, error) { return os.ReadFile(filepath.Join(b.dir, outputFile)) }
 
-// compile returns a shared library. Its error holds the compiler's log.
-func (t *toolchain) compile(cc *compiler, source string) ([]byte, error) {
-	b, err := t.newBuild(cc, source)
+// compile returns a shared library, and whether it is built for this processor. Its error holds the compiler's log.
+func (t *toolchain) compile(cc *compiler, source string) (binary []byte, native bool, err error) {
+	b, err := t.newBuild(cc, source+selfTest)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	defer b.remove()
 	sets := flagSets()
@@ -182,22 +182,23 @@ func (t *toolchain) compile(cc *compiler, source string) ([]byte, error) {
 		} else if err != nil {
 			continue
 		}
-		binary, err := b.output()
+		binary, err = b.output()
 		// The build is kept for good, so a failure that has passed, such as a full disk, must
 		// not leave a slower one.
 		for _, faster := range sets[:i] {
 			if _, err := b.run(faster...); err == nil {
-				return b.output()
+				binary, err = b.output()
+				return binary, true, err
 			} else if wasKilled(err) {
-				return nil, fmt.Errorf("%s: %w", cc.command[0], err)
+				return nil, false, fmt.Errorf("%s: %w", cc.command[0], err)
 			}
 		}
-		return binary, err
+		return binary, i < len(sets)-1, err
 	}
 	if log = bytes.TrimSpace(log); len(log) > 0 {
-		return nil, fmt.Errorf("%s: %w\n%s", cc.command[0], err, log)
+		return nil, false, fmt.Errorf("%s: %w\n%s", cc.command[0], err, log)
 	}
-	return nil, fmt.Errorf("%s: %w", cc.command[0], err)
+	return nil, false, fmt.Errorf("%s: %w", cc.command[0], err)
 }
 
 // wasKilled reports whether a signal ended the compiler, which says nothing of its flags.

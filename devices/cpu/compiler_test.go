@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 
+	syscpu "golang.org/x/sys/cpu"
+
 	"github.com/tandemrt/tandem/devices/cpu"
 	"github.com/tandemrt/tandem/internal/testenv"
 )
@@ -103,8 +105,11 @@ func TestFlagsGiveWay(t *testing.T) {
 	})
 	t.Run("no native target", func(t *testing.T) {
 		cc := newScript(t, "case \"$*\" in *=native*) exit 1;; esac\n"+realCompiler)
-		if got, _ := answer(t, cpu.Config{Compiler: cc.path}, "out[0] = 1;"); got != 1 {
-			t.Errorf("got %d", got)
+		config := cpu.Config{Compiler: cc.path, CacheDir: filepath.Join(t.TempDir(), "kernels")}
+		for range 2 { // the slower build is not kept, so the second device tries again
+			if got, notes := answer(t, config, "out[0] = 1;"); got != 1 || len(notes) != 1 {
+				t.Errorf("got %d, with the notes %q", got, notes)
+			}
 		}
 	})
 }
@@ -135,6 +140,19 @@ out[0] = ((x + 0x1p60) - 0x1p60 == 0) + 2 * (tiny * x > 0) + 4 * (zero / zero !=
 		if got, _ := answer(t, cpu.Config{Compiler: command}, body); got != 15 {
 			t.Errorf("%s: got %04b", command, got)
 		}
+	}
+}
+
+func TestAWrapperThatChangesResultsIsNotUsed(t *testing.T) {
+	testenv.Compiler(t)
+	all := []string{"-ffast-math", "-Ofast", "-funsafe-math-optimizations", "-ffinite-math-only", "-freciprocal-math", "-fno-signed-zeros"}
+	if syscpu.X86.HasFMA {
+		all = append(all, "-ffp-contract=fast")
+	}
+	for _, flag := range all {
+		d, notes := open(t, cpu.Config{Compiler: newScript(t, realCompiler+" "+flag).path})
+		build(t, d, withLoop(program("out[0] = 1;")), "go")
+		mentions(t, fmt.Sprint(*notes), "Go loops", "changes floating-point results")
 	}
 }
 

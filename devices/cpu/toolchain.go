@@ -24,6 +24,8 @@ type toolchain struct {
 	ctx  context.Context
 	stop func()
 
+	noteSlowBuild func()
+
 	cache  *kernelcache.Cache
 	loaded kernelcache.Memo[module]
 
@@ -45,6 +47,9 @@ func newToolchain(config Config) *toolchain {
 	t := &toolchain{
 		compiler: sync.OnceValues(func() (*compiler, error) { return findCompiler(config.Compiler) }),
 		cache:    kernelcache.New(config.CacheDir, suffix, config.Note),
+		noteSlowBuild: sync.OnceFunc(func() {
+			config.Note("the C compiler failed to build for this processor, so CPU kernels may be several times slower, and are not kept for the next run")
+		}),
 	}
 	t.ctx, t.stop = context.WithCancel(context.Background())
 	t.check = sync.OnceValue(t.buildTrivial)
@@ -59,16 +64,15 @@ func (t *toolchain) buildTrivial() error {
 		return err
 	}
 	// Bypass the cache, which may hold a binary from when the compiler still worked.
-	binary, err := t.compile(cc, trivialSource)
+	library, err := t.install(cc, trivialSource)
 	if err == nil {
-		var library *loader.Library
-		if library, err = t.install(cc.key(trivialSource), binary); err == nil {
-			return library.Close()
-		}
+		return library.Close()
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.broken = err; !errors.Is(err, kernelcache.ErrNoFolder) {
+	if t.broken = err; errors.Is(err, errChangesResults) {
+		t.broken = fmt.Errorf("%s cannot be used: %w; remove that flag, or name another C compiler in TANDEM_CC", cc.command[0], err)
+	} else if !errors.Is(err, kernelcache.ErrNoFolder) {
 		t.broken = fmt.Errorf("the C compiler cannot build even a trivial kernel: %w; repair it, or name another in TANDEM_CC", err)
 	}
 	return t.broken
@@ -95,8 +99,7 @@ func (t *toolchain) load(source string) (*loader.Library, error) {
 	if err != nil {
 		return nil, err
 	}
-	key := cc.key(source)
-	if path, binary, ok := t.cache.Get(key); ok {
+	if path, binary, ok := t.cache.Get(cc.key(source)); ok {
 		// This fails where a library that the kernel was linked with has gone.
 		if library, err := t.open(path, binary); err == nil {
 			return library, nil
@@ -108,16 +111,22 @@ func (t *toolchain) load(source string) (*loader.Library, error) {
 	if err != nil {
 		return nil, err
 	}
-	binary, err := t.compile(cc, source)
+	return t.install(cc, source)
+}
+
+// install compiles a source, keeps the binary and loads it.
+func (t *toolchain) install(cc *compiler, source string) (*loader.Library, error) {
+	binary, native, err := t.compile(cc, source)
 	if err != nil {
 		return nil, err
 	}
-	return t.install(key, binary)
-}
-
-// install keeps a binary and loads it.
-func (t *toolchain) install(key string, binary []byte) (*loader.Library, error) {
-	path, err := t.cache.Put(key, binary)
+	var path string
+	if native {
+		path, err = t.cache.Put(cc.key(source), binary)
+	} else { // the cause may pass, and the next process should then build a faster one
+		t.noteSlowBuild()
+		path, err = t.cache.PutPrivate(binary)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -126,14 +135,19 @@ func (t *toolchain) install(key string, binary []byte) (*loader.Library, error) 
 
 // open loads a file, or else a temporary copy of it, since home folders on clusters are often mounted noexec.
 func (t *toolchain) open(path string, binary []byte) (*loader.Library, error) {
-	if library, err := loader.Open(path); err == nil {
-		return library, nil
+	if flushesSubnormals(binary) {
+		return nil, errChangesResults
 	}
-	path, err := t.cache.PutPrivate(binary)
+	library, err := loader.Open(path)
+	if err != nil {
+		if path, err = t.cache.PutPrivate(binary); err == nil {
+			library, err = loader.Open(path)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	return loader.Open(path)
+	return passSelfTest(library)
 }
 
 func (t *toolchain) close() error {
