@@ -276,6 +276,17 @@ func add(i int, total []float64, rounds []int32, term float64) {
 	catches(t, app, "rounds", 0, plus[int32](4))
 }
 
+func TestVerifyingHoldsALongDotToItsBound(t *testing.T) {
+	dir := writeApp(t, map[string]string{"app.yaml": `
+params: {n: 1}
+arrays: {x: {type: float32, shape: [n], init: "0.1"}, sum: {type: float32, shape: [1]}}
+run: ["dot(sum, x, x)"]
+outputs: [sum]
+`})
+	app := runWith(t, dir, "n=100000", asIs, compiledOnCPU(t)...)
+	catches(t, app, "sum", 0, times[float32](1.0001))
+}
+
 func TestVerifyingOpenCLC(t *testing.T) {
 	id := testenv.OpenCLCPU(t)
 	dir := writeApp(t, map[string]string{"app.yaml": `

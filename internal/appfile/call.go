@@ -25,6 +25,8 @@ type call struct {
 	device                string
 	// foreign is set for OpenCL C and CUDA C, and routine for a step that is built in Go.
 	foreign, routine bool
+	// accurateSum is set for a routine whose error in float32 does not grow with the length of its sum.
+	accurateSum bool
 }
 
 // argument is a view or a number.
@@ -56,6 +58,7 @@ func (a *App) compileCall(scope *expr.Scope, fields map[string]*node) (statement
 	k, declared := a.kernels[name]
 	routine, isRoutine := a.routines[name]
 	c.foreign, c.routine = k.foreign, isRoutine && !declared
+	c.accurateSum = c.routine && name == "dot"
 	switch {
 	case name == "":
 		err = n.Errorf("%s is not a call; write a kernel's name and its arguments, as in saxpy(y, x, 2)", syntax)

@@ -3,6 +3,7 @@ package appfile
 import (
 	"context"
 	"math"
+	"reflect"
 	"slices"
 
 	"github.com/tandemrt/tandem"
@@ -55,7 +56,7 @@ func (r *Reference) step(c *call, step tandem.Step, operands []operand) tandem.S
 			total += p.elements
 		}
 		for _, p := range slices.Backward(undo) { // operands may overlap
-			if err := p.finish(ctx, total); err != nil {
+			if err := p.finish(ctx, total, c.accurateSum); err != nil {
 				return tandem.Seq(), err
 			}
 		}
@@ -69,14 +70,14 @@ func (r *Reference) step(c *call, step tandem.Step, operands []operand) tandem.S
 type perturbation struct {
 	elements int
 	// finish restores the elements that the call has left alone, and perturbs the others. All the
-	// call's operands have so many elements.
-	finish func(ctx context.Context, total int) error
+	// call's operands have so many elements. accurateSum is as for a call.
+	finish func(ctx context.Context, total int, accurateSum bool) error
 }
 
 func (t typed[T]) perturb(ctx context.Context, seed, key uint64) (perturbation, error) {
 	u := roundoffOf[T]()
 	if u == 0 {
-		return perturbation{finish: func(context.Context, int) error { return nil }}, nil
+		return perturbation{finish: func(context.Context, int, bool) error { return nil }}, nil
 	}
 	blur := func(x T, p int, key uint64, roundoffs float64) T {
 		return T(float64(x) * (1 + interp.Error(seed, key+uint64(p))*roundoffs*u))
@@ -95,7 +96,7 @@ func (t typed[T]) perturb(ctx context.Context, seed, key uint64) (perturbation, 
 		}
 		return nil
 	})
-	return perturbation{len(saved), func(ctx context.Context, total int) error {
+	return perturbation{len(saved), func(ctx context.Context, total int, accurateSum bool) error {
 		return t.a.Update(ctx, func(elems []T) error {
 			changed := 0
 			for p, x := range elems {
@@ -105,6 +106,9 @@ func (t typed[T]) perturb(ctx context.Context, seed, key uint64) (perturbation, 
 			}
 			// Few results of many operands are probably long sums, whose errors grow with the root of their length.
 			roundoffs := max(opaqueError, 8*math.Sqrt(float64(total)/float64(max(changed, 1))))
+			if accurateSum && reflect.TypeFor[T]().Kind() == reflect.Float32 {
+				roundoffs = opaqueError
+			}
 			for p, x := range elems {
 				if elems[p] = saved[p]; !same(x, operand(saved[p], p)) {
 					elems[p] = blur(x, p, ^key, roundoffs)
