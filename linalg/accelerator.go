@@ -154,12 +154,15 @@ func (p *accelerator[T]) Axpy(y, x *array.Array[T], alpha T) {
 	}
 }
 
+// maxLibraryDot keeps the float32 sums of a library, which has some thousands of lanes, to a few hundred terms each.
+const maxLibraryDot = 1 << 20
+
 func (p *accelerator[T]) Dot(sum, x, y, work *array.Array[T]) {
 	call := func(at []devices.Arg) error { return p.library.Dot(at[0], at[1], at[2]) }
 	switch first := work.Slice(array.Span(0, 1)); {
 	case x.Rank() == 2:
 		p.launch(kernels.DotMatrix(work, x, y))
-	case p.byLibrary(call, first, x, y):
+	case (blas.Is64[T]() || x.Len() <= maxLibraryDot) && p.byLibrary(call, first, x, y):
 		work = first
 	default:
 		p.launch(kernels.DotVector(work, x, y))
@@ -200,7 +203,8 @@ func (p *accelerator[T]) Diagonal(a *array.Array[T]) []T {
 	case at.Buffer == nil:
 		return elementsOf(a).diagonal()
 	}
-	return p.download(at, min(at.Shape[0], at.Shape[1]), 1, at.Stride[0]+at.Stride[1], 1)
+	diagonal := p.download(at, min(at.Shape[0], at.Shape[1]), 1, at.Stride[0]+at.Stride[1], 1)
+	return blas.Pick(p.err == nil, diagonal, nil)
 }
 
 func (p *accelerator[T]) Elements(a *array.Array[T]) elements[T] {

@@ -56,7 +56,6 @@ type codelets[T Float] struct {
 	axpy   *tandem.Codelet[axpyArgs[T]]
 	dot    *tandem.Codelet[dotArgs[T]]
 	sum    *tandem.Operator[T]
-	growth growthCodelets[T]
 }
 
 var (
@@ -86,7 +85,6 @@ func newCodelets[T Float]() *codelets[T] {
 		geqrt:  onHost("geqrt", h.geqrt).WithTerms(geqrtArgs[T].Terms),
 		tpqrt:  onHost("tpqrt", h.tpqrt).WithTerms(tpqrtArgs[T].Terms),
 		sum:    tandem.NewOperator("sum", 0, func(a, b T) T { return a + b }),
-		growth: newGrowthCodelets[T](),
 	}
 }
 

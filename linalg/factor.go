@@ -85,45 +85,36 @@ func badPivot[T Float](p processor[T], a *array.Array[T]) (column int, pivot T, 
 // diagonally dominant, or symmetric and positive definite. At a pivot that is zero,
 // not finite, or so small that it costs over half of the digits, the task fails with
 // ErrPivot and names the tile and the column.
-func Getrf[T Float](a *array.Array[T]) tandem.Step { return getrfStep(a, true) }
+func Getrf[T Float](a *array.Array[T]) tandem.Step { return getrfStep(a, nil) }
 
-func getrfStep[T Float](a *array.Array[T], checksGrowth bool) tandem.Step {
+func getrfStep[T Float](a *array.Array[T], original *originalDiagonal[T]) tandem.Step {
 	check := checker[T]{op: "getrf"}
 	m, n := check.matrix("a", a)
 	if check.err != nil || a.Len() == 0 {
 		return tandem.Fail(check.err, a)
 	}
 	k := min(m, n)
-	return codeletsOf[T]().getrf.Call(getrfArgs[T]{tandem.Write(a), count(m, n, k) - count(k, k, k)/3, checksGrowth})
+	return codeletsOf[T]().getrf.Call(getrfArgs[T]{tandem.Write(a), count(m, n, k) - count(k, k, k)/3, original})
 }
 
 type getrfArgs[T Float] struct {
-	a            tandem.InOut[T]
-	flops        float64
-	checksGrowth bool
+	a        tandem.InOut[T]
+	flops    float64
+	original *originalDiagonal[T]
 }
 
 func (f getrfArgs[T]) Terms() [4]float64 { return [4]float64{f.flops} }
 
 func (f getrfArgs[T]) Run(p processor[T]) error {
 	a := f.a.Array()
-	m, n := shapeOf(a)
-	r, c := make([]float64, m), make([]float64, n)
-	if f.checksGrowth {
-		raiseScales(r, c, p.Elements(a))
-	}
+	original := f.original.of(p, a)
 	if !p.Factor(a, false) {
 		getrf(p, a)
 	}
 	if column, pivot, found := badPivot(p, a); found {
 		return fmt.Errorf("%w: the pivot is %v at column %d of %v", ErrPivot, pivot, column, data.ViewOf(a))
 	}
-	if !f.checksGrowth {
-		return nil
-	}
-	terms := make([]pivotTerms, min(m, n))
-	raiseTerms(terms, r, c, p.Elements(a), 0)
-	return checkGrowth(terms, a)
+	return checkGrowth(p, original, a, a, a)
 }
 
 func getrf[T Float](p processor[T], a *array.Array[T]) {

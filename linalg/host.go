@@ -112,7 +112,8 @@ func (h *host[T]) Trsm(b, a *array.Array[T], how Solve) {
 }
 
 // BLAS counts in 32 bits, and its float32 sums lose digits in proportion to their length.
-const maxBLASRun, maxFloat32Dot = 1 << 30, 4096
+// OpenBLAS spreads adjacent elements over 16 or more sums.
+const maxBLASRun, maxFloat32Dot, maxVectorisedDot = 1 << 30, 256, 4096
 
 // eachRunPair calls f with the matching runs of elements of two views of one shape, up to maxRun at a time.
 func eachRunPair[T Float](a, b *array.Array[T], maxRun int, f func(x, y blas.Vector[T])) {
@@ -138,6 +139,8 @@ func (h *host[T]) Dot(sum, x, y, _ *array.Array[T]) {
 	maxRun, total := maxFloat32Dot, 0.0
 	if blas.Is64[T]() {
 		maxRun = maxBLASRun
+	} else if _, err := blas.OpenBLAS(); err == nil && elementsOf(x).colStride == 1 && elementsOf(y).colStride == 1 {
+		maxRun = maxVectorisedDot
 	}
 	eachRunPair(x, y, maxRun, func(x, y blas.Vector[T]) { total += float64(h.routines.Dot(x, y)) })
 	*elementsOf(sum).at(0, 0) += T(total)

@@ -185,12 +185,21 @@ func pivots[T linalg.Float](b bench[T]) {
 	for small, with := range map[int]int{3: 5, side - 1: bad} {
 		d := identity(n)
 		d.elems[small*n+small], d.elems[small*n+with], d.elems[with*n+small], d.elems[n*n-1] = 1e-10, 1, 1, 1e30
-		for _, s := range []tandem.Step{linalg.Getrf(b.hold(d).Array), linalg.LU(b.hold(d).Tiled(side, side))} {
+		for _, s := range []tandem.Step{linalg.Getrf(b.hold(d).Array), linalg.LU(b.hold(d).Tiled(side, side)), ownLU(b.hold(d).Array, side)} {
 			if err := b.rt.Run(b.Context(), s.On(b.device)); !errors.Is(err, linalg.ErrPivot) || !strings.Contains(err.Error(), fmt.Sprintf("column %d of", small)) {
 				b.Errorf("a small pivot at %d gave: %v", small, err)
 			}
 		}
 	}
+}
+
+// ownLU is the graph that a user would write for two rows and columns of blocks.
+func ownLU[T linalg.Float](a *array.Array[T], side int) tandem.Step {
+	first, rest := array.Span(0, side), array.Span(side, a.Shape()[0])
+	pivots, right, below, corner := a.Slice(first, first), a.Slice(first, rest), a.Slice(rest, first), a.Slice(rest, rest)
+	return tandem.Seq(
+		linalg.Getrf(pivots), linalg.Trsm(right, pivots, linalg.Solve{Unit: true}), linalg.Trsm(below, pivots, linalg.Solve{Right: true, Upper: true}),
+		linalg.Gemm(corner, below, right, -1, 1, false, false), linalg.Getrf(corner))
 }
 
 // checkQR takes R and Qᵀ as applied to the identity.

@@ -8,7 +8,14 @@ import (
 
 // Gemm sets c to alpha·op(a)·op(b) + beta·c, where op transposes its matrix if
 // the flag is set. If beta is 0, the old elements of c do not matter, even NaNs.
+//
+// As the update of an LU factorisation, c -= a·b within one matrix, it fails with ErrPivot
+// where Getrf would.
 func Gemm[T Float](c, a, b *array.Array[T], alpha, beta T, transA, transB bool) tandem.Step {
+	return gemmStep(c, a, b, alpha, beta, transA, transB, nil)
+}
+
+func gemmStep[T Float](c, a, b *array.Array[T], alpha, beta T, transA, transB bool, original *originalDiagonal[T]) tandem.Step {
 	check := checker[T]{op: "gemm"}
 	m, n := check.matrix("c", c)
 	aRows, aCols := check.matrix("a", a)
@@ -25,7 +32,13 @@ func Gemm[T Float](c, a, b *array.Array[T], alpha, beta T, transA, transB bool) 
 	if check.disjoint("c", c, a, b); check.err != nil || c.Len() == 0 {
 		return tandem.Fail(check.err, c)
 	}
-	return codeletsOf[T]().gemm.Call(gemmArgs[T]{tandem.Write(c), tandem.Read(a), tandem.Read(b), alpha, beta, transA, transB, count(2, m, n, aCols)})
+	g := gemmArgs[T]{tandem.Write(c), tandem.Read(a), tandem.Read(b), alpha, beta, transA, transB, count(2, m, n, aCols), nil}
+	if alpha == -1 && beta == 1 && !transA && !transB && aCols > 0 {
+		if i, j, side := eliminatedDiagonal(c, a, b); side > 0 {
+			g.pivots = &pivotCheck[T]{i, j, side, original}
+		}
+	}
+	return codeletsOf[T]().gemm.Call(g)
 }
 
 type gemmArgs[T Float] struct {
@@ -34,11 +47,25 @@ type gemmArgs[T Float] struct {
 	alpha, beta    T
 	transA, transB bool
 	flops          float64
+	pivots         *pivotCheck[T] // nil unless the product is an update of LU that crosses the diagonal
+}
+
+// pivotCheck places the square of c that lies on the diagonal.
+type pivotCheck[T Float] struct {
+	i, j, side int
+	original   *originalDiagonal[T]
 }
 
 func (g gemmArgs[T]) Run(p processor[T]) error {
-	p.Gemm(g.c.Array(), g.a.Array(), g.b.Array(), g.alpha, g.beta, g.transA, g.transB)
-	return nil
+	c, a, b, at := g.c.Array(), g.a.Array(), g.b.Array(), g.pivots
+	if at == nil {
+		p.Gemm(c, a, b, g.alpha, g.beta, g.transA, g.transB)
+		return nil
+	}
+	square := part(c, at.i, at.i+at.side, at.j, at.j+at.side)
+	original := at.original.of(p, square)
+	p.Gemm(c, a, b, -1, 1, false, false)
+	return checkGrowth(p, original, square, a.Slice(array.Span(at.i, at.i+at.side)), b.Slice(array.All, array.Span(at.j, at.j+at.side)))
 }
 
 func (g gemmArgs[T]) Terms() [4]float64 { return termsBy(g.transA, g.transB, g.flops) }

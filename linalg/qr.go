@@ -3,6 +3,7 @@ package linalg
 import (
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
+	"github.com/tandemrt/tandem/linalg/internal/blas"
 )
 
 // Geqrt factors an m×n matrix as Q·R. R replaces the upper triangle of a, and Q is
@@ -19,7 +20,6 @@ func Geqrt[T Float](a, t *array.Array[T]) tandem.Step {
 	if check.disjoint("a", a, t); check.err != nil || k == 0 {
 		return tandem.Fail(check.err, a, t)
 	}
-	forgetTiledQR(a, t)
 	flops := 2 * (count(m, n, k) - count(k, k, k)/3)
 	return codeletsOf[T]().geqrt.Call(geqrtArgs[T]{tandem.Write(a), tandem.Write(t), scratchFor[T](block, n), flops, count(m, k, block)})
 }
@@ -34,7 +34,6 @@ func Gemqrt[T Float](c, v, t *array.Array[T]) tandem.Step {
 	}
 	k := min(rows, cols)
 	block := check.blocks(t, k)
-	check.oneFactorisation(v, t)
 	if check.disjoint("c", c, v, t); check.err != nil || k == 0 || n == 0 {
 		return tandem.Fail(check.err, c)
 	}
@@ -57,7 +56,6 @@ func Tpqrt[T Float](r, a, t *array.Array[T]) tandem.Step {
 	if check.disjoint("a", a, t); check.err != nil || n == 0 {
 		return tandem.Fail(check.err, r, a, t)
 	}
-	forgetTiledQR(a, t)
 	return codeletsOf[T]().tpqrt.Call(tpqrtArgs[T]{tandem.Write(r), tandem.Write(a), tandem.Write(t), scratchFor[T](block, n), count(2, m, n, n), count(m+block, n, block)})
 }
 
@@ -72,7 +70,6 @@ func Tpmqrt[T Float](c1, c2, v, t *array.Array[T]) tandem.Step {
 		check.failf("v is %d×%d, so c1 must have at least %[2]d rows and c2 exactly %[1]d, of one length, but they are %[3]d×%d and %d×%d", m, k, rows1, cols1, rows2, n)
 	}
 	block := check.blocks(t, k)
-	check.oneFactorisation(v, t)
 	check.disjoint("c1", c1, c2, v, t)
 	if check.disjoint("c2", c2, v, t); check.err != nil || k == 0 || n == 0 {
 		return tandem.Fail(check.err, c1, c2)
@@ -94,6 +91,11 @@ func scratchFor[T Float](block, n int) tandem.Out[T] {
 	return tandem.Scratch[T](3*block, max(block, n))
 }
 
+// clearColumns zeroes the first n columns of t, as checkReflectors expects of the rows that no block fills.
+func clearColumns[T Float](t *array.Array[T], n int) {
+	update(t.Slice(array.All, array.Span(0, n)), func(t blas.Matrix[T]) { scale(t, 0, false) })
+}
+
 type geqrtArgs[T Float] struct {
 	a, t              tandem.InOut[T]
 	work              tandem.Out[T]
@@ -105,6 +107,7 @@ func (g geqrtArgs[T]) Terms() [4]float64 { return [4]float64{g.flops, g.panelFlo
 func (h *host[T]) geqrt(g geqrtArgs[T]) error {
 	a, work := g.a.Array(), g.work.Array()
 	m, n := shapeOf(a)
+	clearColumns(g.t.Array(), min(m, n))
 	for from, r := range blocksOfTile(a, g.t.Array()) {
 		to := from + r.count()
 		h.panel(r.head, r)
@@ -123,6 +126,9 @@ type gemqrtArgs[T Float] struct {
 func (g gemqrtArgs[T]) Terms() [4]float64 { return [4]float64{g.flops} }
 
 func (g gemqrtArgs[T]) Run(p processor[T]) error {
+	if err := checkReflectors(p, g.v.Array(), g.t.Array(), false); err != nil {
+		return err
+	}
 	c, work := g.c.Array(), g.work.Array()
 	m, n := shapeOf(c)
 	for from, r := range blocksOfTile(g.v.Array(), g.t.Array()) {
@@ -143,6 +149,7 @@ func (g tpqrtArgs[T]) Terms() [4]float64 { return [4]float64{g.flops, g.panelFlo
 func (h *host[T]) tpqrt(g tpqrtArgs[T]) error {
 	top, a, work := g.r.Array(), g.a.Array(), g.work.Array()
 	m, n := shapeOf(a)
+	clearColumns(g.t.Array(), n)
 	for from, r := range blocksOfStack(a, g.t.Array()) {
 		to := from + r.count()
 		h.panel(part(top, from, to, from, to), r)
@@ -161,6 +168,9 @@ type tpmqrtArgs[T Float] struct {
 func (g tpmqrtArgs[T]) Terms() [4]float64 { return [4]float64{g.flops} }
 
 func (g tpmqrtArgs[T]) Run(p processor[T]) error {
+	if err := checkReflectors(p, g.v.Array(), g.t.Array(), true); err != nil {
+		return err
+	}
 	c1, c2, work := g.c1.Array(), g.c2.Array(), g.work.Array()
 	_, n := shapeOf(c1)
 	for from, r := range blocksOfStack(g.v.Array(), g.t.Array()) {

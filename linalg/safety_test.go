@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/tandemrt/tandem"
@@ -15,20 +16,58 @@ import (
 	"github.com/tandemrt/tandem/linalg"
 )
 
-func TestBadScalingIsNoSmallPivot(t *testing.T) {
-	const n = 23
-	rt, base := open(t), positiveDefinite(n)
-	scale := func(i int) float64 { return math.Pow(10, float64(i*7%n*3)) }
-	for name, by := range map[string]func(i, j int) float64{
-		"rows":    func(i, _ int) float64 { return scale(i) },
-		"columns": func(_, j int) float64 { return scale(j) },
-		"both":    func(i, j int) float64 { return scale(i) * scale(j) },
-	} {
-		scaled := func() *array.Array[float64] {
-			return array.From(fill(n, n, func(i, j int) float64 { return base.at(i, j) * by(i, j) }).elems, n, n)
+func TestScalingNeitherMakesNorHidesASmallPivot(t *testing.T) {
+	rt := open(t)
+	check := func(name string, d dense, want error) {
+		t.Helper()
+		fresh := func() *array.Array[float64] { return array.From(slices.Clone(d.elems), d.rows, d.cols) }
+		for i, s := range []tandem.Step{linalg.Getrf(fresh()), linalg.LU(fresh().Tiled(1, 1)), linalg.LU(fresh().Tiled(5, 5)), ownLU(fresh(), 1)} {
+			if err := rt.Run(t.Context(), s); !errors.Is(err, want) {
+				t.Errorf("%s, way %d: got %v, want %v", name, i, err, want)
+			}
 		}
-		if err := rt.Run(t.Context(), tandem.Seq(linalg.Getrf(scaled()), linalg.LU(scaled().Tiled(5, 5)))); err != nil {
-			t.Errorf("with scaled %s: %v", name, err)
+	}
+	for name, c := range map[string]struct {
+		dense
+		want error
+	}{
+		"dominant":            {dominant(11, 11), nil},
+		"positive definite":   {fill(8, 8, func(i, j int) float64 { return 1 / float64(i+j+1) }), nil},
+		"a small pivot":       {dense{2, 2, []float64{1e-20, 1, 1, 1}}, linalg.ErrPivot},
+		"growth off diagonal": {dense{3, 3, []float64{1e-17, 0, 1, 1, 1, 1, 0, 1, 2}}, linalg.ErrPivot},
+	} {
+		for seed := range uint64(4) {
+			by := random(2, c.rows, seed)
+			check(name, fill(c.rows, c.cols, func(i, j int) float64 { return c.at(i, j) * math.Pow(1e30, by.at(0, i)+by.at(1, j)) }), c.want)
+		}
+	}
+	check("a saddle point", dense{2, 2, []float64{2, 1, 1, 0}}, nil)
+	check("a small pivot before a zero", dense{2, 2, []float64{1e-20, 1, 1, 0}}, linalg.ErrPivot)
+	signs := identity(40).where(upper, constant(40, 40, -1))
+	check("Wilkinson's matrix, which grows a little at each pivot", signs.where(func(_, j int) bool { return j < 39 }, constant(40, 40, 1)), linalg.ErrPivot)
+}
+
+func TestLongFloat32SumsKeepTheirDigits(t *testing.T) {
+	const n = 1 << 18
+	rt, ctx := open(t), t.Context()
+	filled := func(shape ...int) *array.Array[float32] {
+		a := array.New[float32](shape...)
+		must(t, rt.Run(ctx, tandem.Fill(a, 0.1)))
+		return a
+	}
+	sum := array.New[float32](1, 1)
+	vector, strided := sum.Reshape(1), filled(n, 2).Slice(array.All, array.Index(0))
+	steps := []tandem.Step{linalg.Dot(sum, filled(n), filled(n)), linalg.Dot(sum, strided, strided)}
+	for _, val := range []*array.Array[float32]{filled(n), filled(n/2, 1, 2)} {
+		entries := val.Shape()[0]
+		a, err := array.NewSparse(ctx, 1, 2, array.From([]int32{0, int32(entries)}), array.New[int32](entries), val)
+		must(t, err)
+		steps = append(steps, linalg.Spmv(vector, a, filled(2), 1, 0), linalg.Spmm(sum, a, filled(2, 1), 1, 0))
+	}
+	for i, s := range steps {
+		must(t, rt.Run(ctx, tandem.Seq(tandem.Fill(sum, 0), s)))
+		if got, err := sum.At(ctx, 0, 0); err != nil || math.Abs(float64(got)/(0.01*n)-1) > 2e-5 {
+			t.Errorf("step %d: got %v, %v", i, got, err)
 		}
 	}
 }
@@ -40,16 +79,27 @@ func TestATiledQRIsNoSingleOne(t *testing.T) {
 	}
 	a, b := line()
 	factors := array.New[float64](4, 2)
-	must(t, rt.Run(ctx, linalg.QR(a.Tiled(2, 2), factors.Tiled(2, 2))))
-	for _, s := range []tandem.Step{linalg.Gemqrt(b, a, factors), linalg.Tpmqrt(array.New[float64](2, 1), b, a, factors.Slice(array.Span(0, 2)))} {
-		if err := rt.Run(ctx, s); !errors.Is(err, tandem.ErrInvalid) {
-			t.Errorf("got %v", err)
+	top := array.Span(0, 2)
+	refused := func(name string, v, f *array.Array[float64]) {
+		t.Helper()
+		for _, s := range []tandem.Step{linalg.Gemqrt(array.New[float64](4, 1), v, f), linalg.Tpmqrt(array.New[float64](2, 1), array.New[float64](4, 1), v, f)} {
+			if err := rt.Run(ctx, s); !errors.Is(err, tandem.ErrInvalid) {
+				t.Errorf("%s: got %v", name, err)
+			}
 		}
 	}
+	light := array.From([]float64{1, 0, 1, 1, 1e-9, 2e-9, 1e-9, 3e-9}, 4, 2)
+	must(t, rt.Run(ctx, linalg.QR(light.Tiled(2, 2), factors.Tiled(2, 2))))
+	refused("with rows of little weight", light, factors)
+	v, f := array.New[float64](4, 2), array.New[float64](4, 2)
+	must(t, rt.Run(ctx, tandem.Seq(linalg.QR(a.Tiled(2, 2), factors.Tiled(2, 2)), tandem.Copy(v, a), tandem.Copy(f, factors))))
+	refused("in place", a, factors)
+	refused("copied", v, f)
+	refused("with the top of t", v, f.Slice(top))
+	refused("as one tile", v.Tiled(4, 2).Tile(0, 0), f)
 
 	// The same arrays may then hold a single one.
 	again, _ := line()
-	top := array.Span(0, 2)
 	must(t, rt.Run(ctx, tandem.Seq(tandem.Copy(a, again), linalg.Geqrt(a, factors), linalg.Gemqrt(b, a, factors), linalg.Trsm(b.Slice(top), a.Slice(top), linalg.Solve{Upper: true}))))
 	if x, err := b.Read(ctx); err != nil || math.Abs(x[0]-1)+math.Abs(x[1]-2) > 1e-12 {
 		t.Errorf("got %v, %v", x, err)

@@ -4,6 +4,7 @@ import (
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/internal/data"
+	"github.com/tandemrt/tandem/linalg/internal/blas"
 	"github.com/tandemrt/tandem/linalg/internal/kernels"
 )
 
@@ -16,9 +17,9 @@ func Spmv[T Float](y *array.Array[T], a *array.Sparse[T], x *array.Array[T], alp
 	}
 	rowptr, col, val := a.Arrays()
 	if shape := val.Shape(); len(shape) > 1 {
-		return kernels.SpmvBlocks(y, rowptr, col, val, x, alpha, beta, alpha != 0, beta != 0, shape[1], shape[2]).ByRows(a)
+		return kernels.SpmvBlocks(y, rowptr, col, val, x, alpha, beta, alpha != 0, beta != 0, hasLongRow(a), shape[1], shape[2]).ByRows(a)
 	}
-	return kernels.Spmv(y, rowptr, col, val, x, alpha, beta, alpha != 0, beta != 0).ByRows(a)
+	return kernels.Spmv(y, rowptr, col, val, x, alpha, beta, alpha != 0, beta != 0, hasLongRow(a)).ByRows(a)
 }
 
 // Spmm is Spmv for two dense matrices: it sets c to alpha·a·b + beta·c.
@@ -29,9 +30,15 @@ func Spmm[T Float](c *array.Array[T], a *array.Sparse[T], b *array.Array[T], alp
 	}
 	rowptr, col, val := a.Arrays()
 	if shape := val.Shape(); len(shape) > 1 {
-		return kernels.SpmmBlocks(c, rowptr, col, val, b, alpha, beta, alpha != 0, beta != 0, shape[1], shape[2]).ByRows(a)
+		return kernels.SpmmBlocks(c, rowptr, col, val, b, alpha, beta, alpha != 0, beta != 0, hasLongRow(a), shape[1], shape[2]).ByRows(a)
 	}
-	return kernels.Spmm(c, rowptr, col, val, b, alpha, beta, alpha != 0, beta != 0).ByRows(a)
+	return kernels.Spmm(c, rowptr, col, val, b, alpha, beta, alpha != 0, beta != 0, hasLongRow(a)).ByRows(a)
+}
+
+// hasLongRow reports whether a plain sum of some row would lose too many digits.
+func hasLongRow[T Float](a *array.Sparse[T]) bool {
+	rows := data.RowsOf(a)
+	return !blas.Is64[T]() && rows.MaxEntries*rows.Val.Shape[2] > kernels.MaxPlainTerms
 }
 
 // sparseProduct checks dst = a·src, where dst and src have the given rank.

@@ -57,8 +57,7 @@ func Cholesky[T Float](a *array.Array[T]) tandem.Step {
 	})
 }
 
-// LU is Getrf for a square matrix with square tiles, as a graph of tasks on them. To find
-// a small pivot, the CPU reads each tile before and after.
+// LU is Getrf for a square matrix with square tiles, as a graph of tasks on them.
 func LU[T Float](a *array.Array[T]) tandem.Step {
 	check := checker[T]{op: "lu"}
 	check.square("a", a)
@@ -66,19 +65,18 @@ func LU[T Float](a *array.Array[T]) tandem.Step {
 	if check.err != nil {
 		return tandem.Fail(check.err, a)
 	}
-	// Each run needs a check of its own, so that is made in the body of a loop.
+	// Each run has its own diagonals, so they are made in the body of a loop.
 	return tandem.For(0, min(n, 1), func(int) tandem.Step {
-		growth := newGrowthCheck(a)
-		return tandem.Seq(
-			tandem.For(0, n*n, func(at int) tandem.Step { return growth.before(at/n, at%n) }),
-			tandem.For(0, n, func(k int) tandem.Step { return tandem.Seq(eliminate(a, k, n), growth.after(k)) }))
+		originals := make([]originalDiagonal[T], n)
+		return tandem.For(0, n, func(k int) tandem.Step { return eliminate(a, k, originals) })
 	})
 }
 
-// eliminate is round k of LU, for n×n tiles.
-func eliminate[T Float](a *array.Array[T], k, n int) tandem.Step {
+// eliminate is round k of LU. originals has an element for each tile on the diagonal.
+func eliminate[T Float](a *array.Array[T], k int, originals []originalDiagonal[T]) tandem.Step {
+	n := len(originals)
 	return tandem.Seq(
-		getrfStep(a.Tile(k, k), false).Priority(onPivot),
+		getrfStep(a.Tile(k, k), &originals[k]).Priority(onPivot),
 		tandem.For(k+1, n, func(i int) tandem.Step {
 			return tandem.Seq(
 				Trsm(a.Tile(k, i), a.Tile(k, k), Solve{Unit: true}),
@@ -87,7 +85,7 @@ func eliminate[T Float](a *array.Array[T], k, n int) tandem.Step {
 		}),
 		tandem.For(k+1, n, func(i int) tandem.Step {
 			return tandem.For(k+1, n, func(j int) tandem.Step {
-				return Gemm(a.Tile(i, j), a.Tile(i, k), a.Tile(k, j), -1, 1, false, false).Priority(urgentIf(i == k+1 || j == k+1))
+				return gemmStep(a.Tile(i, j), a.Tile(i, k), a.Tile(k, j), -1, 1, false, false, &originals[i]).Priority(urgentIf(i == k+1 || j == k+1))
 			})
 		}))
 }
@@ -116,7 +114,6 @@ func QR[T Float](a, t *array.Array[T]) tandem.Step {
 	if check.err != nil {
 		return tandem.Fail(check.err, a, t)
 	}
-	recordTiledQR(a, t)
 	return tandem.For(0, min(m, n), func(k int) tandem.Step {
 		return tandem.Seq(
 			Geqrt(a.Tile(k, k), t.Tile(k, k)).Priority(onPivot),

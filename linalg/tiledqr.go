@@ -1,52 +1,44 @@
 package linalg
 
 import (
-	"runtime"
-	"sync"
+	"math"
 
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/internal/data"
-	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/invalid"
+	"github.com/tandemrt/tandem/linalg/internal/blas"
 )
 
-// tiledQRs has a tiledQR for the datum of each t that QR was given, by its serial number.
-// What QR leaves has the shapes of what Geqrt leaves, so only such a record tells them apart.
-var tiledQRs sync.Map
-
-// tiledQR says where QR put its reflectors, each of which spans at most tileRows rows.
-type tiledQR struct {
-	serial   uint64
-	box      region.Box
-	tileRows int
-}
-
-func recordTiledQR[T Float](a, t *array.Array[T]) {
-	rows, _ := shapeOf(a.Tile(0, 0))
-	v, d := data.ViewOf(a), data.ViewOf(t).Datum
-	if _, known := tiledQRs.Swap(d.Serial, tiledQR{v.Datum.Serial, v.Box, rows}); !known {
-		runtime.AddCleanup(d, func(serial uint64) { tiledQRs.Delete(serial) }, d.Serial)
+// checkReflectors fails unless v and t are what one Geqrt left, or one Tpqrt if stacked is set.
+// What QR leaves has the same shapes, so only the contents tell: t must be zero below each
+// reflector's factor tau, and tau·‖v‖² must be 2, or the reflector would not be orthogonal.
+func checkReflectors[T Float](p processor[T], v, t *array.Array[T], stacked bool) error {
+	if view := data.ViewOf(v); view.TileIndex != nil && view.Shape[0] < view.Datum.Box().Hi[0] {
+		return nil // a graph that goes tile by tile need not pay for downloads
 	}
-}
-
-// spansTiledQR reports whether v and t hold the reflectors of several rows of tiles.
-func spansTiledQR[T Float](v, t *array.Array[T]) bool {
-	view := data.ViewOf(v)
-	record, _ := tiledQRs.Load(data.ViewOf(t).Datum.Serial)
-	qr, ok := record.(tiledQR)
-	return ok && qr.serial == view.Datum.Serial && qr.box.Overlaps(view.Box) && view.Shape[0] > qr.tileRows
-}
-
-// forgetTiledQR is for a factorisation that replaces the reflectors in a and t.
-func forgetTiledQR[T Float](a, t *array.Array[T]) {
-	if spansTiledQR(a, t) {
-		tiledQRs.Store(data.ViewOf(t).Datum.Serial, nil)
+	vectors, factors := p.Elements(v), p.Elements(t)
+	if factors.rows == 0 {
+		return nil // the device has failed
 	}
-}
-
-// oneFactorisation requires that v and t are what one task left.
-func (c *checker[T]) oneFactorisation(v, t *array.Array[T]) {
-	if c.err == nil && spansTiledQR(v, t) {
-		c.failf("v and t hold what QR left in several rows of tiles, each with reflectors of its own: apply them tile by tile with Gemqrt and Tpmqrt, " +
-			"or give QR the matrix with the right-hand sides as further columns")
+	squares := make([]float64, blas.Pick(stacked, vectors.cols, min(vectors.rows, vectors.cols)))
+	for i := range vectors.rows {
+		for j := range blas.Pick(stacked, len(squares), min(i, len(squares))) {
+			x := float64(*vectors.at(i, j))
+			squares[j] += x * x
+		}
 	}
+	// This allows for the errors that --verify adds to the operands.
+	tolerance := blas.Pick(blas.Is64[T](), 0x1p-42, 0x1p-13) + float64(vectors.rows)*0x1p-50
+	for j, square := range squares {
+		tau := float64(*factors.at(j%factors.rows, j))
+		wrong := math.Abs(tau*(1+square)-2) > tolerance && (tau != 0 || square != 0)
+		for i := j%factors.rows + 1; i < factors.rows; i++ {
+			wrong = wrong || math.Abs(float64(*factors.at(i, j))) > 0
+		}
+		if wrong {
+			return invalid.Errorf("column %d of v and t is not a reflector of one factorisation. QR leaves separate ones in each row of tiles: "+
+				"apply them tile by tile with Gemqrt and Tpmqrt, or give QR the matrix with the right-hand sides as further columns", j)
+		}
+	}
+	return nil
 }

@@ -17,8 +17,8 @@ import (
 type Rows struct {
 	// Count is the number of rows. Each Height consecutive rows share their entries.
 	Count, Height int
-	// MinEntries is the length of the shortest row.
-	MinEntries int
+	// MinEntries and MaxEntries are the lengths of the shortest row and of the longest.
+	MinEntries, MaxEntries int
 	// RowPtr, Col and Val are the arrays as the user has them.
 	RowPtr, Col, Val *View
 	// Fixed is a private copy of RowPtr. Nothing can write it, so the row pointers that a
@@ -113,6 +113,9 @@ func (r *Rows) setStarts(starts []int32) error {
 		}
 		if length := int(start - before); i == 1 || length < r.MinEntries {
 			r.MinEntries = length
+		}
+		if length := int(start - before); i == 1 || length > r.MaxEntries {
+			r.MaxEntries = length
 		}
 		before = start
 	}

@@ -2489,14 +2489,15 @@ func totalLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int) err
 }
 
 // Spmv returns a step that calls the kernel spmv.
-func Spmv[T float32 | float64](y *array.Array[T], rowptr, col *array.Array[int32], val, x *array.Array[T], alpha, beta T, multiply, add bool) tandem.Step {
-	return spmvKernel.Call(tandem.ArrayArg(y), tandem.ArrayArg(rowptr), tandem.ArrayArg(col), tandem.ArrayArg(val), tandem.ArrayArg(x), tandem.ScalarArg(alpha), tandem.ScalarArg(beta), tandem.ScalarArg(multiply), tandem.ScalarArg(add))
+func Spmv[T float32 | float64](y *array.Array[T], rowptr, col *array.Array[int32], val, x *array.Array[T], alpha, beta T, multiply, add, long bool) tandem.Step {
+	return spmvKernel.Call(tandem.ArrayArg(y), tandem.ArrayArg(rowptr), tandem.ArrayArg(col), tandem.ArrayArg(val), tandem.ArrayArg(x), tandem.ScalarArg(alpha), tandem.ScalarArg(beta), tandem.ScalarArg(multiply), tandem.ScalarArg(add), tandem.ScalarArg(long))
 }
 
 var spmvKernel = tandem.Generated(tandem.Definition{
 	Name: "spmv",
-	Hash: "967739f19b5a9d43627267bcda33da84",
+	Hash: "844517d7542f037f1d860cddca481b70",
 	Files: []tandem.SourceFile{
+		{Name: "dense.go", Text: tandemSource0},
 		{Name: "sparse.go", Text: tandemSource1},
 	},
 	Loops: map[string]func(*devices.Launch) error{
@@ -2515,6 +2516,7 @@ func spmvLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) error
 	beta_7 := math.Float32frombits(uint32(l.Args[6].Bits))
 	multiply_8 := l.Args[7].Bits != 0
 	add_9 := l.Args[8].Bits != 0
+	long_10 := l.Args[9].Bits != 0
 	rowptr_2_n0 := l.Args[1].Shape[0]
 	rowptr_2 := devices.Elements[int32](&l.Args[1])
 	rowptr_2_at := l.Args[1].Offset
@@ -2536,59 +2538,119 @@ func spmvLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) error
 	y_1_at := l.Args[0].Offset
 	y_1_s0 := l.Args[0].Stride[0]
 	for i_0 := from; i_0 < to; i_0++ {
-		var sum_10, val_15, x_19, y_20 float32
-		var rowptr_11, p_12, rowptr_13, col_17 int32
-		var index_14, index_16, index_18 int
+		var sum_11, lost_15, val_20, x_24, lost_25, term_26, next_27, val_32, x_36, y_37 float32
+		var rowptr_12, rowptr_13, rowptr_16, p_17, rowptr_18, col_22, rowptr_28, p_29, rowptr_30, col_34 int32
+		var ok_14 bool
+		var index_19, index_21, index_23, index_31, index_33, index_35 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_10 = 0
-		if multiply_8 {
+		sum_11 = 0
+		if multiply_8 && long_10 {
+			if uint(i_0+1) >= uint(rowptr_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0 + 1}
+			}
+			rowptr_12 = rowptr_2[rowptr_2_at+(i_0+1)*rowptr_2_s0]
 			if uint(i_0) >= uint(rowptr_2_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
 			}
-			rowptr_11 = rowptr_2[rowptr_2_at+i_0*rowptr_2_s0]
-			p_12 = rowptr_11
+			rowptr_13 = rowptr_2[rowptr_2_at+i_0*rowptr_2_s0]
+			ok_14 = (rowptr_12 - rowptr_13) > 4096
+		} else {
+			ok_14 = false
+		}
+		if ok_14 {
+			lost_15 = 0
+			if uint(i_0) >= uint(rowptr_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
+			}
+			rowptr_16 = rowptr_2[rowptr_2_at+i_0*rowptr_2_s0]
+			p_17 = rowptr_16
 			for {
 				if uint(i_0+1) >= uint(rowptr_2_n0) {
 					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0 + 1}
 				}
-				rowptr_13 = rowptr_2[rowptr_2_at+(i_0+1)*rowptr_2_s0]
-				if !(p_12 < rowptr_13) {
+				rowptr_18 = rowptr_2[rowptr_2_at+(i_0+1)*rowptr_2_s0]
+				if !(p_17 < rowptr_18) {
 					goto end2
 				}
-				index_14 = int(p_12)
-				if uint(index_14) >= uint(val_4_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_14}
+				index_19 = int(p_17)
+				if uint(index_19) >= uint(val_4_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_19}
 				}
-				val_15 = val_4[val_4_at+index_14*val_4_s0]
-				index_16 = int(p_12)
-				if uint(index_16) >= uint(col_3_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: index_16}
+				val_20 = val_4[val_4_at+index_19*val_4_s0]
+				index_21 = int(p_17)
+				if uint(index_21) >= uint(col_3_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: index_21}
 				}
-				col_17 = col_3[col_3_at+index_16*col_3_s0]
-				index_18 = int(col_17)
-				if uint(index_18) >= uint(x_5_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: index_18}
+				col_22 = col_3[col_3_at+index_21*col_3_s0]
+				index_23 = int(col_22)
+				if uint(index_23) >= uint(x_5_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: index_23}
 				}
-				x_19 = x_5[x_5_at+index_18*x_5_s0]
-				sum_10 = sum_10 + float32(val_15*x_19)
-				p_12 = p_12 + 1
+				x_24 = x_5[x_5_at+index_23*x_5_s0]
+				lost_25 = lost_15
+				term_26 = float32(val_20 * x_24)
+				next_27 = 0
+				term_26 = term_26 + lost_15
+				next_27 = sum_11 + term_26
+				lost_25 = term_26 - (next_27 - sum_11)
+				if float32(lost_25*0) != 0 {
+					lost_25 = 0
+				}
+				sum_11 = next_27
+				lost_15 = lost_25
+				p_17 = p_17 + 1
 			}
 		end2:
+		} else {
+			if multiply_8 {
+				if uint(i_0) >= uint(rowptr_2_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
+				}
+				rowptr_28 = rowptr_2[rowptr_2_at+i_0*rowptr_2_s0]
+				p_29 = rowptr_28
+				for {
+					if uint(i_0+1) >= uint(rowptr_2_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0 + 1}
+					}
+					rowptr_30 = rowptr_2[rowptr_2_at+(i_0+1)*rowptr_2_s0]
+					if !(p_29 < rowptr_30) {
+						goto end5
+					}
+					index_31 = int(p_29)
+					if uint(index_31) >= uint(val_4_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_31}
+					}
+					val_32 = val_4[val_4_at+index_31*val_4_s0]
+					index_33 = int(p_29)
+					if uint(index_33) >= uint(col_3_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: index_33}
+					}
+					col_34 = col_3[col_3_at+index_33*col_3_s0]
+					index_35 = int(col_34)
+					if uint(index_35) >= uint(x_5_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: index_35}
+					}
+					x_36 = x_5[x_5_at+index_35*x_5_s0]
+					sum_11 = sum_11 + float32(val_32*x_36)
+					p_29 = p_29 + 1
+				}
+			end5:
+			}
 		}
-		sum_10 = float32(sum_10 * alpha_6)
+		sum_11 = float32(sum_11 * alpha_6)
 		if add_9 {
 			if uint(i_0) >= uint(y_1_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 			}
-			y_20 = y_1[y_1_at+i_0*y_1_s0]
-			sum_10 = sum_10 + float32(beta_7*y_20)
+			y_37 = y_1[y_1_at+i_0*y_1_s0]
+			sum_11 = sum_11 + float32(beta_7*y_37)
 		}
 		if uint(i_0) >= uint(y_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
-		y_1[y_1_at+i_0*y_1_s0] = sum_10
+		y_1[y_1_at+i_0*y_1_s0] = sum_11
 	}
 	return nil
 }
@@ -2598,6 +2660,7 @@ func spmvLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int) erro
 	beta_7 := math.Float32frombits(uint32(l.Args[6].Bits))
 	multiply_8 := l.Args[7].Bits != 0
 	add_9 := l.Args[8].Bits != 0
+	long_10 := l.Args[9].Bits != 0
 	rowptr_2 := devices.Elements[int32](&l.Args[1])
 	rowptr_2_at := l.Args[1].Offset
 	val_4 := devices.Elements[float32](&l.Args[3])
@@ -2609,38 +2672,77 @@ func spmvLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int) erro
 	y_1 := devices.Elements[float32](&l.Args[0])
 	y_1_at := l.Args[0].Offset
 	for i_0 := from; i_0 < to; i_0++ {
-		var sum_10, val_15, x_19, y_20 float32
-		var rowptr_11, p_12, rowptr_13, col_17 int32
-		var index_14, index_16, index_18 int
+		var sum_11, lost_15, val_20, x_24, lost_25, term_26, next_27, val_32, x_36, y_37 float32
+		var rowptr_12, rowptr_13, rowptr_16, p_17, rowptr_18, col_22, rowptr_28, p_29, rowptr_30, col_34 int32
+		var ok_14 bool
+		var index_19, index_21, index_23, index_31, index_33, index_35 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_10 = 0
-		if multiply_8 {
-			rowptr_11 = rowptr_2[rowptr_2_at+i_0]
-			p_12 = rowptr_11
+		sum_11 = 0
+		if multiply_8 && long_10 {
+			rowptr_12 = rowptr_2[rowptr_2_at+(i_0+1)]
+			rowptr_13 = rowptr_2[rowptr_2_at+i_0]
+			ok_14 = (rowptr_12 - rowptr_13) > 4096
+		} else {
+			ok_14 = false
+		}
+		if ok_14 {
+			lost_15 = 0
+			rowptr_16 = rowptr_2[rowptr_2_at+i_0]
+			p_17 = rowptr_16
 			for {
-				rowptr_13 = rowptr_2[rowptr_2_at+(i_0+1)]
-				if !(p_12 < rowptr_13) {
+				rowptr_18 = rowptr_2[rowptr_2_at+(i_0+1)]
+				if !(p_17 < rowptr_18) {
 					goto end2
 				}
-				index_14 = int(p_12)
-				val_15 = val_4[val_4_at+index_14]
-				index_16 = int(p_12)
-				col_17 = col_3[col_3_at+index_16]
-				index_18 = int(col_17)
-				x_19 = x_5[x_5_at+index_18]
-				sum_10 = sum_10 + float32(val_15*x_19)
-				p_12 = p_12 + 1
+				index_19 = int(p_17)
+				val_20 = val_4[val_4_at+index_19]
+				index_21 = int(p_17)
+				col_22 = col_3[col_3_at+index_21]
+				index_23 = int(col_22)
+				x_24 = x_5[x_5_at+index_23]
+				lost_25 = lost_15
+				term_26 = float32(val_20 * x_24)
+				next_27 = 0
+				term_26 = term_26 + lost_15
+				next_27 = sum_11 + term_26
+				lost_25 = term_26 - (next_27 - sum_11)
+				if float32(lost_25*0) != 0 {
+					lost_25 = 0
+				}
+				sum_11 = next_27
+				lost_15 = lost_25
+				p_17 = p_17 + 1
 			}
 		end2:
+		} else {
+			if multiply_8 {
+				rowptr_28 = rowptr_2[rowptr_2_at+i_0]
+				p_29 = rowptr_28
+				for {
+					rowptr_30 = rowptr_2[rowptr_2_at+(i_0+1)]
+					if !(p_29 < rowptr_30) {
+						goto end5
+					}
+					index_31 = int(p_29)
+					val_32 = val_4[val_4_at+index_31]
+					index_33 = int(p_29)
+					col_34 = col_3[col_3_at+index_33]
+					index_35 = int(col_34)
+					x_36 = x_5[x_5_at+index_35]
+					sum_11 = sum_11 + float32(val_32*x_36)
+					p_29 = p_29 + 1
+				}
+			end5:
+			}
 		}
-		sum_10 = float32(sum_10 * alpha_6)
+		sum_11 = float32(sum_11 * alpha_6)
 		if add_9 {
-			y_20 = y_1[y_1_at+i_0]
-			sum_10 = sum_10 + float32(beta_7*y_20)
+			y_37 = y_1[y_1_at+i_0]
+			sum_11 = sum_11 + float32(beta_7*y_37)
 		}
-		y_1[y_1_at+i_0] = sum_10
+		y_1[y_1_at+i_0] = sum_11
 	}
 	return nil
 }
@@ -2655,6 +2757,7 @@ func spmvLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) error
 	beta_7 := math.Float64frombits(l.Args[6].Bits)
 	multiply_8 := l.Args[7].Bits != 0
 	add_9 := l.Args[8].Bits != 0
+	long_10 := l.Args[9].Bits != 0
 	rowptr_2_n0 := l.Args[1].Shape[0]
 	rowptr_2 := devices.Elements[int32](&l.Args[1])
 	rowptr_2_at := l.Args[1].Offset
@@ -2676,59 +2779,119 @@ func spmvLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) error
 	y_1_at := l.Args[0].Offset
 	y_1_s0 := l.Args[0].Stride[0]
 	for i_0 := from; i_0 < to; i_0++ {
-		var sum_10, val_15, x_19, y_20 float64
-		var rowptr_11, p_12, rowptr_13, col_17 int32
-		var index_14, index_16, index_18 int
+		var sum_11, lost_15, val_20, x_24, lost_25, term_26, next_27, val_32, x_36, y_37 float64
+		var rowptr_12, rowptr_13, rowptr_16, p_17, rowptr_18, col_22, rowptr_28, p_29, rowptr_30, col_34 int32
+		var ok_14 bool
+		var index_19, index_21, index_23, index_31, index_33, index_35 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_10 = 0
-		if multiply_8 {
+		sum_11 = 0
+		if multiply_8 && long_10 {
+			if uint(i_0+1) >= uint(rowptr_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0 + 1}
+			}
+			rowptr_12 = rowptr_2[rowptr_2_at+(i_0+1)*rowptr_2_s0]
 			if uint(i_0) >= uint(rowptr_2_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
 			}
-			rowptr_11 = rowptr_2[rowptr_2_at+i_0*rowptr_2_s0]
-			p_12 = rowptr_11
+			rowptr_13 = rowptr_2[rowptr_2_at+i_0*rowptr_2_s0]
+			ok_14 = (rowptr_12 - rowptr_13) > 4096
+		} else {
+			ok_14 = false
+		}
+		if ok_14 {
+			lost_15 = 0
+			if uint(i_0) >= uint(rowptr_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
+			}
+			rowptr_16 = rowptr_2[rowptr_2_at+i_0*rowptr_2_s0]
+			p_17 = rowptr_16
 			for {
 				if uint(i_0+1) >= uint(rowptr_2_n0) {
 					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0 + 1}
 				}
-				rowptr_13 = rowptr_2[rowptr_2_at+(i_0+1)*rowptr_2_s0]
-				if !(p_12 < rowptr_13) {
+				rowptr_18 = rowptr_2[rowptr_2_at+(i_0+1)*rowptr_2_s0]
+				if !(p_17 < rowptr_18) {
 					goto end2
 				}
-				index_14 = int(p_12)
-				if uint(index_14) >= uint(val_4_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_14}
+				index_19 = int(p_17)
+				if uint(index_19) >= uint(val_4_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_19}
 				}
-				val_15 = val_4[val_4_at+index_14*val_4_s0]
-				index_16 = int(p_12)
-				if uint(index_16) >= uint(col_3_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: index_16}
+				val_20 = val_4[val_4_at+index_19*val_4_s0]
+				index_21 = int(p_17)
+				if uint(index_21) >= uint(col_3_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: index_21}
 				}
-				col_17 = col_3[col_3_at+index_16*col_3_s0]
-				index_18 = int(col_17)
-				if uint(index_18) >= uint(x_5_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: index_18}
+				col_22 = col_3[col_3_at+index_21*col_3_s0]
+				index_23 = int(col_22)
+				if uint(index_23) >= uint(x_5_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: index_23}
 				}
-				x_19 = x_5[x_5_at+index_18*x_5_s0]
-				sum_10 = sum_10 + float64(val_15*x_19)
-				p_12 = p_12 + 1
+				x_24 = x_5[x_5_at+index_23*x_5_s0]
+				lost_25 = lost_15
+				term_26 = float64(val_20 * x_24)
+				next_27 = 0
+				term_26 = term_26 + lost_15
+				next_27 = sum_11 + term_26
+				lost_25 = term_26 - (next_27 - sum_11)
+				if float64(lost_25*0) != 0 {
+					lost_25 = 0
+				}
+				sum_11 = next_27
+				lost_15 = lost_25
+				p_17 = p_17 + 1
 			}
 		end2:
+		} else {
+			if multiply_8 {
+				if uint(i_0) >= uint(rowptr_2_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
+				}
+				rowptr_28 = rowptr_2[rowptr_2_at+i_0*rowptr_2_s0]
+				p_29 = rowptr_28
+				for {
+					if uint(i_0+1) >= uint(rowptr_2_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0 + 1}
+					}
+					rowptr_30 = rowptr_2[rowptr_2_at+(i_0+1)*rowptr_2_s0]
+					if !(p_29 < rowptr_30) {
+						goto end5
+					}
+					index_31 = int(p_29)
+					if uint(index_31) >= uint(val_4_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_31}
+					}
+					val_32 = val_4[val_4_at+index_31*val_4_s0]
+					index_33 = int(p_29)
+					if uint(index_33) >= uint(col_3_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: index_33}
+					}
+					col_34 = col_3[col_3_at+index_33*col_3_s0]
+					index_35 = int(col_34)
+					if uint(index_35) >= uint(x_5_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: index_35}
+					}
+					x_36 = x_5[x_5_at+index_35*x_5_s0]
+					sum_11 = sum_11 + float64(val_32*x_36)
+					p_29 = p_29 + 1
+				}
+			end5:
+			}
 		}
-		sum_10 = float64(sum_10 * alpha_6)
+		sum_11 = float64(sum_11 * alpha_6)
 		if add_9 {
 			if uint(i_0) >= uint(y_1_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 			}
-			y_20 = y_1[y_1_at+i_0*y_1_s0]
-			sum_10 = sum_10 + float64(beta_7*y_20)
+			y_37 = y_1[y_1_at+i_0*y_1_s0]
+			sum_11 = sum_11 + float64(beta_7*y_37)
 		}
 		if uint(i_0) >= uint(y_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
-		y_1[y_1_at+i_0*y_1_s0] = sum_10
+		y_1[y_1_at+i_0*y_1_s0] = sum_11
 	}
 	return nil
 }
@@ -2738,6 +2901,7 @@ func spmvLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int) erro
 	beta_7 := math.Float64frombits(l.Args[6].Bits)
 	multiply_8 := l.Args[7].Bits != 0
 	add_9 := l.Args[8].Bits != 0
+	long_10 := l.Args[9].Bits != 0
 	rowptr_2 := devices.Elements[int32](&l.Args[1])
 	rowptr_2_at := l.Args[1].Offset
 	val_4 := devices.Elements[float64](&l.Args[3])
@@ -2749,51 +2913,91 @@ func spmvLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int) erro
 	y_1 := devices.Elements[float64](&l.Args[0])
 	y_1_at := l.Args[0].Offset
 	for i_0 := from; i_0 < to; i_0++ {
-		var sum_10, val_15, x_19, y_20 float64
-		var rowptr_11, p_12, rowptr_13, col_17 int32
-		var index_14, index_16, index_18 int
+		var sum_11, lost_15, val_20, x_24, lost_25, term_26, next_27, val_32, x_36, y_37 float64
+		var rowptr_12, rowptr_13, rowptr_16, p_17, rowptr_18, col_22, rowptr_28, p_29, rowptr_30, col_34 int32
+		var ok_14 bool
+		var index_19, index_21, index_23, index_31, index_33, index_35 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_10 = 0
-		if multiply_8 {
-			rowptr_11 = rowptr_2[rowptr_2_at+i_0]
-			p_12 = rowptr_11
+		sum_11 = 0
+		if multiply_8 && long_10 {
+			rowptr_12 = rowptr_2[rowptr_2_at+(i_0+1)]
+			rowptr_13 = rowptr_2[rowptr_2_at+i_0]
+			ok_14 = (rowptr_12 - rowptr_13) > 4096
+		} else {
+			ok_14 = false
+		}
+		if ok_14 {
+			lost_15 = 0
+			rowptr_16 = rowptr_2[rowptr_2_at+i_0]
+			p_17 = rowptr_16
 			for {
-				rowptr_13 = rowptr_2[rowptr_2_at+(i_0+1)]
-				if !(p_12 < rowptr_13) {
+				rowptr_18 = rowptr_2[rowptr_2_at+(i_0+1)]
+				if !(p_17 < rowptr_18) {
 					goto end2
 				}
-				index_14 = int(p_12)
-				val_15 = val_4[val_4_at+index_14]
-				index_16 = int(p_12)
-				col_17 = col_3[col_3_at+index_16]
-				index_18 = int(col_17)
-				x_19 = x_5[x_5_at+index_18]
-				sum_10 = sum_10 + float64(val_15*x_19)
-				p_12 = p_12 + 1
+				index_19 = int(p_17)
+				val_20 = val_4[val_4_at+index_19]
+				index_21 = int(p_17)
+				col_22 = col_3[col_3_at+index_21]
+				index_23 = int(col_22)
+				x_24 = x_5[x_5_at+index_23]
+				lost_25 = lost_15
+				term_26 = float64(val_20 * x_24)
+				next_27 = 0
+				term_26 = term_26 + lost_15
+				next_27 = sum_11 + term_26
+				lost_25 = term_26 - (next_27 - sum_11)
+				if float64(lost_25*0) != 0 {
+					lost_25 = 0
+				}
+				sum_11 = next_27
+				lost_15 = lost_25
+				p_17 = p_17 + 1
 			}
 		end2:
+		} else {
+			if multiply_8 {
+				rowptr_28 = rowptr_2[rowptr_2_at+i_0]
+				p_29 = rowptr_28
+				for {
+					rowptr_30 = rowptr_2[rowptr_2_at+(i_0+1)]
+					if !(p_29 < rowptr_30) {
+						goto end5
+					}
+					index_31 = int(p_29)
+					val_32 = val_4[val_4_at+index_31]
+					index_33 = int(p_29)
+					col_34 = col_3[col_3_at+index_33]
+					index_35 = int(col_34)
+					x_36 = x_5[x_5_at+index_35]
+					sum_11 = sum_11 + float64(val_32*x_36)
+					p_29 = p_29 + 1
+				}
+			end5:
+			}
 		}
-		sum_10 = float64(sum_10 * alpha_6)
+		sum_11 = float64(sum_11 * alpha_6)
 		if add_9 {
-			y_20 = y_1[y_1_at+i_0]
-			sum_10 = sum_10 + float64(beta_7*y_20)
+			y_37 = y_1[y_1_at+i_0]
+			sum_11 = sum_11 + float64(beta_7*y_37)
 		}
-		y_1[y_1_at+i_0] = sum_10
+		y_1[y_1_at+i_0] = sum_11
 	}
 	return nil
 }
 
 // SpmvBlocks returns a step that calls the kernel spmvBlocks.
-func SpmvBlocks[T float32 | float64](y *array.Array[T], rowptr, col *array.Array[int32], val, x *array.Array[T], alpha, beta T, multiply, add bool, height, width int) tandem.Step {
-	return spmvBlocksKernel.Call(tandem.ArrayArg(y), tandem.ArrayArg(rowptr), tandem.ArrayArg(col), tandem.ArrayArg(val), tandem.ArrayArg(x), tandem.ScalarArg(alpha), tandem.ScalarArg(beta), tandem.ScalarArg(multiply), tandem.ScalarArg(add), tandem.ScalarArg(height), tandem.ScalarArg(width))
+func SpmvBlocks[T float32 | float64](y *array.Array[T], rowptr, col *array.Array[int32], val, x *array.Array[T], alpha, beta T, multiply, add, long bool, height, width int) tandem.Step {
+	return spmvBlocksKernel.Call(tandem.ArrayArg(y), tandem.ArrayArg(rowptr), tandem.ArrayArg(col), tandem.ArrayArg(val), tandem.ArrayArg(x), tandem.ScalarArg(alpha), tandem.ScalarArg(beta), tandem.ScalarArg(multiply), tandem.ScalarArg(add), tandem.ScalarArg(long), tandem.ScalarArg(height), tandem.ScalarArg(width))
 }
 
 var spmvBlocksKernel = tandem.Generated(tandem.Definition{
 	Name: "spmvBlocks",
-	Hash: "49d5c51d2d4cc910550b588ee5a130c5",
+	Hash: "cc45a79606035ec75c547bf49b2fe39d",
 	Files: []tandem.SourceFile{
+		{Name: "dense.go", Text: tandemSource0},
 		{Name: "sparse.go", Text: tandemSource1},
 	},
 	Loops: map[string]func(*devices.Launch) error{
@@ -2812,8 +3016,9 @@ func spmvBlocksLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int)
 	beta_7 := math.Float32frombits(uint32(l.Args[6].Bits))
 	multiply_8 := l.Args[7].Bits != 0
 	add_9 := l.Args[8].Bits != 0
-	height_10 := int(l.Args[9].Bits)
-	width_11 := int(l.Args[10].Bits)
+	long_10 := l.Args[9].Bits != 0
+	height_11 := int(l.Args[10].Bits)
+	width_12 := int(l.Args[11].Bits)
 	rowptr_2_n0 := l.Args[1].Shape[0]
 	rowptr_2 := devices.Elements[int32](&l.Args[1])
 	rowptr_2_at := l.Args[1].Offset
@@ -2839,79 +3044,167 @@ func spmvBlocksLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int)
 	y_1_at := l.Args[0].Offset
 	y_1_s0 := l.Args[0].Stride[0]
 	for i_0 := from; i_0 < to; i_0++ {
-		var sum_12, val_22, x_23, y_24 float32
-		var index_13, p_15, index_16, left_19, k_20, index_21 int
-		var rowptr_14, rowptr_17, col_18 int32
+		var sum_13, lost_19, val_29, x_30, lost_31, term_32, next_33, val_43, x_44, y_45 float32
+		var index_14, index_16, index_20, p_22, index_23, left_26, k_27, index_28, index_34, p_36, index_37, left_40, k_41, index_42 int
+		var rowptr_15, rowptr_17, rowptr_21, rowptr_24, col_25, rowptr_35, rowptr_38, col_39 int32
+		var ok_18 bool
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_12 = 0
-		if multiply_8 {
-			if height_10 == 0 {
+		sum_13 = 0
+		if multiply_8 && long_10 {
+			if height_11 == 0 {
 				return &devices.Fault{Cause: devices.DivideByZero}
 			}
-			index_13 = i_0 / height_10
-			if uint(index_13) >= uint(rowptr_2_n0) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_13}
+			index_14 = (i_0 / height_11) + 1
+			if uint(index_14) >= uint(rowptr_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_14}
 			}
-			rowptr_14 = rowptr_2[rowptr_2_at+index_13*rowptr_2_s0]
-			p_15 = int(rowptr_14)
+			rowptr_15 = rowptr_2[rowptr_2_at+index_14*rowptr_2_s0]
+			if height_11 == 0 {
+				return &devices.Fault{Cause: devices.DivideByZero}
+			}
+			index_16 = i_0 / height_11
+			if uint(index_16) >= uint(rowptr_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_16}
+			}
+			rowptr_17 = rowptr_2[rowptr_2_at+index_16*rowptr_2_s0]
+			ok_18 = (int(rowptr_15-rowptr_17) * width_12) > 4096
+		} else {
+			ok_18 = false
+		}
+		if ok_18 {
+			lost_19 = 0
+			if height_11 == 0 {
+				return &devices.Fault{Cause: devices.DivideByZero}
+			}
+			index_20 = i_0 / height_11
+			if uint(index_20) >= uint(rowptr_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_20}
+			}
+			rowptr_21 = rowptr_2[rowptr_2_at+index_20*rowptr_2_s0]
+			p_22 = int(rowptr_21)
 			for {
-				if height_10 == 0 {
+				if height_11 == 0 {
 					return &devices.Fault{Cause: devices.DivideByZero}
 				}
-				index_16 = (i_0 / height_10) + 1
-				if uint(index_16) >= uint(rowptr_2_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_16}
+				index_23 = (i_0 / height_11) + 1
+				if uint(index_23) >= uint(rowptr_2_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_23}
 				}
-				rowptr_17 = rowptr_2[rowptr_2_at+index_16*rowptr_2_s0]
-				if !(p_15 < int(rowptr_17)) {
+				rowptr_24 = rowptr_2[rowptr_2_at+index_23*rowptr_2_s0]
+				if !(p_22 < int(rowptr_24)) {
 					goto end2
 				}
-				if uint(p_15) >= uint(col_3_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: p_15}
+				if uint(p_22) >= uint(col_3_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: p_22}
 				}
-				col_18 = col_3[col_3_at+p_15*col_3_s0]
-				left_19 = int(col_18) * width_11
-				for k_20 = 0; k_20 < width_11; k_20 += 1 {
-					if (k_20 == 0) || ((left_19 + k_20) < x_5_n0) {
-						if height_10 == 0 {
+				col_25 = col_3[col_3_at+p_22*col_3_s0]
+				left_26 = int(col_25) * width_12
+				for k_27 = 0; k_27 < width_12; k_27 += 1 {
+					if (k_27 == 0) || ((left_26 + k_27) < x_5_n0) {
+						if height_11 == 0 {
 							return &devices.Fault{Cause: devices.DivideByZero}
 						}
-						if uint(p_15) >= uint(val_4_n0) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: p_15}
+						if uint(p_22) >= uint(val_4_n0) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: p_22}
 						}
-						index_21 = i_0 % height_10
-						if uint(index_21) >= uint(val_4_n1) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 1, Index: index_21}
+						index_28 = i_0 % height_11
+						if uint(index_28) >= uint(val_4_n1) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 1, Index: index_28}
 						}
-						if uint(k_20) >= uint(val_4_n2) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 2, Index: k_20}
+						if uint(k_27) >= uint(val_4_n2) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 2, Index: k_27}
 						}
-						val_22 = val_4[val_4_at+p_15*val_4_s0+index_21*val_4_s1+k_20*val_4_s2]
-						if uint(left_19+k_20) >= uint(x_5_n0) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: left_19 + k_20}
+						val_29 = val_4[val_4_at+p_22*val_4_s0+index_28*val_4_s1+k_27*val_4_s2]
+						if uint(left_26+k_27) >= uint(x_5_n0) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: left_26 + k_27}
 						}
-						x_23 = x_5[x_5_at+(left_19+k_20)*x_5_s0]
-						sum_12 = sum_12 + float32(val_22*x_23)
+						x_30 = x_5[x_5_at+(left_26+k_27)*x_5_s0]
+						lost_31 = lost_19
+						term_32 = float32(val_29 * x_30)
+						next_33 = 0
+						term_32 = term_32 + lost_19
+						next_33 = sum_13 + term_32
+						lost_31 = term_32 - (next_33 - sum_13)
+						if float32(lost_31*0) != 0 {
+							lost_31 = 0
+						}
+						sum_13 = next_33
+						lost_19 = lost_31
 					}
 				}
-				p_15 = p_15 + 1
+				p_22 = p_22 + 1
 			}
 		end2:
+		} else {
+			if multiply_8 {
+				if height_11 == 0 {
+					return &devices.Fault{Cause: devices.DivideByZero}
+				}
+				index_34 = i_0 / height_11
+				if uint(index_34) >= uint(rowptr_2_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_34}
+				}
+				rowptr_35 = rowptr_2[rowptr_2_at+index_34*rowptr_2_s0]
+				p_36 = int(rowptr_35)
+				for {
+					if height_11 == 0 {
+						return &devices.Fault{Cause: devices.DivideByZero}
+					}
+					index_37 = (i_0 / height_11) + 1
+					if uint(index_37) >= uint(rowptr_2_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_37}
+					}
+					rowptr_38 = rowptr_2[rowptr_2_at+index_37*rowptr_2_s0]
+					if !(p_36 < int(rowptr_38)) {
+						goto end7
+					}
+					if uint(p_36) >= uint(col_3_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: p_36}
+					}
+					col_39 = col_3[col_3_at+p_36*col_3_s0]
+					left_40 = int(col_39) * width_12
+					for k_41 = 0; k_41 < width_12; k_41 += 1 {
+						if (k_41 == 0) || ((left_40 + k_41) < x_5_n0) {
+							if height_11 == 0 {
+								return &devices.Fault{Cause: devices.DivideByZero}
+							}
+							if uint(p_36) >= uint(val_4_n0) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: p_36}
+							}
+							index_42 = i_0 % height_11
+							if uint(index_42) >= uint(val_4_n1) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 1, Index: index_42}
+							}
+							if uint(k_41) >= uint(val_4_n2) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 2, Index: k_41}
+							}
+							val_43 = val_4[val_4_at+p_36*val_4_s0+index_42*val_4_s1+k_41*val_4_s2]
+							if uint(left_40+k_41) >= uint(x_5_n0) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: left_40 + k_41}
+							}
+							x_44 = x_5[x_5_at+(left_40+k_41)*x_5_s0]
+							sum_13 = sum_13 + float32(val_43*x_44)
+						}
+					}
+					p_36 = p_36 + 1
+				}
+			end7:
+			}
 		}
-		sum_12 = float32(sum_12 * alpha_6)
+		sum_13 = float32(sum_13 * alpha_6)
 		if add_9 {
 			if uint(i_0) >= uint(y_1_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 			}
-			y_24 = y_1[y_1_at+i_0*y_1_s0]
-			sum_12 = sum_12 + float32(beta_7*y_24)
+			y_45 = y_1[y_1_at+i_0*y_1_s0]
+			sum_13 = sum_13 + float32(beta_7*y_45)
 		}
 		if uint(i_0) >= uint(y_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
-		y_1[y_1_at+i_0*y_1_s0] = sum_12
+		y_1[y_1_at+i_0*y_1_s0] = sum_13
 	}
 	return nil
 }
@@ -2921,8 +3214,9 @@ func spmvBlocksLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int
 	beta_7 := math.Float32frombits(uint32(l.Args[6].Bits))
 	multiply_8 := l.Args[7].Bits != 0
 	add_9 := l.Args[8].Bits != 0
-	height_10 := int(l.Args[9].Bits)
-	width_11 := int(l.Args[10].Bits)
+	long_10 := l.Args[9].Bits != 0
+	height_11 := int(l.Args[10].Bits)
+	width_12 := int(l.Args[11].Bits)
 	rowptr_2 := devices.Elements[int32](&l.Args[1])
 	rowptr_2_at := l.Args[1].Offset
 	col_3 := devices.Elements[int32](&l.Args[2])
@@ -2937,43 +3231,89 @@ func spmvBlocksLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int
 	y_1 := devices.Elements[float32](&l.Args[0])
 	y_1_at := l.Args[0].Offset
 	for i_0 := from; i_0 < to; i_0++ {
-		var sum_12, val_22, x_23, y_24 float32
-		var index_13, p_15, index_16, left_19, k_20, index_21 int
-		var rowptr_14, rowptr_17, col_18 int32
+		var sum_13, lost_19, val_29, x_30, lost_31, term_32, next_33, val_43, x_44, y_45 float32
+		var index_14, index_16, index_20, p_22, index_23, left_26, k_27, index_28, index_34, p_36, index_37, left_40, k_41, index_42 int
+		var rowptr_15, rowptr_17, rowptr_21, rowptr_24, col_25, rowptr_35, rowptr_38, col_39 int32
+		var ok_18 bool
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_12 = 0
-		if multiply_8 {
-			index_13 = i_0 / height_10
-			rowptr_14 = rowptr_2[rowptr_2_at+index_13]
-			p_15 = int(rowptr_14)
+		sum_13 = 0
+		if multiply_8 && long_10 {
+			index_14 = (i_0 / height_11) + 1
+			rowptr_15 = rowptr_2[rowptr_2_at+index_14]
+			index_16 = i_0 / height_11
+			rowptr_17 = rowptr_2[rowptr_2_at+index_16]
+			ok_18 = (int(rowptr_15-rowptr_17) * width_12) > 4096
+		} else {
+			ok_18 = false
+		}
+		if ok_18 {
+			lost_19 = 0
+			index_20 = i_0 / height_11
+			rowptr_21 = rowptr_2[rowptr_2_at+index_20]
+			p_22 = int(rowptr_21)
 			for {
-				index_16 = (i_0 / height_10) + 1
-				rowptr_17 = rowptr_2[rowptr_2_at+index_16]
-				if !(p_15 < int(rowptr_17)) {
+				index_23 = (i_0 / height_11) + 1
+				rowptr_24 = rowptr_2[rowptr_2_at+index_23]
+				if !(p_22 < int(rowptr_24)) {
 					goto end2
 				}
-				col_18 = col_3[col_3_at+p_15]
-				left_19 = int(col_18) * width_11
-				for k_20 = 0; k_20 < width_11; k_20 += 1 {
-					if (k_20 == 0) || ((left_19 + k_20) < x_5_n0) {
-						index_21 = i_0 % height_10
-						val_22 = val_4[val_4_at+p_15*val_4_s0+index_21*val_4_s1+k_20]
-						x_23 = x_5[x_5_at+(left_19+k_20)]
-						sum_12 = sum_12 + float32(val_22*x_23)
+				col_25 = col_3[col_3_at+p_22]
+				left_26 = int(col_25) * width_12
+				for k_27 = 0; k_27 < width_12; k_27 += 1 {
+					if (k_27 == 0) || ((left_26 + k_27) < x_5_n0) {
+						index_28 = i_0 % height_11
+						val_29 = val_4[val_4_at+p_22*val_4_s0+index_28*val_4_s1+k_27]
+						x_30 = x_5[x_5_at+(left_26+k_27)]
+						lost_31 = lost_19
+						term_32 = float32(val_29 * x_30)
+						next_33 = 0
+						term_32 = term_32 + lost_19
+						next_33 = sum_13 + term_32
+						lost_31 = term_32 - (next_33 - sum_13)
+						if float32(lost_31*0) != 0 {
+							lost_31 = 0
+						}
+						sum_13 = next_33
+						lost_19 = lost_31
 					}
 				}
-				p_15 = p_15 + 1
+				p_22 = p_22 + 1
 			}
 		end2:
+		} else {
+			if multiply_8 {
+				index_34 = i_0 / height_11
+				rowptr_35 = rowptr_2[rowptr_2_at+index_34]
+				p_36 = int(rowptr_35)
+				for {
+					index_37 = (i_0 / height_11) + 1
+					rowptr_38 = rowptr_2[rowptr_2_at+index_37]
+					if !(p_36 < int(rowptr_38)) {
+						goto end7
+					}
+					col_39 = col_3[col_3_at+p_36]
+					left_40 = int(col_39) * width_12
+					for k_41 = 0; k_41 < width_12; k_41 += 1 {
+						if (k_41 == 0) || ((left_40 + k_41) < x_5_n0) {
+							index_42 = i_0 % height_11
+							val_43 = val_4[val_4_at+p_36*val_4_s0+index_42*val_4_s1+k_41]
+							x_44 = x_5[x_5_at+(left_40+k_41)]
+							sum_13 = sum_13 + float32(val_43*x_44)
+						}
+					}
+					p_36 = p_36 + 1
+				}
+			end7:
+			}
 		}
-		sum_12 = float32(sum_12 * alpha_6)
+		sum_13 = float32(sum_13 * alpha_6)
 		if add_9 {
-			y_24 = y_1[y_1_at+i_0]
-			sum_12 = sum_12 + float32(beta_7*y_24)
+			y_45 = y_1[y_1_at+i_0]
+			sum_13 = sum_13 + float32(beta_7*y_45)
 		}
-		y_1[y_1_at+i_0] = sum_12
+		y_1[y_1_at+i_0] = sum_13
 	}
 	return nil
 }
@@ -2988,8 +3328,9 @@ func spmvBlocksLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int)
 	beta_7 := math.Float64frombits(l.Args[6].Bits)
 	multiply_8 := l.Args[7].Bits != 0
 	add_9 := l.Args[8].Bits != 0
-	height_10 := int(l.Args[9].Bits)
-	width_11 := int(l.Args[10].Bits)
+	long_10 := l.Args[9].Bits != 0
+	height_11 := int(l.Args[10].Bits)
+	width_12 := int(l.Args[11].Bits)
 	rowptr_2_n0 := l.Args[1].Shape[0]
 	rowptr_2 := devices.Elements[int32](&l.Args[1])
 	rowptr_2_at := l.Args[1].Offset
@@ -3015,79 +3356,167 @@ func spmvBlocksLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int)
 	y_1_at := l.Args[0].Offset
 	y_1_s0 := l.Args[0].Stride[0]
 	for i_0 := from; i_0 < to; i_0++ {
-		var sum_12, val_22, x_23, y_24 float64
-		var index_13, p_15, index_16, left_19, k_20, index_21 int
-		var rowptr_14, rowptr_17, col_18 int32
+		var sum_13, lost_19, val_29, x_30, lost_31, term_32, next_33, val_43, x_44, y_45 float64
+		var index_14, index_16, index_20, p_22, index_23, left_26, k_27, index_28, index_34, p_36, index_37, left_40, k_41, index_42 int
+		var rowptr_15, rowptr_17, rowptr_21, rowptr_24, col_25, rowptr_35, rowptr_38, col_39 int32
+		var ok_18 bool
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_12 = 0
-		if multiply_8 {
-			if height_10 == 0 {
+		sum_13 = 0
+		if multiply_8 && long_10 {
+			if height_11 == 0 {
 				return &devices.Fault{Cause: devices.DivideByZero}
 			}
-			index_13 = i_0 / height_10
-			if uint(index_13) >= uint(rowptr_2_n0) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_13}
+			index_14 = (i_0 / height_11) + 1
+			if uint(index_14) >= uint(rowptr_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_14}
 			}
-			rowptr_14 = rowptr_2[rowptr_2_at+index_13*rowptr_2_s0]
-			p_15 = int(rowptr_14)
+			rowptr_15 = rowptr_2[rowptr_2_at+index_14*rowptr_2_s0]
+			if height_11 == 0 {
+				return &devices.Fault{Cause: devices.DivideByZero}
+			}
+			index_16 = i_0 / height_11
+			if uint(index_16) >= uint(rowptr_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_16}
+			}
+			rowptr_17 = rowptr_2[rowptr_2_at+index_16*rowptr_2_s0]
+			ok_18 = (int(rowptr_15-rowptr_17) * width_12) > 4096
+		} else {
+			ok_18 = false
+		}
+		if ok_18 {
+			lost_19 = 0
+			if height_11 == 0 {
+				return &devices.Fault{Cause: devices.DivideByZero}
+			}
+			index_20 = i_0 / height_11
+			if uint(index_20) >= uint(rowptr_2_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_20}
+			}
+			rowptr_21 = rowptr_2[rowptr_2_at+index_20*rowptr_2_s0]
+			p_22 = int(rowptr_21)
 			for {
-				if height_10 == 0 {
+				if height_11 == 0 {
 					return &devices.Fault{Cause: devices.DivideByZero}
 				}
-				index_16 = (i_0 / height_10) + 1
-				if uint(index_16) >= uint(rowptr_2_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_16}
+				index_23 = (i_0 / height_11) + 1
+				if uint(index_23) >= uint(rowptr_2_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_23}
 				}
-				rowptr_17 = rowptr_2[rowptr_2_at+index_16*rowptr_2_s0]
-				if !(p_15 < int(rowptr_17)) {
+				rowptr_24 = rowptr_2[rowptr_2_at+index_23*rowptr_2_s0]
+				if !(p_22 < int(rowptr_24)) {
 					goto end2
 				}
-				if uint(p_15) >= uint(col_3_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: p_15}
+				if uint(p_22) >= uint(col_3_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: p_22}
 				}
-				col_18 = col_3[col_3_at+p_15*col_3_s0]
-				left_19 = int(col_18) * width_11
-				for k_20 = 0; k_20 < width_11; k_20 += 1 {
-					if (k_20 == 0) || ((left_19 + k_20) < x_5_n0) {
-						if height_10 == 0 {
+				col_25 = col_3[col_3_at+p_22*col_3_s0]
+				left_26 = int(col_25) * width_12
+				for k_27 = 0; k_27 < width_12; k_27 += 1 {
+					if (k_27 == 0) || ((left_26 + k_27) < x_5_n0) {
+						if height_11 == 0 {
 							return &devices.Fault{Cause: devices.DivideByZero}
 						}
-						if uint(p_15) >= uint(val_4_n0) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: p_15}
+						if uint(p_22) >= uint(val_4_n0) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: p_22}
 						}
-						index_21 = i_0 % height_10
-						if uint(index_21) >= uint(val_4_n1) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 1, Index: index_21}
+						index_28 = i_0 % height_11
+						if uint(index_28) >= uint(val_4_n1) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 1, Index: index_28}
 						}
-						if uint(k_20) >= uint(val_4_n2) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 2, Index: k_20}
+						if uint(k_27) >= uint(val_4_n2) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 2, Index: k_27}
 						}
-						val_22 = val_4[val_4_at+p_15*val_4_s0+index_21*val_4_s1+k_20*val_4_s2]
-						if uint(left_19+k_20) >= uint(x_5_n0) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: left_19 + k_20}
+						val_29 = val_4[val_4_at+p_22*val_4_s0+index_28*val_4_s1+k_27*val_4_s2]
+						if uint(left_26+k_27) >= uint(x_5_n0) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: left_26 + k_27}
 						}
-						x_23 = x_5[x_5_at+(left_19+k_20)*x_5_s0]
-						sum_12 = sum_12 + float64(val_22*x_23)
+						x_30 = x_5[x_5_at+(left_26+k_27)*x_5_s0]
+						lost_31 = lost_19
+						term_32 = float64(val_29 * x_30)
+						next_33 = 0
+						term_32 = term_32 + lost_19
+						next_33 = sum_13 + term_32
+						lost_31 = term_32 - (next_33 - sum_13)
+						if float64(lost_31*0) != 0 {
+							lost_31 = 0
+						}
+						sum_13 = next_33
+						lost_19 = lost_31
 					}
 				}
-				p_15 = p_15 + 1
+				p_22 = p_22 + 1
 			}
 		end2:
+		} else {
+			if multiply_8 {
+				if height_11 == 0 {
+					return &devices.Fault{Cause: devices.DivideByZero}
+				}
+				index_34 = i_0 / height_11
+				if uint(index_34) >= uint(rowptr_2_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_34}
+				}
+				rowptr_35 = rowptr_2[rowptr_2_at+index_34*rowptr_2_s0]
+				p_36 = int(rowptr_35)
+				for {
+					if height_11 == 0 {
+						return &devices.Fault{Cause: devices.DivideByZero}
+					}
+					index_37 = (i_0 / height_11) + 1
+					if uint(index_37) >= uint(rowptr_2_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_37}
+					}
+					rowptr_38 = rowptr_2[rowptr_2_at+index_37*rowptr_2_s0]
+					if !(p_36 < int(rowptr_38)) {
+						goto end7
+					}
+					if uint(p_36) >= uint(col_3_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: p_36}
+					}
+					col_39 = col_3[col_3_at+p_36*col_3_s0]
+					left_40 = int(col_39) * width_12
+					for k_41 = 0; k_41 < width_12; k_41 += 1 {
+						if (k_41 == 0) || ((left_40 + k_41) < x_5_n0) {
+							if height_11 == 0 {
+								return &devices.Fault{Cause: devices.DivideByZero}
+							}
+							if uint(p_36) >= uint(val_4_n0) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: p_36}
+							}
+							index_42 = i_0 % height_11
+							if uint(index_42) >= uint(val_4_n1) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 1, Index: index_42}
+							}
+							if uint(k_41) >= uint(val_4_n2) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 2, Index: k_41}
+							}
+							val_43 = val_4[val_4_at+p_36*val_4_s0+index_42*val_4_s1+k_41*val_4_s2]
+							if uint(left_40+k_41) >= uint(x_5_n0) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: left_40 + k_41}
+							}
+							x_44 = x_5[x_5_at+(left_40+k_41)*x_5_s0]
+							sum_13 = sum_13 + float64(val_43*x_44)
+						}
+					}
+					p_36 = p_36 + 1
+				}
+			end7:
+			}
 		}
-		sum_12 = float64(sum_12 * alpha_6)
+		sum_13 = float64(sum_13 * alpha_6)
 		if add_9 {
 			if uint(i_0) >= uint(y_1_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 			}
-			y_24 = y_1[y_1_at+i_0*y_1_s0]
-			sum_12 = sum_12 + float64(beta_7*y_24)
+			y_45 = y_1[y_1_at+i_0*y_1_s0]
+			sum_13 = sum_13 + float64(beta_7*y_45)
 		}
 		if uint(i_0) >= uint(y_1_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
 		}
-		y_1[y_1_at+i_0*y_1_s0] = sum_12
+		y_1[y_1_at+i_0*y_1_s0] = sum_13
 	}
 	return nil
 }
@@ -3097,8 +3526,9 @@ func spmvBlocksLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int
 	beta_7 := math.Float64frombits(l.Args[6].Bits)
 	multiply_8 := l.Args[7].Bits != 0
 	add_9 := l.Args[8].Bits != 0
-	height_10 := int(l.Args[9].Bits)
-	width_11 := int(l.Args[10].Bits)
+	long_10 := l.Args[9].Bits != 0
+	height_11 := int(l.Args[10].Bits)
+	width_12 := int(l.Args[11].Bits)
 	rowptr_2 := devices.Elements[int32](&l.Args[1])
 	rowptr_2_at := l.Args[1].Offset
 	col_3 := devices.Elements[int32](&l.Args[2])
@@ -3113,56 +3543,103 @@ func spmvBlocksLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int
 	y_1 := devices.Elements[float64](&l.Args[0])
 	y_1_at := l.Args[0].Offset
 	for i_0 := from; i_0 < to; i_0++ {
-		var sum_12, val_22, x_23, y_24 float64
-		var index_13, p_15, index_16, left_19, k_20, index_21 int
-		var rowptr_14, rowptr_17, col_18 int32
+		var sum_13, lost_19, val_29, x_30, lost_31, term_32, next_33, val_43, x_44, y_45 float64
+		var index_14, index_16, index_20, p_22, index_23, left_26, k_27, index_28, index_34, p_36, index_37, left_40, k_41, index_42 int
+		var rowptr_15, rowptr_17, rowptr_21, rowptr_24, col_25, rowptr_35, rowptr_38, col_39 int32
+		var ok_18 bool
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_12 = 0
-		if multiply_8 {
-			index_13 = i_0 / height_10
-			rowptr_14 = rowptr_2[rowptr_2_at+index_13]
-			p_15 = int(rowptr_14)
+		sum_13 = 0
+		if multiply_8 && long_10 {
+			index_14 = (i_0 / height_11) + 1
+			rowptr_15 = rowptr_2[rowptr_2_at+index_14]
+			index_16 = i_0 / height_11
+			rowptr_17 = rowptr_2[rowptr_2_at+index_16]
+			ok_18 = (int(rowptr_15-rowptr_17) * width_12) > 4096
+		} else {
+			ok_18 = false
+		}
+		if ok_18 {
+			lost_19 = 0
+			index_20 = i_0 / height_11
+			rowptr_21 = rowptr_2[rowptr_2_at+index_20]
+			p_22 = int(rowptr_21)
 			for {
-				index_16 = (i_0 / height_10) + 1
-				rowptr_17 = rowptr_2[rowptr_2_at+index_16]
-				if !(p_15 < int(rowptr_17)) {
+				index_23 = (i_0 / height_11) + 1
+				rowptr_24 = rowptr_2[rowptr_2_at+index_23]
+				if !(p_22 < int(rowptr_24)) {
 					goto end2
 				}
-				col_18 = col_3[col_3_at+p_15]
-				left_19 = int(col_18) * width_11
-				for k_20 = 0; k_20 < width_11; k_20 += 1 {
-					if (k_20 == 0) || ((left_19 + k_20) < x_5_n0) {
-						index_21 = i_0 % height_10
-						val_22 = val_4[val_4_at+p_15*val_4_s0+index_21*val_4_s1+k_20]
-						x_23 = x_5[x_5_at+(left_19+k_20)]
-						sum_12 = sum_12 + float64(val_22*x_23)
+				col_25 = col_3[col_3_at+p_22]
+				left_26 = int(col_25) * width_12
+				for k_27 = 0; k_27 < width_12; k_27 += 1 {
+					if (k_27 == 0) || ((left_26 + k_27) < x_5_n0) {
+						index_28 = i_0 % height_11
+						val_29 = val_4[val_4_at+p_22*val_4_s0+index_28*val_4_s1+k_27]
+						x_30 = x_5[x_5_at+(left_26+k_27)]
+						lost_31 = lost_19
+						term_32 = float64(val_29 * x_30)
+						next_33 = 0
+						term_32 = term_32 + lost_19
+						next_33 = sum_13 + term_32
+						lost_31 = term_32 - (next_33 - sum_13)
+						if float64(lost_31*0) != 0 {
+							lost_31 = 0
+						}
+						sum_13 = next_33
+						lost_19 = lost_31
 					}
 				}
-				p_15 = p_15 + 1
+				p_22 = p_22 + 1
 			}
 		end2:
+		} else {
+			if multiply_8 {
+				index_34 = i_0 / height_11
+				rowptr_35 = rowptr_2[rowptr_2_at+index_34]
+				p_36 = int(rowptr_35)
+				for {
+					index_37 = (i_0 / height_11) + 1
+					rowptr_38 = rowptr_2[rowptr_2_at+index_37]
+					if !(p_36 < int(rowptr_38)) {
+						goto end7
+					}
+					col_39 = col_3[col_3_at+p_36]
+					left_40 = int(col_39) * width_12
+					for k_41 = 0; k_41 < width_12; k_41 += 1 {
+						if (k_41 == 0) || ((left_40 + k_41) < x_5_n0) {
+							index_42 = i_0 % height_11
+							val_43 = val_4[val_4_at+p_36*val_4_s0+index_42*val_4_s1+k_41]
+							x_44 = x_5[x_5_at+(left_40+k_41)]
+							sum_13 = sum_13 + float64(val_43*x_44)
+						}
+					}
+					p_36 = p_36 + 1
+				}
+			end7:
+			}
 		}
-		sum_12 = float64(sum_12 * alpha_6)
+		sum_13 = float64(sum_13 * alpha_6)
 		if add_9 {
-			y_24 = y_1[y_1_at+i_0]
-			sum_12 = sum_12 + float64(beta_7*y_24)
+			y_45 = y_1[y_1_at+i_0]
+			sum_13 = sum_13 + float64(beta_7*y_45)
 		}
-		y_1[y_1_at+i_0] = sum_12
+		y_1[y_1_at+i_0] = sum_13
 	}
 	return nil
 }
 
 // Spmm returns a step that calls the kernel spmm.
-func Spmm[T float32 | float64](c *array.Array[T], rowptr, col *array.Array[int32], val, b *array.Array[T], alpha, beta T, multiply, add bool) tandem.Step {
-	return spmmKernel.Call(tandem.ArrayArg(c), tandem.ArrayArg(rowptr), tandem.ArrayArg(col), tandem.ArrayArg(val), tandem.ArrayArg(b), tandem.ScalarArg(alpha), tandem.ScalarArg(beta), tandem.ScalarArg(multiply), tandem.ScalarArg(add))
+func Spmm[T float32 | float64](c *array.Array[T], rowptr, col *array.Array[int32], val, b *array.Array[T], alpha, beta T, multiply, add, long bool) tandem.Step {
+	return spmmKernel.Call(tandem.ArrayArg(c), tandem.ArrayArg(rowptr), tandem.ArrayArg(col), tandem.ArrayArg(val), tandem.ArrayArg(b), tandem.ScalarArg(alpha), tandem.ScalarArg(beta), tandem.ScalarArg(multiply), tandem.ScalarArg(add), tandem.ScalarArg(long))
 }
 
 var spmmKernel = tandem.Generated(tandem.Definition{
 	Name: "spmm",
-	Hash: "1bb27deba47dcf338f0ca51c3795af75",
+	Hash: "020259102e8854776d8bdecf2a331949",
 	Files: []tandem.SourceFile{
+		{Name: "dense.go", Text: tandemSource0},
 		{Name: "sparse.go", Text: tandemSource1},
 	},
 	Loops: map[string]func(*devices.Launch) error{
@@ -3182,6 +3659,7 @@ func spmmLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) error
 	beta_8 := math.Float32frombits(uint32(l.Args[6].Bits))
 	multiply_9 := l.Args[7].Bits != 0
 	add_10 := l.Args[8].Bits != 0
+	long_11 := l.Args[9].Bits != 0
 	rowptr_3_n0 := l.Args[1].Shape[0]
 	rowptr_3 := devices.Elements[int32](&l.Args[1])
 	rowptr_3_at := l.Args[1].Offset
@@ -3208,51 +3686,114 @@ func spmmLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) error
 	c_2_row0 := c_2_at + i_0*c_2_s0
 	c_2_s1 := l.Args[0].Stride[1]
 	for j_1 := from; j_1 < to; j_1++ {
-		var sum_11, val_16, b_20, c_21 float32
-		var rowptr_12, p_13, rowptr_14, col_18 int32
-		var index_15, index_17, index_19 int
+		var sum_12, lost_16, val_21, b_25, lost_26, term_27, next_28, val_33, b_37, c_38 float32
+		var rowptr_13, rowptr_14, rowptr_17, p_18, rowptr_19, col_23, rowptr_29, p_30, rowptr_31, col_35 int32
+		var ok_15 bool
+		var index_20, index_22, index_24, index_32, index_34, index_36 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_11 = 0
-		if multiply_9 {
+		sum_12 = 0
+		if multiply_9 && long_11 {
+			if uint(i_0+1) >= uint(rowptr_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0 + 1}
+			}
+			rowptr_13 = rowptr_3[rowptr_3_at+(i_0+1)*rowptr_3_s0]
 			if uint(i_0) >= uint(rowptr_3_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
 			}
-			rowptr_12 = rowptr_3[rowptr_3_at+i_0*rowptr_3_s0]
-			p_13 = rowptr_12
+			rowptr_14 = rowptr_3[rowptr_3_at+i_0*rowptr_3_s0]
+			ok_15 = (rowptr_13 - rowptr_14) > 4096
+		} else {
+			ok_15 = false
+		}
+		if ok_15 {
+			lost_16 = 0
+			if uint(i_0) >= uint(rowptr_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
+			}
+			rowptr_17 = rowptr_3[rowptr_3_at+i_0*rowptr_3_s0]
+			p_18 = rowptr_17
 			for {
 				if uint(i_0+1) >= uint(rowptr_3_n0) {
 					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0 + 1}
 				}
-				rowptr_14 = rowptr_3[rowptr_3_at+(i_0+1)*rowptr_3_s0]
-				if !(p_13 < rowptr_14) {
+				rowptr_19 = rowptr_3[rowptr_3_at+(i_0+1)*rowptr_3_s0]
+				if !(p_18 < rowptr_19) {
 					goto end2
 				}
-				index_15 = int(p_13)
-				if uint(index_15) >= uint(val_5_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_15}
+				index_20 = int(p_18)
+				if uint(index_20) >= uint(val_5_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_20}
 				}
-				val_16 = val_5[val_5_at+index_15*val_5_s0]
-				index_17 = int(p_13)
-				if uint(index_17) >= uint(col_4_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: index_17}
+				val_21 = val_5[val_5_at+index_20*val_5_s0]
+				index_22 = int(p_18)
+				if uint(index_22) >= uint(col_4_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: index_22}
 				}
-				col_18 = col_4[col_4_at+index_17*col_4_s0]
-				index_19 = int(col_18)
-				if uint(index_19) >= uint(b_6_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: index_19}
+				col_23 = col_4[col_4_at+index_22*col_4_s0]
+				index_24 = int(col_23)
+				if uint(index_24) >= uint(b_6_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: index_24}
 				}
 				if uint(j_1) >= uint(b_6_n1) {
 					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Dim: 1, Index: j_1}
 				}
-				b_20 = b_6[b_6_at+index_19*b_6_s0+j_1*b_6_s1]
-				sum_11 = sum_11 + float32(val_16*b_20)
-				p_13 = p_13 + 1
+				b_25 = b_6[b_6_at+index_24*b_6_s0+j_1*b_6_s1]
+				lost_26 = lost_16
+				term_27 = float32(val_21 * b_25)
+				next_28 = 0
+				term_27 = term_27 + lost_16
+				next_28 = sum_12 + term_27
+				lost_26 = term_27 - (next_28 - sum_12)
+				if float32(lost_26*0) != 0 {
+					lost_26 = 0
+				}
+				sum_12 = next_28
+				lost_16 = lost_26
+				p_18 = p_18 + 1
 			}
 		end2:
+		} else {
+			if multiply_9 {
+				if uint(i_0) >= uint(rowptr_3_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
+				}
+				rowptr_29 = rowptr_3[rowptr_3_at+i_0*rowptr_3_s0]
+				p_30 = rowptr_29
+				for {
+					if uint(i_0+1) >= uint(rowptr_3_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0 + 1}
+					}
+					rowptr_31 = rowptr_3[rowptr_3_at+(i_0+1)*rowptr_3_s0]
+					if !(p_30 < rowptr_31) {
+						goto end5
+					}
+					index_32 = int(p_30)
+					if uint(index_32) >= uint(val_5_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_32}
+					}
+					val_33 = val_5[val_5_at+index_32*val_5_s0]
+					index_34 = int(p_30)
+					if uint(index_34) >= uint(col_4_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: index_34}
+					}
+					col_35 = col_4[col_4_at+index_34*col_4_s0]
+					index_36 = int(col_35)
+					if uint(index_36) >= uint(b_6_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: index_36}
+					}
+					if uint(j_1) >= uint(b_6_n1) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Dim: 1, Index: j_1}
+					}
+					b_37 = b_6[b_6_at+index_36*b_6_s0+j_1*b_6_s1]
+					sum_12 = sum_12 + float32(val_33*b_37)
+					p_30 = p_30 + 1
+				}
+			end5:
+			}
 		}
-		sum_11 = float32(sum_11 * alpha_7)
+		sum_12 = float32(sum_12 * alpha_7)
 		if add_10 {
 			if uint(i_0) >= uint(c_2_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
@@ -3260,8 +3801,8 @@ func spmmLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) error
 			if uint(j_1) >= uint(c_2_n1) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Dim: 1, Index: j_1}
 			}
-			c_21 = c_2[c_2_row0+j_1*c_2_s1]
-			sum_11 = sum_11 + float32(beta_8*c_21)
+			c_38 = c_2[c_2_row0+j_1*c_2_s1]
+			sum_12 = sum_12 + float32(beta_8*c_38)
 		}
 		if uint(i_0) >= uint(c_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
@@ -3269,7 +3810,7 @@ func spmmLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int) error
 		if uint(j_1) >= uint(c_2_n1) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Dim: 1, Index: j_1}
 		}
-		c_2[c_2_row0+j_1*c_2_s1] = sum_11
+		c_2[c_2_row0+j_1*c_2_s1] = sum_12
 	}
 	return nil
 }
@@ -3280,6 +3821,7 @@ func spmmLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int) erro
 	beta_8 := math.Float32frombits(uint32(l.Args[6].Bits))
 	multiply_9 := l.Args[7].Bits != 0
 	add_10 := l.Args[8].Bits != 0
+	long_11 := l.Args[9].Bits != 0
 	rowptr_3 := devices.Elements[int32](&l.Args[1])
 	rowptr_3_at := l.Args[1].Offset
 	val_5 := devices.Elements[float32](&l.Args[3])
@@ -3294,38 +3836,77 @@ func spmmLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int) erro
 	c_2_s0 := l.Args[0].Stride[0]
 	c_2_row0 := c_2_at + i_0*c_2_s0
 	for j_1 := from; j_1 < to; j_1++ {
-		var sum_11, val_16, b_20, c_21 float32
-		var rowptr_12, p_13, rowptr_14, col_18 int32
-		var index_15, index_17, index_19 int
+		var sum_12, lost_16, val_21, b_25, lost_26, term_27, next_28, val_33, b_37, c_38 float32
+		var rowptr_13, rowptr_14, rowptr_17, p_18, rowptr_19, col_23, rowptr_29, p_30, rowptr_31, col_35 int32
+		var ok_15 bool
+		var index_20, index_22, index_24, index_32, index_34, index_36 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_11 = 0
-		if multiply_9 {
-			rowptr_12 = rowptr_3[rowptr_3_at+i_0]
-			p_13 = rowptr_12
+		sum_12 = 0
+		if multiply_9 && long_11 {
+			rowptr_13 = rowptr_3[rowptr_3_at+(i_0+1)]
+			rowptr_14 = rowptr_3[rowptr_3_at+i_0]
+			ok_15 = (rowptr_13 - rowptr_14) > 4096
+		} else {
+			ok_15 = false
+		}
+		if ok_15 {
+			lost_16 = 0
+			rowptr_17 = rowptr_3[rowptr_3_at+i_0]
+			p_18 = rowptr_17
 			for {
-				rowptr_14 = rowptr_3[rowptr_3_at+(i_0+1)]
-				if !(p_13 < rowptr_14) {
+				rowptr_19 = rowptr_3[rowptr_3_at+(i_0+1)]
+				if !(p_18 < rowptr_19) {
 					goto end2
 				}
-				index_15 = int(p_13)
-				val_16 = val_5[val_5_at+index_15]
-				index_17 = int(p_13)
-				col_18 = col_4[col_4_at+index_17]
-				index_19 = int(col_18)
-				b_20 = b_6[b_6_at+index_19*b_6_s0+j_1]
-				sum_11 = sum_11 + float32(val_16*b_20)
-				p_13 = p_13 + 1
+				index_20 = int(p_18)
+				val_21 = val_5[val_5_at+index_20]
+				index_22 = int(p_18)
+				col_23 = col_4[col_4_at+index_22]
+				index_24 = int(col_23)
+				b_25 = b_6[b_6_at+index_24*b_6_s0+j_1]
+				lost_26 = lost_16
+				term_27 = float32(val_21 * b_25)
+				next_28 = 0
+				term_27 = term_27 + lost_16
+				next_28 = sum_12 + term_27
+				lost_26 = term_27 - (next_28 - sum_12)
+				if float32(lost_26*0) != 0 {
+					lost_26 = 0
+				}
+				sum_12 = next_28
+				lost_16 = lost_26
+				p_18 = p_18 + 1
 			}
 		end2:
+		} else {
+			if multiply_9 {
+				rowptr_29 = rowptr_3[rowptr_3_at+i_0]
+				p_30 = rowptr_29
+				for {
+					rowptr_31 = rowptr_3[rowptr_3_at+(i_0+1)]
+					if !(p_30 < rowptr_31) {
+						goto end5
+					}
+					index_32 = int(p_30)
+					val_33 = val_5[val_5_at+index_32]
+					index_34 = int(p_30)
+					col_35 = col_4[col_4_at+index_34]
+					index_36 = int(col_35)
+					b_37 = b_6[b_6_at+index_36*b_6_s0+j_1]
+					sum_12 = sum_12 + float32(val_33*b_37)
+					p_30 = p_30 + 1
+				}
+			end5:
+			}
 		}
-		sum_11 = float32(sum_11 * alpha_7)
+		sum_12 = float32(sum_12 * alpha_7)
 		if add_10 {
-			c_21 = c_2[c_2_row0+j_1]
-			sum_11 = sum_11 + float32(beta_8*c_21)
+			c_38 = c_2[c_2_row0+j_1]
+			sum_12 = sum_12 + float32(beta_8*c_38)
 		}
-		c_2[c_2_row0+j_1] = sum_11
+		c_2[c_2_row0+j_1] = sum_12
 	}
 	return nil
 }
@@ -3341,6 +3922,7 @@ func spmmLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) error
 	beta_8 := math.Float64frombits(l.Args[6].Bits)
 	multiply_9 := l.Args[7].Bits != 0
 	add_10 := l.Args[8].Bits != 0
+	long_11 := l.Args[9].Bits != 0
 	rowptr_3_n0 := l.Args[1].Shape[0]
 	rowptr_3 := devices.Elements[int32](&l.Args[1])
 	rowptr_3_at := l.Args[1].Offset
@@ -3367,51 +3949,114 @@ func spmmLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) error
 	c_2_row0 := c_2_at + i_0*c_2_s0
 	c_2_s1 := l.Args[0].Stride[1]
 	for j_1 := from; j_1 < to; j_1++ {
-		var sum_11, val_16, b_20, c_21 float64
-		var rowptr_12, p_13, rowptr_14, col_18 int32
-		var index_15, index_17, index_19 int
+		var sum_12, lost_16, val_21, b_25, lost_26, term_27, next_28, val_33, b_37, c_38 float64
+		var rowptr_13, rowptr_14, rowptr_17, p_18, rowptr_19, col_23, rowptr_29, p_30, rowptr_31, col_35 int32
+		var ok_15 bool
+		var index_20, index_22, index_24, index_32, index_34, index_36 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_11 = 0
-		if multiply_9 {
+		sum_12 = 0
+		if multiply_9 && long_11 {
+			if uint(i_0+1) >= uint(rowptr_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0 + 1}
+			}
+			rowptr_13 = rowptr_3[rowptr_3_at+(i_0+1)*rowptr_3_s0]
 			if uint(i_0) >= uint(rowptr_3_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
 			}
-			rowptr_12 = rowptr_3[rowptr_3_at+i_0*rowptr_3_s0]
-			p_13 = rowptr_12
+			rowptr_14 = rowptr_3[rowptr_3_at+i_0*rowptr_3_s0]
+			ok_15 = (rowptr_13 - rowptr_14) > 4096
+		} else {
+			ok_15 = false
+		}
+		if ok_15 {
+			lost_16 = 0
+			if uint(i_0) >= uint(rowptr_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
+			}
+			rowptr_17 = rowptr_3[rowptr_3_at+i_0*rowptr_3_s0]
+			p_18 = rowptr_17
 			for {
 				if uint(i_0+1) >= uint(rowptr_3_n0) {
 					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0 + 1}
 				}
-				rowptr_14 = rowptr_3[rowptr_3_at+(i_0+1)*rowptr_3_s0]
-				if !(p_13 < rowptr_14) {
+				rowptr_19 = rowptr_3[rowptr_3_at+(i_0+1)*rowptr_3_s0]
+				if !(p_18 < rowptr_19) {
 					goto end2
 				}
-				index_15 = int(p_13)
-				if uint(index_15) >= uint(val_5_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_15}
+				index_20 = int(p_18)
+				if uint(index_20) >= uint(val_5_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_20}
 				}
-				val_16 = val_5[val_5_at+index_15*val_5_s0]
-				index_17 = int(p_13)
-				if uint(index_17) >= uint(col_4_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: index_17}
+				val_21 = val_5[val_5_at+index_20*val_5_s0]
+				index_22 = int(p_18)
+				if uint(index_22) >= uint(col_4_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: index_22}
 				}
-				col_18 = col_4[col_4_at+index_17*col_4_s0]
-				index_19 = int(col_18)
-				if uint(index_19) >= uint(b_6_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: index_19}
+				col_23 = col_4[col_4_at+index_22*col_4_s0]
+				index_24 = int(col_23)
+				if uint(index_24) >= uint(b_6_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: index_24}
 				}
 				if uint(j_1) >= uint(b_6_n1) {
 					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Dim: 1, Index: j_1}
 				}
-				b_20 = b_6[b_6_at+index_19*b_6_s0+j_1*b_6_s1]
-				sum_11 = sum_11 + float64(val_16*b_20)
-				p_13 = p_13 + 1
+				b_25 = b_6[b_6_at+index_24*b_6_s0+j_1*b_6_s1]
+				lost_26 = lost_16
+				term_27 = float64(val_21 * b_25)
+				next_28 = 0
+				term_27 = term_27 + lost_16
+				next_28 = sum_12 + term_27
+				lost_26 = term_27 - (next_28 - sum_12)
+				if float64(lost_26*0) != 0 {
+					lost_26 = 0
+				}
+				sum_12 = next_28
+				lost_16 = lost_26
+				p_18 = p_18 + 1
 			}
 		end2:
+		} else {
+			if multiply_9 {
+				if uint(i_0) >= uint(rowptr_3_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0}
+				}
+				rowptr_29 = rowptr_3[rowptr_3_at+i_0*rowptr_3_s0]
+				p_30 = rowptr_29
+				for {
+					if uint(i_0+1) >= uint(rowptr_3_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: i_0 + 1}
+					}
+					rowptr_31 = rowptr_3[rowptr_3_at+(i_0+1)*rowptr_3_s0]
+					if !(p_30 < rowptr_31) {
+						goto end5
+					}
+					index_32 = int(p_30)
+					if uint(index_32) >= uint(val_5_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: index_32}
+					}
+					val_33 = val_5[val_5_at+index_32*val_5_s0]
+					index_34 = int(p_30)
+					if uint(index_34) >= uint(col_4_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: index_34}
+					}
+					col_35 = col_4[col_4_at+index_34*col_4_s0]
+					index_36 = int(col_35)
+					if uint(index_36) >= uint(b_6_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: index_36}
+					}
+					if uint(j_1) >= uint(b_6_n1) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Dim: 1, Index: j_1}
+					}
+					b_37 = b_6[b_6_at+index_36*b_6_s0+j_1*b_6_s1]
+					sum_12 = sum_12 + float64(val_33*b_37)
+					p_30 = p_30 + 1
+				}
+			end5:
+			}
 		}
-		sum_11 = float64(sum_11 * alpha_7)
+		sum_12 = float64(sum_12 * alpha_7)
 		if add_10 {
 			if uint(i_0) >= uint(c_2_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
@@ -3419,8 +4064,8 @@ func spmmLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) error
 			if uint(j_1) >= uint(c_2_n1) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Dim: 1, Index: j_1}
 			}
-			c_21 = c_2[c_2_row0+j_1*c_2_s1]
-			sum_11 = sum_11 + float64(beta_8*c_21)
+			c_38 = c_2[c_2_row0+j_1*c_2_s1]
+			sum_12 = sum_12 + float64(beta_8*c_38)
 		}
 		if uint(i_0) >= uint(c_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
@@ -3428,7 +4073,7 @@ func spmmLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int) error
 		if uint(j_1) >= uint(c_2_n1) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Dim: 1, Index: j_1}
 		}
-		c_2[c_2_row0+j_1*c_2_s1] = sum_11
+		c_2[c_2_row0+j_1*c_2_s1] = sum_12
 	}
 	return nil
 }
@@ -3439,6 +4084,7 @@ func spmmLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int) erro
 	beta_8 := math.Float64frombits(l.Args[6].Bits)
 	multiply_9 := l.Args[7].Bits != 0
 	add_10 := l.Args[8].Bits != 0
+	long_11 := l.Args[9].Bits != 0
 	rowptr_3 := devices.Elements[int32](&l.Args[1])
 	rowptr_3_at := l.Args[1].Offset
 	val_5 := devices.Elements[float64](&l.Args[3])
@@ -3453,51 +4099,91 @@ func spmmLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int) erro
 	c_2_s0 := l.Args[0].Stride[0]
 	c_2_row0 := c_2_at + i_0*c_2_s0
 	for j_1 := from; j_1 < to; j_1++ {
-		var sum_11, val_16, b_20, c_21 float64
-		var rowptr_12, p_13, rowptr_14, col_18 int32
-		var index_15, index_17, index_19 int
+		var sum_12, lost_16, val_21, b_25, lost_26, term_27, next_28, val_33, b_37, c_38 float64
+		var rowptr_13, rowptr_14, rowptr_17, p_18, rowptr_19, col_23, rowptr_29, p_30, rowptr_31, col_35 int32
+		var ok_15 bool
+		var index_20, index_22, index_24, index_32, index_34, index_36 int
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_11 = 0
-		if multiply_9 {
-			rowptr_12 = rowptr_3[rowptr_3_at+i_0]
-			p_13 = rowptr_12
+		sum_12 = 0
+		if multiply_9 && long_11 {
+			rowptr_13 = rowptr_3[rowptr_3_at+(i_0+1)]
+			rowptr_14 = rowptr_3[rowptr_3_at+i_0]
+			ok_15 = (rowptr_13 - rowptr_14) > 4096
+		} else {
+			ok_15 = false
+		}
+		if ok_15 {
+			lost_16 = 0
+			rowptr_17 = rowptr_3[rowptr_3_at+i_0]
+			p_18 = rowptr_17
 			for {
-				rowptr_14 = rowptr_3[rowptr_3_at+(i_0+1)]
-				if !(p_13 < rowptr_14) {
+				rowptr_19 = rowptr_3[rowptr_3_at+(i_0+1)]
+				if !(p_18 < rowptr_19) {
 					goto end2
 				}
-				index_15 = int(p_13)
-				val_16 = val_5[val_5_at+index_15]
-				index_17 = int(p_13)
-				col_18 = col_4[col_4_at+index_17]
-				index_19 = int(col_18)
-				b_20 = b_6[b_6_at+index_19*b_6_s0+j_1]
-				sum_11 = sum_11 + float64(val_16*b_20)
-				p_13 = p_13 + 1
+				index_20 = int(p_18)
+				val_21 = val_5[val_5_at+index_20]
+				index_22 = int(p_18)
+				col_23 = col_4[col_4_at+index_22]
+				index_24 = int(col_23)
+				b_25 = b_6[b_6_at+index_24*b_6_s0+j_1]
+				lost_26 = lost_16
+				term_27 = float64(val_21 * b_25)
+				next_28 = 0
+				term_27 = term_27 + lost_16
+				next_28 = sum_12 + term_27
+				lost_26 = term_27 - (next_28 - sum_12)
+				if float64(lost_26*0) != 0 {
+					lost_26 = 0
+				}
+				sum_12 = next_28
+				lost_16 = lost_26
+				p_18 = p_18 + 1
 			}
 		end2:
+		} else {
+			if multiply_9 {
+				rowptr_29 = rowptr_3[rowptr_3_at+i_0]
+				p_30 = rowptr_29
+				for {
+					rowptr_31 = rowptr_3[rowptr_3_at+(i_0+1)]
+					if !(p_30 < rowptr_31) {
+						goto end5
+					}
+					index_32 = int(p_30)
+					val_33 = val_5[val_5_at+index_32]
+					index_34 = int(p_30)
+					col_35 = col_4[col_4_at+index_34]
+					index_36 = int(col_35)
+					b_37 = b_6[b_6_at+index_36*b_6_s0+j_1]
+					sum_12 = sum_12 + float64(val_33*b_37)
+					p_30 = p_30 + 1
+				}
+			end5:
+			}
 		}
-		sum_11 = float64(sum_11 * alpha_7)
+		sum_12 = float64(sum_12 * alpha_7)
 		if add_10 {
-			c_21 = c_2[c_2_row0+j_1]
-			sum_11 = sum_11 + float64(beta_8*c_21)
+			c_38 = c_2[c_2_row0+j_1]
+			sum_12 = sum_12 + float64(beta_8*c_38)
 		}
-		c_2[c_2_row0+j_1] = sum_11
+		c_2[c_2_row0+j_1] = sum_12
 	}
 	return nil
 }
 
 // SpmmBlocks returns a step that calls the kernel spmmBlocks.
-func SpmmBlocks[T float32 | float64](c *array.Array[T], rowptr, col *array.Array[int32], val, b *array.Array[T], alpha, beta T, multiply, add bool, height, width int) tandem.Step {
-	return spmmBlocksKernel.Call(tandem.ArrayArg(c), tandem.ArrayArg(rowptr), tandem.ArrayArg(col), tandem.ArrayArg(val), tandem.ArrayArg(b), tandem.ScalarArg(alpha), tandem.ScalarArg(beta), tandem.ScalarArg(multiply), tandem.ScalarArg(add), tandem.ScalarArg(height), tandem.ScalarArg(width))
+func SpmmBlocks[T float32 | float64](c *array.Array[T], rowptr, col *array.Array[int32], val, b *array.Array[T], alpha, beta T, multiply, add, long bool, height, width int) tandem.Step {
+	return spmmBlocksKernel.Call(tandem.ArrayArg(c), tandem.ArrayArg(rowptr), tandem.ArrayArg(col), tandem.ArrayArg(val), tandem.ArrayArg(b), tandem.ScalarArg(alpha), tandem.ScalarArg(beta), tandem.ScalarArg(multiply), tandem.ScalarArg(add), tandem.ScalarArg(long), tandem.ScalarArg(height), tandem.ScalarArg(width))
 }
 
 var spmmBlocksKernel = tandem.Generated(tandem.Definition{
 	Name: "spmmBlocks",
-	Hash: "f43d290cbe98f5c55cdee92a7d6e18c1",
+	Hash: "8612af622a7263664fc5efd6368f08c4",
 	Files: []tandem.SourceFile{
+		{Name: "dense.go", Text: tandemSource0},
 		{Name: "sparse.go", Text: tandemSource1},
 	},
 	Loops: map[string]func(*devices.Launch) error{
@@ -3517,8 +4203,9 @@ func spmmBlocksLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int)
 	beta_8 := math.Float32frombits(uint32(l.Args[6].Bits))
 	multiply_9 := l.Args[7].Bits != 0
 	add_10 := l.Args[8].Bits != 0
-	height_11 := int(l.Args[9].Bits)
-	width_12 := int(l.Args[10].Bits)
+	long_11 := l.Args[9].Bits != 0
+	height_12 := int(l.Args[10].Bits)
+	width_13 := int(l.Args[11].Bits)
 	rowptr_3_n0 := l.Args[1].Shape[0]
 	rowptr_3 := devices.Elements[int32](&l.Args[1])
 	rowptr_3_at := l.Args[1].Offset
@@ -3549,71 +4236,162 @@ func spmmBlocksLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int)
 	c_2_row0 := c_2_at + i_0*c_2_s0
 	c_2_s1 := l.Args[0].Stride[1]
 	for j_1 := from; j_1 < to; j_1++ {
-		var sum_13, val_23, b_24, c_25 float32
-		var index_14, p_16, index_17, left_20, k_21, index_22 int
-		var rowptr_15, rowptr_18, col_19 int32
+		var sum_14, lost_20, val_30, b_31, lost_32, term_33, next_34, val_44, b_45, c_46 float32
+		var index_15, index_17, index_21, p_23, index_24, left_27, k_28, index_29, index_35, p_37, index_38, left_41, k_42, index_43 int
+		var rowptr_16, rowptr_18, rowptr_22, rowptr_25, col_26, rowptr_36, rowptr_39, col_40 int32
+		var ok_19 bool
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_13 = 0
-		if multiply_9 {
-			if height_11 == 0 {
+		sum_14 = 0
+		if multiply_9 && long_11 {
+			if height_12 == 0 {
 				return &devices.Fault{Cause: devices.DivideByZero}
 			}
-			index_14 = i_0 / height_11
-			if uint(index_14) >= uint(rowptr_3_n0) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_14}
+			index_15 = (i_0 / height_12) + 1
+			if uint(index_15) >= uint(rowptr_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_15}
 			}
-			rowptr_15 = rowptr_3[rowptr_3_at+index_14*rowptr_3_s0]
-			p_16 = int(rowptr_15)
+			rowptr_16 = rowptr_3[rowptr_3_at+index_15*rowptr_3_s0]
+			if height_12 == 0 {
+				return &devices.Fault{Cause: devices.DivideByZero}
+			}
+			index_17 = i_0 / height_12
+			if uint(index_17) >= uint(rowptr_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_17}
+			}
+			rowptr_18 = rowptr_3[rowptr_3_at+index_17*rowptr_3_s0]
+			ok_19 = (int(rowptr_16-rowptr_18) * width_13) > 4096
+		} else {
+			ok_19 = false
+		}
+		if ok_19 {
+			lost_20 = 0
+			if height_12 == 0 {
+				return &devices.Fault{Cause: devices.DivideByZero}
+			}
+			index_21 = i_0 / height_12
+			if uint(index_21) >= uint(rowptr_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_21}
+			}
+			rowptr_22 = rowptr_3[rowptr_3_at+index_21*rowptr_3_s0]
+			p_23 = int(rowptr_22)
 			for {
-				if height_11 == 0 {
+				if height_12 == 0 {
 					return &devices.Fault{Cause: devices.DivideByZero}
 				}
-				index_17 = (i_0 / height_11) + 1
-				if uint(index_17) >= uint(rowptr_3_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_17}
+				index_24 = (i_0 / height_12) + 1
+				if uint(index_24) >= uint(rowptr_3_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_24}
 				}
-				rowptr_18 = rowptr_3[rowptr_3_at+index_17*rowptr_3_s0]
-				if !(p_16 < int(rowptr_18)) {
+				rowptr_25 = rowptr_3[rowptr_3_at+index_24*rowptr_3_s0]
+				if !(p_23 < int(rowptr_25)) {
 					goto end2
 				}
-				if uint(p_16) >= uint(col_4_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: p_16}
+				if uint(p_23) >= uint(col_4_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: p_23}
 				}
-				col_19 = col_4[col_4_at+p_16*col_4_s0]
-				left_20 = int(col_19) * width_12
-				for k_21 = 0; k_21 < width_12; k_21 += 1 {
-					if (k_21 == 0) || ((left_20 + k_21) < b_6_n0) {
-						if height_11 == 0 {
+				col_26 = col_4[col_4_at+p_23*col_4_s0]
+				left_27 = int(col_26) * width_13
+				for k_28 = 0; k_28 < width_13; k_28 += 1 {
+					if (k_28 == 0) || ((left_27 + k_28) < b_6_n0) {
+						if height_12 == 0 {
 							return &devices.Fault{Cause: devices.DivideByZero}
 						}
-						if uint(p_16) >= uint(val_5_n0) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: p_16}
+						if uint(p_23) >= uint(val_5_n0) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: p_23}
 						}
-						index_22 = i_0 % height_11
-						if uint(index_22) >= uint(val_5_n1) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 1, Index: index_22}
+						index_29 = i_0 % height_12
+						if uint(index_29) >= uint(val_5_n1) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 1, Index: index_29}
 						}
-						if uint(k_21) >= uint(val_5_n2) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 2, Index: k_21}
+						if uint(k_28) >= uint(val_5_n2) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 2, Index: k_28}
 						}
-						val_23 = val_5[val_5_at+p_16*val_5_s0+index_22*val_5_s1+k_21*val_5_s2]
-						if uint(left_20+k_21) >= uint(b_6_n0) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: left_20 + k_21}
+						val_30 = val_5[val_5_at+p_23*val_5_s0+index_29*val_5_s1+k_28*val_5_s2]
+						if uint(left_27+k_28) >= uint(b_6_n0) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: left_27 + k_28}
 						}
 						if uint(j_1) >= uint(b_6_n1) {
 							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Dim: 1, Index: j_1}
 						}
-						b_24 = b_6[b_6_at+(left_20+k_21)*b_6_s0+j_1*b_6_s1]
-						sum_13 = sum_13 + float32(val_23*b_24)
+						b_31 = b_6[b_6_at+(left_27+k_28)*b_6_s0+j_1*b_6_s1]
+						lost_32 = lost_20
+						term_33 = float32(val_30 * b_31)
+						next_34 = 0
+						term_33 = term_33 + lost_20
+						next_34 = sum_14 + term_33
+						lost_32 = term_33 - (next_34 - sum_14)
+						if float32(lost_32*0) != 0 {
+							lost_32 = 0
+						}
+						sum_14 = next_34
+						lost_20 = lost_32
 					}
 				}
-				p_16 = p_16 + 1
+				p_23 = p_23 + 1
 			}
 		end2:
+		} else {
+			if multiply_9 {
+				if height_12 == 0 {
+					return &devices.Fault{Cause: devices.DivideByZero}
+				}
+				index_35 = i_0 / height_12
+				if uint(index_35) >= uint(rowptr_3_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_35}
+				}
+				rowptr_36 = rowptr_3[rowptr_3_at+index_35*rowptr_3_s0]
+				p_37 = int(rowptr_36)
+				for {
+					if height_12 == 0 {
+						return &devices.Fault{Cause: devices.DivideByZero}
+					}
+					index_38 = (i_0 / height_12) + 1
+					if uint(index_38) >= uint(rowptr_3_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_38}
+					}
+					rowptr_39 = rowptr_3[rowptr_3_at+index_38*rowptr_3_s0]
+					if !(p_37 < int(rowptr_39)) {
+						goto end7
+					}
+					if uint(p_37) >= uint(col_4_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: p_37}
+					}
+					col_40 = col_4[col_4_at+p_37*col_4_s0]
+					left_41 = int(col_40) * width_13
+					for k_42 = 0; k_42 < width_13; k_42 += 1 {
+						if (k_42 == 0) || ((left_41 + k_42) < b_6_n0) {
+							if height_12 == 0 {
+								return &devices.Fault{Cause: devices.DivideByZero}
+							}
+							if uint(p_37) >= uint(val_5_n0) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: p_37}
+							}
+							index_43 = i_0 % height_12
+							if uint(index_43) >= uint(val_5_n1) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 1, Index: index_43}
+							}
+							if uint(k_42) >= uint(val_5_n2) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 2, Index: k_42}
+							}
+							val_44 = val_5[val_5_at+p_37*val_5_s0+index_43*val_5_s1+k_42*val_5_s2]
+							if uint(left_41+k_42) >= uint(b_6_n0) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: left_41 + k_42}
+							}
+							if uint(j_1) >= uint(b_6_n1) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Dim: 1, Index: j_1}
+							}
+							b_45 = b_6[b_6_at+(left_41+k_42)*b_6_s0+j_1*b_6_s1]
+							sum_14 = sum_14 + float32(val_44*b_45)
+						}
+					}
+					p_37 = p_37 + 1
+				}
+			end7:
+			}
 		}
-		sum_13 = float32(sum_13 * alpha_7)
+		sum_14 = float32(sum_14 * alpha_7)
 		if add_10 {
 			if uint(i_0) >= uint(c_2_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
@@ -3621,8 +4399,8 @@ func spmmBlocksLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int)
 			if uint(j_1) >= uint(c_2_n1) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Dim: 1, Index: j_1}
 			}
-			c_25 = c_2[c_2_row0+j_1*c_2_s1]
-			sum_13 = sum_13 + float32(beta_8*c_25)
+			c_46 = c_2[c_2_row0+j_1*c_2_s1]
+			sum_14 = sum_14 + float32(beta_8*c_46)
 		}
 		if uint(i_0) >= uint(c_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
@@ -3630,7 +4408,7 @@ func spmmBlocksLoopFloat32Checked(l *devices.Launch, outer [2]int, from, to int)
 		if uint(j_1) >= uint(c_2_n1) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Dim: 1, Index: j_1}
 		}
-		c_2[c_2_row0+j_1*c_2_s1] = sum_13
+		c_2[c_2_row0+j_1*c_2_s1] = sum_14
 	}
 	return nil
 }
@@ -3641,8 +4419,9 @@ func spmmBlocksLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int
 	beta_8 := math.Float32frombits(uint32(l.Args[6].Bits))
 	multiply_9 := l.Args[7].Bits != 0
 	add_10 := l.Args[8].Bits != 0
-	height_11 := int(l.Args[9].Bits)
-	width_12 := int(l.Args[10].Bits)
+	long_11 := l.Args[9].Bits != 0
+	height_12 := int(l.Args[10].Bits)
+	width_13 := int(l.Args[11].Bits)
 	rowptr_3 := devices.Elements[int32](&l.Args[1])
 	rowptr_3_at := l.Args[1].Offset
 	col_4 := devices.Elements[int32](&l.Args[2])
@@ -3660,43 +4439,89 @@ func spmmBlocksLoopFloat32Interior(l *devices.Launch, outer [2]int, from, to int
 	c_2_s0 := l.Args[0].Stride[0]
 	c_2_row0 := c_2_at + i_0*c_2_s0
 	for j_1 := from; j_1 < to; j_1++ {
-		var sum_13, val_23, b_24, c_25 float32
-		var index_14, p_16, index_17, left_20, k_21, index_22 int
-		var rowptr_15, rowptr_18, col_19 int32
+		var sum_14, lost_20, val_30, b_31, lost_32, term_33, next_34, val_44, b_45, c_46 float32
+		var index_15, index_17, index_21, p_23, index_24, left_27, k_28, index_29, index_35, p_37, index_38, left_41, k_42, index_43 int
+		var rowptr_16, rowptr_18, rowptr_22, rowptr_25, col_26, rowptr_36, rowptr_39, col_40 int32
+		var ok_19 bool
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_13 = 0
-		if multiply_9 {
-			index_14 = i_0 / height_11
-			rowptr_15 = rowptr_3[rowptr_3_at+index_14]
-			p_16 = int(rowptr_15)
+		sum_14 = 0
+		if multiply_9 && long_11 {
+			index_15 = (i_0 / height_12) + 1
+			rowptr_16 = rowptr_3[rowptr_3_at+index_15]
+			index_17 = i_0 / height_12
+			rowptr_18 = rowptr_3[rowptr_3_at+index_17]
+			ok_19 = (int(rowptr_16-rowptr_18) * width_13) > 4096
+		} else {
+			ok_19 = false
+		}
+		if ok_19 {
+			lost_20 = 0
+			index_21 = i_0 / height_12
+			rowptr_22 = rowptr_3[rowptr_3_at+index_21]
+			p_23 = int(rowptr_22)
 			for {
-				index_17 = (i_0 / height_11) + 1
-				rowptr_18 = rowptr_3[rowptr_3_at+index_17]
-				if !(p_16 < int(rowptr_18)) {
+				index_24 = (i_0 / height_12) + 1
+				rowptr_25 = rowptr_3[rowptr_3_at+index_24]
+				if !(p_23 < int(rowptr_25)) {
 					goto end2
 				}
-				col_19 = col_4[col_4_at+p_16]
-				left_20 = int(col_19) * width_12
-				for k_21 = 0; k_21 < width_12; k_21 += 1 {
-					if (k_21 == 0) || ((left_20 + k_21) < b_6_n0) {
-						index_22 = i_0 % height_11
-						val_23 = val_5[val_5_at+p_16*val_5_s0+index_22*val_5_s1+k_21]
-						b_24 = b_6[b_6_at+(left_20+k_21)*b_6_s0+j_1]
-						sum_13 = sum_13 + float32(val_23*b_24)
+				col_26 = col_4[col_4_at+p_23]
+				left_27 = int(col_26) * width_13
+				for k_28 = 0; k_28 < width_13; k_28 += 1 {
+					if (k_28 == 0) || ((left_27 + k_28) < b_6_n0) {
+						index_29 = i_0 % height_12
+						val_30 = val_5[val_5_at+p_23*val_5_s0+index_29*val_5_s1+k_28]
+						b_31 = b_6[b_6_at+(left_27+k_28)*b_6_s0+j_1]
+						lost_32 = lost_20
+						term_33 = float32(val_30 * b_31)
+						next_34 = 0
+						term_33 = term_33 + lost_20
+						next_34 = sum_14 + term_33
+						lost_32 = term_33 - (next_34 - sum_14)
+						if float32(lost_32*0) != 0 {
+							lost_32 = 0
+						}
+						sum_14 = next_34
+						lost_20 = lost_32
 					}
 				}
-				p_16 = p_16 + 1
+				p_23 = p_23 + 1
 			}
 		end2:
+		} else {
+			if multiply_9 {
+				index_35 = i_0 / height_12
+				rowptr_36 = rowptr_3[rowptr_3_at+index_35]
+				p_37 = int(rowptr_36)
+				for {
+					index_38 = (i_0 / height_12) + 1
+					rowptr_39 = rowptr_3[rowptr_3_at+index_38]
+					if !(p_37 < int(rowptr_39)) {
+						goto end7
+					}
+					col_40 = col_4[col_4_at+p_37]
+					left_41 = int(col_40) * width_13
+					for k_42 = 0; k_42 < width_13; k_42 += 1 {
+						if (k_42 == 0) || ((left_41 + k_42) < b_6_n0) {
+							index_43 = i_0 % height_12
+							val_44 = val_5[val_5_at+p_37*val_5_s0+index_43*val_5_s1+k_42]
+							b_45 = b_6[b_6_at+(left_41+k_42)*b_6_s0+j_1]
+							sum_14 = sum_14 + float32(val_44*b_45)
+						}
+					}
+					p_37 = p_37 + 1
+				}
+			end7:
+			}
 		}
-		sum_13 = float32(sum_13 * alpha_7)
+		sum_14 = float32(sum_14 * alpha_7)
 		if add_10 {
-			c_25 = c_2[c_2_row0+j_1]
-			sum_13 = sum_13 + float32(beta_8*c_25)
+			c_46 = c_2[c_2_row0+j_1]
+			sum_14 = sum_14 + float32(beta_8*c_46)
 		}
-		c_2[c_2_row0+j_1] = sum_13
+		c_2[c_2_row0+j_1] = sum_14
 	}
 	return nil
 }
@@ -3712,8 +4537,9 @@ func spmmBlocksLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int)
 	beta_8 := math.Float64frombits(l.Args[6].Bits)
 	multiply_9 := l.Args[7].Bits != 0
 	add_10 := l.Args[8].Bits != 0
-	height_11 := int(l.Args[9].Bits)
-	width_12 := int(l.Args[10].Bits)
+	long_11 := l.Args[9].Bits != 0
+	height_12 := int(l.Args[10].Bits)
+	width_13 := int(l.Args[11].Bits)
 	rowptr_3_n0 := l.Args[1].Shape[0]
 	rowptr_3 := devices.Elements[int32](&l.Args[1])
 	rowptr_3_at := l.Args[1].Offset
@@ -3744,71 +4570,162 @@ func spmmBlocksLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int)
 	c_2_row0 := c_2_at + i_0*c_2_s0
 	c_2_s1 := l.Args[0].Stride[1]
 	for j_1 := from; j_1 < to; j_1++ {
-		var sum_13, val_23, b_24, c_25 float64
-		var index_14, p_16, index_17, left_20, k_21, index_22 int
-		var rowptr_15, rowptr_18, col_19 int32
+		var sum_14, lost_20, val_30, b_31, lost_32, term_33, next_34, val_44, b_45, c_46 float64
+		var index_15, index_17, index_21, p_23, index_24, left_27, k_28, index_29, index_35, p_37, index_38, left_41, k_42, index_43 int
+		var rowptr_16, rowptr_18, rowptr_22, rowptr_25, col_26, rowptr_36, rowptr_39, col_40 int32
+		var ok_19 bool
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_13 = 0
-		if multiply_9 {
-			if height_11 == 0 {
+		sum_14 = 0
+		if multiply_9 && long_11 {
+			if height_12 == 0 {
 				return &devices.Fault{Cause: devices.DivideByZero}
 			}
-			index_14 = i_0 / height_11
-			if uint(index_14) >= uint(rowptr_3_n0) {
-				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_14}
+			index_15 = (i_0 / height_12) + 1
+			if uint(index_15) >= uint(rowptr_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_15}
 			}
-			rowptr_15 = rowptr_3[rowptr_3_at+index_14*rowptr_3_s0]
-			p_16 = int(rowptr_15)
+			rowptr_16 = rowptr_3[rowptr_3_at+index_15*rowptr_3_s0]
+			if height_12 == 0 {
+				return &devices.Fault{Cause: devices.DivideByZero}
+			}
+			index_17 = i_0 / height_12
+			if uint(index_17) >= uint(rowptr_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_17}
+			}
+			rowptr_18 = rowptr_3[rowptr_3_at+index_17*rowptr_3_s0]
+			ok_19 = (int(rowptr_16-rowptr_18) * width_13) > 4096
+		} else {
+			ok_19 = false
+		}
+		if ok_19 {
+			lost_20 = 0
+			if height_12 == 0 {
+				return &devices.Fault{Cause: devices.DivideByZero}
+			}
+			index_21 = i_0 / height_12
+			if uint(index_21) >= uint(rowptr_3_n0) {
+				return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_21}
+			}
+			rowptr_22 = rowptr_3[rowptr_3_at+index_21*rowptr_3_s0]
+			p_23 = int(rowptr_22)
 			for {
-				if height_11 == 0 {
+				if height_12 == 0 {
 					return &devices.Fault{Cause: devices.DivideByZero}
 				}
-				index_17 = (i_0 / height_11) + 1
-				if uint(index_17) >= uint(rowptr_3_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_17}
+				index_24 = (i_0 / height_12) + 1
+				if uint(index_24) >= uint(rowptr_3_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_24}
 				}
-				rowptr_18 = rowptr_3[rowptr_3_at+index_17*rowptr_3_s0]
-				if !(p_16 < int(rowptr_18)) {
+				rowptr_25 = rowptr_3[rowptr_3_at+index_24*rowptr_3_s0]
+				if !(p_23 < int(rowptr_25)) {
 					goto end2
 				}
-				if uint(p_16) >= uint(col_4_n0) {
-					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: p_16}
+				if uint(p_23) >= uint(col_4_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: p_23}
 				}
-				col_19 = col_4[col_4_at+p_16*col_4_s0]
-				left_20 = int(col_19) * width_12
-				for k_21 = 0; k_21 < width_12; k_21 += 1 {
-					if (k_21 == 0) || ((left_20 + k_21) < b_6_n0) {
-						if height_11 == 0 {
+				col_26 = col_4[col_4_at+p_23*col_4_s0]
+				left_27 = int(col_26) * width_13
+				for k_28 = 0; k_28 < width_13; k_28 += 1 {
+					if (k_28 == 0) || ((left_27 + k_28) < b_6_n0) {
+						if height_12 == 0 {
 							return &devices.Fault{Cause: devices.DivideByZero}
 						}
-						if uint(p_16) >= uint(val_5_n0) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: p_16}
+						if uint(p_23) >= uint(val_5_n0) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: p_23}
 						}
-						index_22 = i_0 % height_11
-						if uint(index_22) >= uint(val_5_n1) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 1, Index: index_22}
+						index_29 = i_0 % height_12
+						if uint(index_29) >= uint(val_5_n1) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 1, Index: index_29}
 						}
-						if uint(k_21) >= uint(val_5_n2) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 2, Index: k_21}
+						if uint(k_28) >= uint(val_5_n2) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 2, Index: k_28}
 						}
-						val_23 = val_5[val_5_at+p_16*val_5_s0+index_22*val_5_s1+k_21*val_5_s2]
-						if uint(left_20+k_21) >= uint(b_6_n0) {
-							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: left_20 + k_21}
+						val_30 = val_5[val_5_at+p_23*val_5_s0+index_29*val_5_s1+k_28*val_5_s2]
+						if uint(left_27+k_28) >= uint(b_6_n0) {
+							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: left_27 + k_28}
 						}
 						if uint(j_1) >= uint(b_6_n1) {
 							return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Dim: 1, Index: j_1}
 						}
-						b_24 = b_6[b_6_at+(left_20+k_21)*b_6_s0+j_1*b_6_s1]
-						sum_13 = sum_13 + float64(val_23*b_24)
+						b_31 = b_6[b_6_at+(left_27+k_28)*b_6_s0+j_1*b_6_s1]
+						lost_32 = lost_20
+						term_33 = float64(val_30 * b_31)
+						next_34 = 0
+						term_33 = term_33 + lost_20
+						next_34 = sum_14 + term_33
+						lost_32 = term_33 - (next_34 - sum_14)
+						if float64(lost_32*0) != 0 {
+							lost_32 = 0
+						}
+						sum_14 = next_34
+						lost_20 = lost_32
 					}
 				}
-				p_16 = p_16 + 1
+				p_23 = p_23 + 1
 			}
 		end2:
+		} else {
+			if multiply_9 {
+				if height_12 == 0 {
+					return &devices.Fault{Cause: devices.DivideByZero}
+				}
+				index_35 = i_0 / height_12
+				if uint(index_35) >= uint(rowptr_3_n0) {
+					return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_35}
+				}
+				rowptr_36 = rowptr_3[rowptr_3_at+index_35*rowptr_3_s0]
+				p_37 = int(rowptr_36)
+				for {
+					if height_12 == 0 {
+						return &devices.Fault{Cause: devices.DivideByZero}
+					}
+					index_38 = (i_0 / height_12) + 1
+					if uint(index_38) >= uint(rowptr_3_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 1, Index: index_38}
+					}
+					rowptr_39 = rowptr_3[rowptr_3_at+index_38*rowptr_3_s0]
+					if !(p_37 < int(rowptr_39)) {
+						goto end7
+					}
+					if uint(p_37) >= uint(col_4_n0) {
+						return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 2, Index: p_37}
+					}
+					col_40 = col_4[col_4_at+p_37*col_4_s0]
+					left_41 = int(col_40) * width_13
+					for k_42 = 0; k_42 < width_13; k_42 += 1 {
+						if (k_42 == 0) || ((left_41 + k_42) < b_6_n0) {
+							if height_12 == 0 {
+								return &devices.Fault{Cause: devices.DivideByZero}
+							}
+							if uint(p_37) >= uint(val_5_n0) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Index: p_37}
+							}
+							index_43 = i_0 % height_12
+							if uint(index_43) >= uint(val_5_n1) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 1, Index: index_43}
+							}
+							if uint(k_42) >= uint(val_5_n2) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 3, Dim: 2, Index: k_42}
+							}
+							val_44 = val_5[val_5_at+p_37*val_5_s0+index_43*val_5_s1+k_42*val_5_s2]
+							if uint(left_41+k_42) >= uint(b_6_n0) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Index: left_41 + k_42}
+							}
+							if uint(j_1) >= uint(b_6_n1) {
+								return &devices.Fault{Cause: devices.IndexOutOfRange, Param: 4, Dim: 1, Index: j_1}
+							}
+							b_45 = b_6[b_6_at+(left_41+k_42)*b_6_s0+j_1*b_6_s1]
+							sum_14 = sum_14 + float64(val_44*b_45)
+						}
+					}
+					p_37 = p_37 + 1
+				}
+			end7:
+			}
 		}
-		sum_13 = float64(sum_13 * alpha_7)
+		sum_14 = float64(sum_14 * alpha_7)
 		if add_10 {
 			if uint(i_0) >= uint(c_2_n0) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
@@ -3816,8 +4733,8 @@ func spmmBlocksLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int)
 			if uint(j_1) >= uint(c_2_n1) {
 				return &devices.Fault{Cause: devices.IndexOutOfRange, Dim: 1, Index: j_1}
 			}
-			c_25 = c_2[c_2_row0+j_1*c_2_s1]
-			sum_13 = sum_13 + float64(beta_8*c_25)
+			c_46 = c_2[c_2_row0+j_1*c_2_s1]
+			sum_14 = sum_14 + float64(beta_8*c_46)
 		}
 		if uint(i_0) >= uint(c_2_n0) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Index: i_0}
@@ -3825,7 +4742,7 @@ func spmmBlocksLoopFloat64Checked(l *devices.Launch, outer [2]int, from, to int)
 		if uint(j_1) >= uint(c_2_n1) {
 			return &devices.Fault{Cause: devices.IndexOutOfRange, Dim: 1, Index: j_1}
 		}
-		c_2[c_2_row0+j_1*c_2_s1] = sum_13
+		c_2[c_2_row0+j_1*c_2_s1] = sum_14
 	}
 	return nil
 }
@@ -3836,8 +4753,9 @@ func spmmBlocksLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int
 	beta_8 := math.Float64frombits(l.Args[6].Bits)
 	multiply_9 := l.Args[7].Bits != 0
 	add_10 := l.Args[8].Bits != 0
-	height_11 := int(l.Args[9].Bits)
-	width_12 := int(l.Args[10].Bits)
+	long_11 := l.Args[9].Bits != 0
+	height_12 := int(l.Args[10].Bits)
+	width_13 := int(l.Args[11].Bits)
 	rowptr_3 := devices.Elements[int32](&l.Args[1])
 	rowptr_3_at := l.Args[1].Offset
 	col_4 := devices.Elements[int32](&l.Args[2])
@@ -3855,43 +4773,89 @@ func spmmBlocksLoopFloat64Interior(l *devices.Launch, outer [2]int, from, to int
 	c_2_s0 := l.Args[0].Stride[0]
 	c_2_row0 := c_2_at + i_0*c_2_s0
 	for j_1 := from; j_1 < to; j_1++ {
-		var sum_13, val_23, b_24, c_25 float64
-		var index_14, p_16, index_17, left_20, k_21, index_22 int
-		var rowptr_15, rowptr_18, col_19 int32
+		var sum_14, lost_20, val_30, b_31, lost_32, term_33, next_34, val_44, b_45, c_46 float64
+		var index_15, index_17, index_21, p_23, index_24, left_27, k_28, index_29, index_35, p_37, index_38, left_41, k_42, index_43 int
+		var rowptr_16, rowptr_18, rowptr_22, rowptr_25, col_26, rowptr_36, rowptr_39, col_40 int32
+		var ok_19 bool
 		if l.Stopped() {
 			return &devices.Fault{Cause: devices.Stopped}
 		}
-		sum_13 = 0
-		if multiply_9 {
-			index_14 = i_0 / height_11
-			rowptr_15 = rowptr_3[rowptr_3_at+index_14]
-			p_16 = int(rowptr_15)
+		sum_14 = 0
+		if multiply_9 && long_11 {
+			index_15 = (i_0 / height_12) + 1
+			rowptr_16 = rowptr_3[rowptr_3_at+index_15]
+			index_17 = i_0 / height_12
+			rowptr_18 = rowptr_3[rowptr_3_at+index_17]
+			ok_19 = (int(rowptr_16-rowptr_18) * width_13) > 4096
+		} else {
+			ok_19 = false
+		}
+		if ok_19 {
+			lost_20 = 0
+			index_21 = i_0 / height_12
+			rowptr_22 = rowptr_3[rowptr_3_at+index_21]
+			p_23 = int(rowptr_22)
 			for {
-				index_17 = (i_0 / height_11) + 1
-				rowptr_18 = rowptr_3[rowptr_3_at+index_17]
-				if !(p_16 < int(rowptr_18)) {
+				index_24 = (i_0 / height_12) + 1
+				rowptr_25 = rowptr_3[rowptr_3_at+index_24]
+				if !(p_23 < int(rowptr_25)) {
 					goto end2
 				}
-				col_19 = col_4[col_4_at+p_16]
-				left_20 = int(col_19) * width_12
-				for k_21 = 0; k_21 < width_12; k_21 += 1 {
-					if (k_21 == 0) || ((left_20 + k_21) < b_6_n0) {
-						index_22 = i_0 % height_11
-						val_23 = val_5[val_5_at+p_16*val_5_s0+index_22*val_5_s1+k_21]
-						b_24 = b_6[b_6_at+(left_20+k_21)*b_6_s0+j_1]
-						sum_13 = sum_13 + float64(val_23*b_24)
+				col_26 = col_4[col_4_at+p_23]
+				left_27 = int(col_26) * width_13
+				for k_28 = 0; k_28 < width_13; k_28 += 1 {
+					if (k_28 == 0) || ((left_27 + k_28) < b_6_n0) {
+						index_29 = i_0 % height_12
+						val_30 = val_5[val_5_at+p_23*val_5_s0+index_29*val_5_s1+k_28]
+						b_31 = b_6[b_6_at+(left_27+k_28)*b_6_s0+j_1]
+						lost_32 = lost_20
+						term_33 = float64(val_30 * b_31)
+						next_34 = 0
+						term_33 = term_33 + lost_20
+						next_34 = sum_14 + term_33
+						lost_32 = term_33 - (next_34 - sum_14)
+						if float64(lost_32*0) != 0 {
+							lost_32 = 0
+						}
+						sum_14 = next_34
+						lost_20 = lost_32
 					}
 				}
-				p_16 = p_16 + 1
+				p_23 = p_23 + 1
 			}
 		end2:
+		} else {
+			if multiply_9 {
+				index_35 = i_0 / height_12
+				rowptr_36 = rowptr_3[rowptr_3_at+index_35]
+				p_37 = int(rowptr_36)
+				for {
+					index_38 = (i_0 / height_12) + 1
+					rowptr_39 = rowptr_3[rowptr_3_at+index_38]
+					if !(p_37 < int(rowptr_39)) {
+						goto end7
+					}
+					col_40 = col_4[col_4_at+p_37]
+					left_41 = int(col_40) * width_13
+					for k_42 = 0; k_42 < width_13; k_42 += 1 {
+						if (k_42 == 0) || ((left_41 + k_42) < b_6_n0) {
+							index_43 = i_0 % height_12
+							val_44 = val_5[val_5_at+p_37*val_5_s0+index_43*val_5_s1+k_42]
+							b_45 = b_6[b_6_at+(left_41+k_42)*b_6_s0+j_1]
+							sum_14 = sum_14 + float64(val_44*b_45)
+						}
+					}
+					p_37 = p_37 + 1
+				}
+			end7:
+			}
 		}
-		sum_13 = float64(sum_13 * alpha_7)
+		sum_14 = float64(sum_14 * alpha_7)
 		if add_10 {
-			c_25 = c_2[c_2_row0+j_1]
-			sum_13 = sum_13 + float64(beta_8*c_25)
+			c_46 = c_2[c_2_row0+j_1]
+			sum_14 = sum_14 + float64(beta_8*c_46)
 		}
-		c_2[c_2_row0+j_1] = sum_13
+		c_2[c_2_row0+j_1] = sum_14
 	}
 	return nil
 }
