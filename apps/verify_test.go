@@ -287,6 +287,19 @@ outputs: [sum]
 	catches(t, app, "sum", 0, times[float32](1.0001))
 }
 
+func TestAGoImplementationThatReadsOverrulesOverwrite(t *testing.T) {
+	id := testenv.OpenCLCPU(t)
+	dir := writeApp(t, map[string]string{"app.yaml": `
+params: {n: 1}
+arrays: {y: {type: int32, shape: [n], init: 4}}
+kernels: {add: {opencl: k.cl, go: k.go, access: {y: "overwrite [id0]"}}}
+run: [{call: "add(y)", on: "` + id + `"}]
+outputs: [y]
+`, "k.cl": "__kernel void add(__global int *y) { y[get_global_id(0)]++; }",
+		"k.go": "package k\n//tandem:kernel\nfunc add(i int, y []int32) { y[i]++ }"})
+	passes(t, runWith(t, dir, "n=64", asIs, append(compiledOnCPU(t), tandem.Devices(id))...))
+}
+
 func TestVerifyingOpenCLC(t *testing.T) {
 	id := testenv.OpenCLCPU(t)
 	dir := writeApp(t, map[string]string{"app.yaml": `

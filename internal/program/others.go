@@ -10,6 +10,7 @@ import (
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/internal/invalid"
 	"github.com/tandemrt/tandem/internal/region"
+	"github.com/tandemrt/tandem/internal/translate/access"
 	"github.com/tandemrt/tandem/internal/translate/clsource"
 )
 
@@ -133,6 +134,8 @@ func (o other) call(first *Call) (*Call, error) {
 				c.Declared[i] = first.Declared[from]
 			}
 		}
+	} else {
+		o.keepOldValues(first)
 	}
 	over, group := o.permute(first.Over.Hi), o.permute(first.Group)
 	if c, err = c.WithOver(over[:first.Rank]); err == nil && group[0] > 0 {
@@ -142,6 +145,18 @@ func (o other) call(first *Call) (*Call, error) {
 		return nil, err
 	}
 	return c, c.RangeErr
+}
+
+// keepOldValues takes "overwrite" as "write" for each array that an implementation in Go
+// reads, since a device would otherwise not be given the old values.
+func (o other) keepOldValues(first *Call) {
+	for i, from := range o.from {
+		for _, r := range first.Declared[from].Regions {
+			if r.Mode == access.Overwrite && o.kernel.Params[i].Read {
+				r.Mode = access.Write
+			}
+		}
+	}
 }
 
 // permute puts a point in the implementation's order. A Go kernel's last index is its fastest
