@@ -176,6 +176,7 @@ func (r *runner) run(t *Task) (ended bool) {
 	}
 	r.clock.now = 0
 	r.member.ended(&r.clock, t)
+	t.step().change(t.job.Uses()) // it may yet be cancelled
 	t.mu.Lock()
 	t.job = moved
 	t.mu.Unlock()

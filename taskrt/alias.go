@@ -150,7 +150,7 @@ func (s *scope) invalidate(tr *arrayState, boxes region.Set, gate *Task) {
 		for _, p := range s.isolate(tr.histories, box, data.Write) {
 			t := s.newHostCopy(tr.binding.Datum.Use(region.Set{p.Box}, data.Write), true)
 			t.follow(gate, true)
-			s.record(t, &p.Value, data.Write)
+			s.record(t, &p.Value, data.Write, 0)
 			s.release(t)
 		}
 	}

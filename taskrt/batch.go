@@ -39,12 +39,17 @@ func (b *Batch) include(t *Task) {
 // SetAwaited promises that whoever seals the batch waits for it next.
 func (b *Batch) SetAwaited() { b.task.step().waiters.Add(1) }
 
-// Begin records that some of the step is about to run outside any task, or returns why it must not.
-func (b *Batch) Begin() error {
-	if f := b.task.beginOnHost(); f != nil {
-		return f.err
+// Begin returns the context for a part of the step that runs outside any task, or why that must not run.
+func (b *Batch) Begin() (context.Context, error) {
+	t := b.task
+	if f := t.beginOnHost(); f != nil {
+		return nil, f.err
 	}
-	return nil
+	t.scope.mu.Lock()
+	defer t.scope.mu.Unlock()
+	t.scope.hosts = true
+	// What is written with the context, the step has changed. It has no task that could be withdrawn meanwhile.
+	return data.WithObserver(t.ctx, func(uses []data.Use) { t.step().change(uses) }), nil
 }
 
 // After makes the batch wait for tasks from elsewhere.
@@ -73,7 +78,7 @@ func (b *Batch) Wait(ctx context.Context) error {
 				return err
 			}
 		}
-		if f := earlier.step().withdrawal(); f != nil {
+		if f := earlier.step().withdrawal.Load(); f != nil {
 			return f.err
 		}
 		if err := earlier.failure.Load().deliver(); err != nil {

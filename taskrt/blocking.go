@@ -153,7 +153,7 @@ func (t *Task) describe() string {
 	switch {
 	case t.job != nil:
 		return "task " + t.job.Name()
-	case t.extras != nil && t.extras.datum != nil:
+	case t.kind == signalTask && t.extras != nil && t.extras.datum != nil:
 		return "a host access to the " + t.extras.datum.String()
 	default:
 		return "a step"

@@ -257,6 +257,22 @@ func TestAMatrixFollowsItsBorrowedRowPointers(t *testing.T) {
 	wantSlice(t, y, 0, 11)
 }
 
+func TestRanksCompareOnlyTheValuesThatAStepNeeds(t *testing.T) {
+	OnRanks(t, 3, func(t *testing.T, rt *tandem.Runtime) {
+		y := make([]int32, 30)
+		ys := array.From(y)
+		for range 5 { // each finds the slice still being written
+			rt.Submit(t.Context(), k.AddInto(ys, array.From(UpTo(30))))
+			rt.Submit(t.Context(), increment(ys))
+		}
+		Must(t, rt.Wait(t.Context()))
+		wantSlice(t, y, Tabulate(30, func(i int) int32 { return 121 * int32(i+1) })...)
+		y[3] = int32(rt.Rank())
+		Must(t, rt.Run(t.Context(), tandem.Seq(tandem.Fill(ys, 1), increment(ys))))
+		wantSlice(t, y, Tabulate(30, func(int) int32 { return 2 })...)
+	})
+}
+
 func TestRanksReturnWholeSlices(t *testing.T) {
 	OnRanks(t, 3, func(t *testing.T, rt *tandem.Runtime) {
 		y, x := make([]int32, 30), UpTo(30)

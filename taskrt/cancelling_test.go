@@ -3,6 +3,7 @@ package taskrt_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -168,6 +169,107 @@ func TestAStepThatIsCancelledHalfwaySpoils(t *testing.T) {
 	wantCancelled(t, task.Wait(t.Context()))
 	_, err := a.Read(t.Context())
 	wantCancelled(t, err)
+}
+
+func TestACancelledStepSpoilsOnlyTheArraysThatItHasBegunToChange(t *testing.T) {
+	type arrays = *array.Array[int32]
+	sum := tandem.NewOperator("sum", 0, func(a, b int32) int32 { return a + b })
+	for name, rest := range map[string]func(shared, private arrays) tandem.Step{
+		"a call":       func(s, p arrays) tandem.Step { return tandem.Seq(increment(p), k.AddInto(s, p)) },
+		"both":         func(s, p arrays) tandem.Step { return Do(Nothing, tandem.Write(p), tandem.Write(s)) },
+		"an overwrite": func(s, p arrays) tandem.Step { return tandem.Seq(increment(p), tandem.Copy(s, p)) },
+		"reductions":   func(s, p arrays) tandem.Step { return Do(Nothing, tandem.Reduce(p, sum), tandem.Reduce(s, sum)) },
+		"commuters":    func(s, p arrays) tandem.Step { return Do(Nothing, tandem.Commute(p), tandem.Commute(s)) },
+	} {
+		for _, stops := range []error{nil, context.Canceled} {
+			t.Run(fmt.Sprint(name, " after ", stops), func(t *testing.T) {
+				rt, g := Open(t, tandem.CPUs(1)), newGate()
+				shared, private := array.Own([]int32{3, 4}), array.New[int32](2)
+				ctx, cancel := context.WithCancel(t.Context())
+				slow := Do(func(ctx context.Context) error { return errors.Join(g.body(ctx), stops) }, tandem.Write(private))
+				request := rt.Submit(ctx, tandem.Seq(slow, rest(shared, private)))
+				queued := rt.Submit(t.Context(), increment(shared))
+				<-g.started
+				cancel()
+				wantCancelled(t, request.Wait(ctx))
+				spoiled := rt.Submit(t.Context(), k.AddInto(array.New[int32](2), private))
+				retry := rt.Submit(t.Context(), tandem.Seq(tandem.Fill(private, 10), k.AddInto(shared, private)))
+				close(g.open)
+				wantCancelled(t, spoiled.Wait(t.Context()))
+				Must(t, errors.Join(queued.Wait(t.Context()), retry.Wait(t.Context()), rt.Wait(t.Context())))
+				WantElements(t, shared, []int32{22, 25})
+			})
+		}
+	}
+}
+
+func TestWhatAHostCallbackOrAnAliasHasChangedIsSpoiled(t *testing.T) {
+	rt := Open(t, tandem.CPUs(1))
+	memory := []int32{3, 4}
+	untouched, written, stepped, alias := array.From([]int32{3, 4}), array.New[int32](2), array.New[int32](2), array.From(memory)
+	ctx, cancel := context.WithCancel(t.Context())
+	wantCancelled(t, rt.Run(ctx, tandem.Seq(increment(array.From(memory)), tandem.Host(func(ctx context.Context) error {
+		defer cancel()
+		_, err := untouched.Read(ctx)
+		return errors.Join(err, written.Set(ctx, 1, 0), rt.Run(ctx, increment(stepped)))
+	}), increment(untouched), increment(written), increment(stepped), increment(alias))))
+	Must(t, rt.Wait(t.Context()))
+	WantElements(t, untouched, []int32{3, 4})
+	for range 2 {
+		for name, a := range map[string]*array.Array[int32]{"written": written, "stepped": stepped, "alias": alias} {
+			if _, err := a.Read(t.Context()); !errors.Is(err, context.Canceled) {
+				t.Errorf("%s: got %v, want a cancellation", name, err)
+			}
+		}
+		Must(t, rt.Close())
+	}
+}
+
+func TestALoopThatIsCancelledBetweenRoundsSpoilsWhatItHasChanged(t *testing.T) {
+	rt, a, untouched := Open(t), array.New[int32](2), array.Own([]int32{3, 4})
+	ctx, cancel := context.WithCancel(t.Context())
+	loop := tandem.Repeat(5, increment(a), tandem.Host(func(context.Context) error { cancel(); return nil }))
+	wantCancelled(t, rt.Run(ctx, tandem.Seq(loop, increment(untouched))))
+	WantElements(t, untouched, []int32{3, 4})
+	_, err := a.Read(t.Context())
+	wantCancelled(t, err)
+}
+
+func TestWaitGivesTheErrorOfACancelledStepOnce(t *testing.T) {
+	rt, release := occupied(t)
+	a := array.Own([]int32{3, 4})
+	ctx, cancel := context.WithCancel(t.Context())
+	rt.Submit(ctx, increment(a))
+	cancel()
+	release()
+	wantCancelled(t, rt.Wait(t.Context()))
+	Must(t, errors.Join(rt.Wait(t.Context()), rt.Run(t.Context(), increment(a))))
+	WantElements(t, a, []int32{4, 5})
+
+	// So it does for a task that stops halfway.
+	ctx, cancel = context.WithCancel(t.Context())
+	rt.Submit(ctx, Do(func(ctx context.Context) error { cancel(); return ctx.Err() }))
+	wantCancelled(t, rt.Wait(t.Context()))
+	Must(t, rt.Wait(t.Context()))
+}
+
+func TestACancellationNeverLeavesAHalfChangedArrayReadable(t *testing.T) {
+	rt := Open(t, tandem.CPUs(3))
+	for range 1000 {
+		a, gate := array.New[int32](2), array.New[int32](2)
+		ctx, cancel := context.WithCancel(t.Context())
+		submitted := make(chan struct{})
+		half := func(i int) tandem.Step {
+			return Add.Call(AddArgs{Sum: tandem.Write(a.Slice(array.Span(i, i+1))), X: tandem.Read(gate.Slice(array.Span(0, 1)))})
+		}
+		task := rt.Submit(ctx, tandem.Seq(Do(func(context.Context) error { <-submitted; return nil }, tandem.Write(gate)), increment(gate),
+			half(0), Do(func(context.Context) error { cancel(); return nil }, tandem.Write(gate.Slice(array.Span(1, 2)))), half(1)))
+		close(submitted)
+		_ = task.Wait(t.Context()) // it may have ended first
+		if got, err := a.Read(t.Context()); err == nil && got[0] != got[1] {
+			t.Fatalf("read %v", got)
+		}
+	}
 }
 
 func TestCancelledRequestsLeaveTheOthersAlone(t *testing.T) {

@@ -199,7 +199,7 @@ func (e *Engine) Submit(ctx context.Context, job Job, o *Options) *Task {
 	s := e.scopeOf(ctx)
 	t := s.newTask(ctx, workerTask)
 	t.job, t.pool, t.priority, t.policy = job, o.Pool, int32(max(math.MinInt32, min(o.Priority, math.MaxInt32))), o.Policy
-	t.part = o.Part
+	t.part, t.batched, t.internal = o.Part, o.Batch != nil, !o.OfStep && s.parent == nil
 	if t.pool == nil {
 		if t.pool = e.mainPool; s.parent != nil {
 			t.pool = s.parent.pool
@@ -258,11 +258,11 @@ func (e *Engine) Wait(ctx context.Context) error {
 	if err := s.drain(ctx); err != nil {
 		return err
 	}
-	return s.undelivered()
+	return s.undelivered(true)
 }
 
 // Close waits for all tasks, brings all arrays to the host and unbinds them,
-// and stops the workers. It returns the errors that have not been reported yet.
+// and stops the workers. It returns the errors that have not been reported yet, but for cancellations.
 // It must be called once, and only where CanClose allows.
 func (e *Engine) Close() error {
 	ctx := context.Background()
@@ -270,7 +270,7 @@ func (e *Engine) Close() error {
 	for tr := range e.arrays.Range {
 		e.retire(tr.(*arrayState), true)
 	}
-	err = errors.Join(err, e.root.drain(ctx), e.root.undelivered())
+	err = errors.Join(err, e.root.drain(ctx), e.root.undelivered(false))
 	e.stopping.Store(true)
 	for _, w := range e.workers {
 		w.wakeAll()

@@ -1,6 +1,7 @@
 package taskrt
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,48 +19,11 @@ type failure struct {
 	// joined holds the failures of a join's members, which are delivered along with it.
 	// It is guarded by the join's lock until the join ends.
 	joined map[*failure]struct{}
-	// withdrawn is the step that it kept from running at all, or nil: see cancel.go.
-	withdrawn *attempt
-	// spoiled has the serial numbers of the arrays that it has spoiled. If it is nil, any may be.
+	// step is the step that it cancelled, or nil.
+	step *attempt
+	// spoiled is nil unless it is that step's withdrawal: see cancel.go. It maps the serial
+	// number of each array that stays spoiled to a *failure.
 	spoiled *sync.Map
-}
-
-// newFailure returns a failure that starts at t.
-func newFailure(t *Task, err error) *failure {
-	f := &failure{err: err}
-	if t.job != nil {
-		f.spoiled = new(sync.Map)
-		f.spoil(t)
-	}
-	return f
-}
-
-// spoil records that f spoils the outputs of t, which has not ended.
-func (f *failure) spoil(t *Task) {
-	if f.spoiled != nil {
-		for _, d := range t.outputs() {
-			f.spoiled.Store(d.Serial, nil)
-		}
-	}
-}
-
-func (f *failure) hasSpoiledOutputOf(t *Task) bool {
-	return f.spoiled == nil || t.kind == workerTask && slices.ContainsFunc(t.outputs(), func(d *data.Datum) bool {
-		_, found := f.spoiled.Load(d.Serial)
-		return found
-	})
-}
-
-// outputs returns the arrays that t may write.
-func (t *Task) outputs() (written []*data.Datum) {
-	if t.job != nil {
-		for _, v := range data.Written(t.job.Uses()) {
-			written = append(written, v.Datum)
-		}
-	} else if r := t.peek(); r != nil && r.datum != nil {
-		written = append(written, r.datum)
-	}
-	return written
 }
 
 func (f *failure) deliver() error {
@@ -82,11 +46,11 @@ func (t *Task) fail(f *failure) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if t.failure.Load() == nil {
-			t.failure.Store(&failure{err: f.err, joined: map[*failure]struct{}{}, spoiled: new(sync.Map)})
+			t.failure.Store(&failure{err: f.err, joined: map[*failure]struct{}{}})
 		}
 		t.failure.Load().joined[f] = struct{}{}
 	default:
-		for old := t.failure.Load(); old == nil || old.withdrawn != nil && f.withdrawn == nil; old = t.failure.Load() {
+		for old := t.failure.Load(); old == nil || old.isWithdrawal() && !f.isWithdrawal(); old = t.failure.Load() {
 			t.failure.CompareAndSwap(old, f)
 		}
 	}
@@ -101,41 +65,63 @@ func failedTask(err error) *Task {
 }
 
 // blame makes err the failure of t, to be reported by the scope unless someone
-// gets it by waiting. A cancellation by the program is not reported.
-func (s *scope) blame(t *Task, err error) { s.blameWith(t, newFailure(t, err)) }
-
-func (s *scope) blameWith(t *Task, f *failure) {
-	t.fail(f)
-	t.failure.Load().spoil(t) // which may be an earlier failure
-	if cause := t.ctx.Err(); cause == nil || !errors.Is(f.err, cause) || s.parent != nil {
+// gets it by waiting.
+func (s *scope) blame(t *Task, err error) {
+	f := s.newFailure(t, err)
+	if t.fail(f); f.step == nil || !t.internal {
 		s.report(f)
 	}
 }
 
+// newFailure returns a failure that starts at t. A wait for a cancelled step returns early,
+// and so counts as being given the errors with which its tasks stop.
+func (s *scope) newFailure(t *Task, err error) *failure {
+	if s.parent == nil && t.causedByContext(err) {
+		return &failure{err: err, step: t.step()}
+	}
+	return &failure{err: err}
+}
+
+func (t *Task) causedByContext(err error) bool {
+	return t.ctx.Err() != nil && errors.Is(err, t.ctx.Err())
+}
+
 // refuse fails t for work that was never submitted. A caller that does not wait for t must not
-// mistake old values for results, so the work's outputs return the error too. They are intact, so
-// that stops once the error has been delivered.
+// mistake old values for results, so the work's outputs return the error too. That stops once the
+// error has been delivered, except for those that a cancelled step has begun to change.
 func (s *scope) refuse(t *Task, err error, written []*data.View) {
 	var f *failure
-	if cause := t.ctx.Err(); cause != nil && errors.Is(err, cause) || t.step().withdrawal() != nil {
+	if t.causedByContext(err) || t.step().withdrawal.Load() != nil {
 		f = t.withdraw(&failure{err: err})
 	}
 	if f == nil {
-		f = &failure{err: err}
+		f = s.newFailure(t, err)
+		s.report(f)
 	}
-	s.blameWith(t, f)
+	t.fail(f)
 	s.mu.Lock()
 	defer s.unlock()
 	maps.DeleteFunc(s.withheld, func(_ *data.Datum, f *failure) bool { return f.given() })
 	for _, v := range written {
 		// An array that this scope cannot use, it cannot read either.
-		if _, retiring, err := s.resolve(t, []data.Use{{View: v}}, nil, nil); err == nil && retiring == nil {
-			if s.withheld == nil {
-				s.withheld = map[*data.Datum]*failure{}
-			}
+		switch m, retiring, err := s.resolve(t, []data.Use{{View: v}}, nil, nil); {
+		case err != nil || retiring != nil:
+		case f.isWithdrawal() && f.step.hasChanged(v.Datum):
+			s.spoil(m[0], data.Use{View: v, Mode: data.Write}, f.spoil(v.Datum))
+		case s.withheld == nil:
+			s.withheld = map[*data.Datum]*failure{v.Datum: f}
+		default:
 			s.withheld[v.Datum] = f
 		}
 	}
+}
+
+// spoil makes f the failure of a write, after the uses so far. The caller holds s.mu.
+func (s *scope) spoil(m *histories, write data.Use, f *failure) {
+	t := s.newTask(context.Background(), joinTask)
+	t.fail(f)
+	s.order(t, m, &write, 0)
+	s.release(t)
 }
 
 // admit is the last check of a task whose uses are resolved, unless err is set, and prepares
@@ -147,6 +133,9 @@ func (s *scope) admit(t *Task, uses []data.Use, expected *data.Binding, maps []*
 	f := s.withholding(uses)
 	if f != nil && err == nil && expected != nil {
 		return f.deliver() // a host access stays out of the order, and so spoils nothing
+	}
+	if err == nil && s.hosts {
+		data.Observe(t.ctx, uses...)
 	}
 	t.fail(f)
 	return err
@@ -170,14 +159,14 @@ func (s *scope) report(f *failure) {
 	s.failuresMu.Lock()
 	defer s.failuresMu.Unlock()
 	if len(s.failures) == cap(s.failures) {
-		s.failures = slices.DeleteFunc(s.failures, func(f *failure) bool { return f.delivered.Load() })
+		s.failures = slices.DeleteFunc(s.failures, (*failure).given)
 		s.failures = slices.Grow(s.failures, len(s.failures))
 	}
 	s.failures = append(s.failures, f)
 }
 
-// undelivered returns the failures that have not been reported yet.
-func (s *scope) undelivered() error {
+// undelivered returns the failures that have not been reported yet, with or without cancellations.
+func (s *scope) undelivered(cancellations bool) error {
 	s.failuresMu.Lock()
 	defer s.failuresMu.Unlock()
 	const maxShown = 8
@@ -185,7 +174,7 @@ func (s *scope) undelivered() error {
 	unshown := 0
 	for _, f := range s.failures {
 		switch {
-		case f.given() || f.delivered.Swap(true):
+		case f.given() || f.step != nil && !cancellations || f.delivered.Swap(true):
 		case len(errs) == maxShown:
 			unshown++
 		case !slices.ContainsFunc(errs, func(err error) bool { return err.Error() == f.err.Error() }):

@@ -15,9 +15,10 @@ type group struct {
 	reduction *reduction // nil if the members commute
 }
 
-func (s *scope) joinCommuters(t *Task, h *history) {
+func (s *scope) joinCommuters(t *Task, h *history, use int) {
 	if h.open == nil {
 		h.open = &group{last: s.newTask(context.Background(), joinTask)}
+		h.open.last.extras = &extras{datum: t.job.Uses()[use].View.Datum}
 	}
 	h.open.last.follow(t, true)
 	t.set(func(*extras) { t.commutes = true })
@@ -57,7 +58,7 @@ func (s *scope) joinReduction(t *Task, m *histories, op *data.Operator, v *data.
 		}
 		s.reductions[v.Datum] = append(s.reductions[v.Datum], g)
 	}
-	g.last.follow(t, true)
+	g.last.followWriter(t, true, useBit(0))
 	t.usePrivate(use, g.reduction)
 }
 
@@ -71,7 +72,7 @@ func (s *scope) closeReduction(g *group) {
 	for _, region := range r.uses[0].Regions(nil) {
 		for _, p := range r.histories.Isolate(nil, region.Box) {
 			p.Value.open = nil
-			s.record(g.last, &p.Value, data.Write)
+			s.record(g.last, &p.Value, data.Write, 0)
 		}
 	}
 	g.last.set(func(extra *extras) { extra.then = func(error) { r.discard() } })

@@ -205,7 +205,7 @@ func (e *Engine) retire(tr *arrayState, keep bool) *Task {
 	pieces := s.isolate(tr.histories, d.Box(), data.Overwrite)
 	writes := lastWrites(tr.histories, d.Box())
 	for _, p := range pieces {
-		s.record(t, &p.Value, data.Overwrite)
+		s.record(t, &p.Value, data.Overwrite, 0)
 		*p = piece{} // views may keep it as a hint
 	}
 	tr.histories = nil
@@ -229,7 +229,7 @@ func (e *Engine) unbind(tr *arrayState, writes []lastWrite, keep bool) {
 	var spoiled []data.Spoiled
 	var causes []*failure
 	for _, w := range writes {
-		if f := w.writer.failure.Load(); f.spoils() {
+		if f := w.writer.failure.Load().on(b.Datum); f.spoils() {
 			i := slices.Index(causes, f)
 			if i < 0 {
 				i, causes, spoiled = len(causes), append(causes, f), append(spoiled, data.Spoiled{Err: f.err})

@@ -150,10 +150,7 @@ func (l *lease) close(cause error) {
 		for {
 			lost, busy := s.engine.directory.EvictUnleased(a)
 			if tr := a.Binding.Order.(*arrayState); len(lost) > 0 && tr.home.Load() == s && tr.retired == nil {
-				t, use := s.newTask(context.Background(), joinTask), a.Binding.Datum.Use(lost, data.Write)
-				t.fail(&failure{err: cmp.Or(cause, errNotWrittenBack)})
-				s.order(t, tr.histories, &use, 0)
-				s.release(t)
+				s.spoil(tr.histories, a.Binding.Datum.Use(lost, data.Write), &failure{err: cmp.Or(cause, errNotWrittenBack)})
 			}
 			if busy == nil {
 				break
@@ -224,11 +221,11 @@ func (e *Engine) EndStep(step *Task, then func(error)) *Task {
 }
 
 // beginOnHost is called when the tasks of t's step so far have succeeded, and the caller's code
-// is to run next. It returns the step's slices, and marks the step as begun.
+// is to run next. It returns the step's slices.
 func (t *Task) beginOnHost() *failure {
 	a := t.step()
 	data.NewEpoch()
-	if f := a.begin(); f != nil || a.lease == nil {
+	if f := a.withdrawal.Load(); f != nil || a.lease == nil {
 		return f
 	}
 	sofar := t.sibling()
@@ -304,9 +301,9 @@ func (s *scope) quiesce(ctx context.Context, chosen func(context.Context, *attem
 		}
 		s.mu.Lock()
 		writeBacks, sealed, limit := l.writeBacks, l.sealed, limited
-		if l.reduces && l.attempt.outcome.Load() == begun {
+		if changed := l.attempt.hasChangedAny(); l.reduces && changed {
 			limit = patient // a fold writes the slice itself, so it cannot be abandoned
-		} else if l.attempt.outcome.Load() != begun || l.OnHost() {
+		} else if !changed || l.OnHost() {
 			writeBacks = nil
 		}
 		s.mu.Unlock()

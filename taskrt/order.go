@@ -91,7 +91,7 @@ func (s *scope) order(t *Task, m *histories, use *data.Use, i int) {
 				if t.planned {
 					s.deps.addUse(t, use, p, use.Mode)
 				}
-				s.record(t, &p.Value, use.Mode)
+				s.record(t, &p.Value, use.Mode, i)
 				return
 			}
 			if p.Box.Empty() || p.Box.Size() > v.Box.Size() {
@@ -106,7 +106,7 @@ func (s *scope) order(t *Task, m *histories, use *data.Use, i int) {
 			if t.planned {
 				s.deps.addUse(t, use, p, r.Mode)
 			}
-			s.record(t, &p.Value, r.Mode)
+			s.record(t, &p.Value, r.Mode, i)
 		}
 		if hinted && len(pieces) == 1 {
 			v.Hint = pieces[0]
@@ -134,9 +134,9 @@ func (s *scope) isolate(m *histories, box region.Box, mode data.Mode) []*piece {
 	return s.pieces
 }
 
-func (s *scope) record(t *Task, h *history, mode data.Mode) {
+func (s *scope) record(t *Task, h *history, mode data.Mode, use int) {
 	if mode == data.Read {
-		t.follow(h.writer, true)
+		t.followWriter(h.writer, true, useBit(use))
 		n := len(h.readers)
 		if n > 0 && h.readers[n-1] == t {
 			return
@@ -148,17 +148,14 @@ func (s *scope) record(t *Task, h *history, mode data.Mode) {
 		h.readers = append(h.readers, t)
 		return
 	}
-	if mode == data.Overwrite {
-		t.marks.Or(overwrites)
-	}
-	t.follow(h.writer, mode != data.Overwrite)
+	t.followWriter(h.writer, mode != data.Overwrite, useBit(use))
 	for _, reader := range h.readers {
 		t.follow(reader, false)
 	}
 	switch mode {
 	case data.Await:
 	case data.Commute:
-		s.joinCommuters(t, h)
+		s.joinCommuters(t, h, use)
 	default:
 		clear(h.readers)
 		h.writer, h.readers = t, h.readers[:0]

@@ -24,6 +24,7 @@ type scope struct {
 	// do not take it to run or end a task.
 	mu         sync.Mutex
 	closed     bool
+	hosts      bool                       // a Host callback has run, so contexts may have observers
 	inherited  map[*data.Datum]*histories // of arrays that the parent declared
 	own        []*arrayState              // of arrays first used here; not kept for the program
 	reductions map[*data.Datum][]*group   // the open ones
@@ -47,6 +48,8 @@ type arrayState struct {
 	histories *histories
 	retired   *Task // the task that ends the binding, once there is one
 	nested    bool  // it was first used inside a task
+	// changedBy is a step that has recorded that it changes the array.
+	changedBy atomic.Pointer[attempt]
 }
 
 // private reports whether the array is one that the engine lends to tasks.
@@ -288,11 +291,11 @@ func (s *scope) end() error {
 	}
 	s.mu.Lock()
 	defer s.unlock()
-	err := s.undelivered()
+	err := s.undelivered(true)
 	for d, m := range s.inherited {
 		s.isolate(m, d.Box(), data.Write) // closes the commuting groups
 		for _, w := range lastWrites(m, d.Box()) {
-			if f := w.writer.failure.Load(); f.spoils() && err == nil {
+			if f := w.writer.failure.Load().on(d); f.spoils() && err == nil {
 				err = f.err
 			}
 		}

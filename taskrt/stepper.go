@@ -92,7 +92,7 @@ func (s *Stepper) Planning() time.Duration { return s.engine.Planning() }
 func (s *Stepper) Pending() int { return int(s.engine.root.pending.value.Load()) }
 
 // Err returns the failures of tasks.
-func (s *Stepper) Err() error { return s.engine.root.undelivered() }
+func (s *Stepper) Err() error { return s.engine.root.undelivered(true) }
 
 // Slots returns the device of each slot.
 func (s *Stepper) Slots() (devices []int) {

@@ -40,6 +40,8 @@ type Options struct {
 	Batch *Batch
 	// Awaited promises that the submitter of a task outside any batch waits for it next.
 	Awaited bool
+	// OfStep says that the program submitted the task, and so must learn of its cancellation.
+	OfStep bool
 }
 
 type taskKind uint8
@@ -67,6 +69,7 @@ type Task struct {
 	runner  atomic.Pointer[runner]
 	attempt atomic.Pointer[attempt]
 	marks   atomic.Uint32
+	via     [inlineSuccessors]useSet // of the inline edges, and guarded by mu
 
 	// mu guards the successors and extras, and is held when done is set.
 	mu       sync.Mutex
@@ -83,6 +86,8 @@ type Task struct {
 	counted  bool // in scope.pending
 	special  bool // submission set something in extras
 	commutes bool
+	batched  bool
+	internal bool // a job of the runtime's own, whose cancellation is no news
 	planned  bool // a sched.Planner has been told of it
 }
 
@@ -97,7 +102,7 @@ type extras struct {
 
 	// The rest is set during submission.
 	ready    func()      // of a signalTask
-	datum    *data.Datum // of a signalTask
+	datum    *data.Datum // of a signalTask, or the last task of a group
 	after    []*Task     // explicit dependencies, until a planner has seen them
 	required []*Task     // explicit dependencies
 	then     func(error)
@@ -111,6 +116,8 @@ type edge struct {
 	// carries is set if to needs the results, and so must share a failure.
 	// Other edges only keep order.
 	carries bool
+	// via has the uses of to whose elements the predecessor is to write.
+	via useSet
 }
 
 // extra returns t.extras, which it creates if need be. The caller holds t.mu.
@@ -137,20 +144,23 @@ func (t *Task) peek() *extras {
 }
 
 // follow makes t wait for pred, which may be nil.
-func (t *Task) follow(pred *Task, carries bool) {
+func (t *Task) follow(pred *Task, carries bool) { t.followWriter(pred, carries, 0) }
+
+// followWriter is follow for the task that is to write the elements of some of t's uses.
+func (t *Task) followWriter(pred *Task, carries bool, via useSet) {
 	if pred == nil || pred == t {
 		return
 	}
 	if t.id != 0 {
 		t.traceEdge(pred, carries)
 	}
-	if pred.done.Load() || !pred.link(t, carries) {
-		t.inherit(pred.failure.Load(), carries)
+	if pred.done.Load() || !pred.link(t, carries, via) {
+		t.inherit(pred.failure.Load(), carries, via)
 	}
 }
 
 // link adds a successor, unless t has ended.
-func (t *Task) link(next *Task, carries bool) bool {
+func (t *Task) link(next *Task, carries bool, via useSet) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.done.Load() {
@@ -159,11 +169,11 @@ func (t *Task) link(next *Task, carries bool) bool {
 	// A task's edges from one predecessor come one after another.
 	if t.extras != nil && len(t.extras.successors) > 0 {
 		if last := &t.extras.successors[len(t.extras.successors)-1]; last.to == next {
-			last.carries = last.carries || carries
+			last.carries, last.via = last.carries || carries, last.via|via
 			return true
 		}
 	} else if t.inlined > 0 && t.inline[t.inlined-1] == next {
-		t.markInline(carries)
+		t.markInline(carries, via)
 		return true
 	}
 	next.waiting.Add(1)
@@ -171,15 +181,16 @@ func (t *Task) link(next *Task, carries bool) bool {
 	if t.inlined < inlineSuccessors {
 		t.inline[t.inlined] = next
 		t.inlined++
-		t.markInline(carries)
+		t.markInline(carries, via)
 	} else {
 		r := t.extra()
-		r.successors = append(r.successors, edge{next, carries})
+		r.successors = append(r.successors, edge{next, carries, via})
 	}
 	return true
 }
 
-func (t *Task) markInline(carries bool) {
+func (t *Task) markInline(carries bool, via useSet) {
+	t.via[t.inlined-1] |= via
 	if carries {
 		t.carries |= 1 << (t.inlined - 1)
 	}
@@ -194,7 +205,7 @@ func (t *Task) successors(dst []edge) []edge {
 
 func (t *Task) appendSuccessors(dst []edge) []edge {
 	for i, next := range t.inline[:t.inlined] {
-		dst = append(dst, edge{next, t.carries>>i&1 != 0})
+		dst = append(dst, edge{next, t.carries>>i&1 != 0, t.via[i]})
 	}
 	if t.extras != nil {
 		dst = append(dst, t.extras.successors...)
@@ -218,7 +229,7 @@ func (t *Task) finish(ready []*Task) []*Task {
 
 	f := t.failure.Load()
 	for _, e := range edges {
-		e.to.inherit(f, e.carries)
+		e.to.inherit(f, e.carries, e.via)
 		if e.to.waiting.Add(-1) == 0 {
 			ready = append(ready, e.to)
 		}

@@ -125,7 +125,25 @@ func (v *View) Show(visit Visitor) error {
 	return visit(arg.Host, &Layout{arg.Offset, arg.Shape, arg.Stride})
 }
 
+type observerKey struct{}
+
+// WithObserver returns a context that tells f of the uses that are made with it.
+func WithObserver(ctx context.Context, f func([]Use)) context.Context {
+	return context.WithValue(ctx, observerKey{}, func(uses []Use) {
+		f(uses)
+		Observe(ctx, uses...)
+	})
+}
+
+// Observe tells the context's observers of some uses.
+func Observe(ctx context.Context, uses ...Use) {
+	if f, ok := ctx.Value(observerKey{}).(func([]Use)); ok {
+		f(slices.Clone(uses)) // so that the caller's need not escape
+	}
+}
+
 func (d *Datum) accessUnbound(ctx context.Context, a HostAccess) error {
+	Observe(ctx, a.Use)
 	for _, alias := range d.Aliases() {
 		if err := alias.Owner.Yield(ctx, alias, d); err != nil {
 			return err

@@ -26,9 +26,9 @@ func addressRange(from, to int) region.Box {
 	return region.Whole(region.Pad(nil)).With(region.MaxRank-1, from, to)
 }
 
-// addresses returns the range of a borrowed datum's memory, and an empty range for any
+// Addresses returns the range of a borrowed datum's memory, and an empty range for any
 // other datum. Go does not move memory that has escaped to the heap.
-func (d *Datum) addresses() (from, to int) {
+func (d *Datum) Addresses() (from, to int) {
 	host := d.host.Load()
 	if !d.Borrowed || host == nil {
 		return 0, 0
@@ -39,8 +39,8 @@ func (d *Datum) addresses() (from, to int) {
 
 // Overlap returns the elements of d whose memory other also wraps.
 func (d *Datum) Overlap(other *Datum) region.Set {
-	from, to := d.addresses()
-	otherFrom, otherTo := other.addresses()
+	from, to := d.Addresses()
+	otherFrom, otherTo := other.Addresses()
 	if otherTo <= from || to <= otherFrom {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (d *Datum) Aliases() []*Binding {
 }
 
 func (d *Datum) aliases() (others []*Binding) {
-	lastUsers.Visit(addressRange(d.addresses()), func(p *region.Piece[[]*Binding]) {
+	lastUsers.Visit(addressRange(d.Addresses()), func(p *region.Piece[[]*Binding]) {
 		for _, b := range p.Value {
 			if b.Datum != d && !slices.Contains(others, b) {
 				others = append(others, b)
@@ -77,8 +77,7 @@ func (u *Use) MarkUsed() {
 	if !d.used.Load() {
 		d.used.Store(true)
 	}
-	var scratch [1]Region
-	if !d.written.Load() && slices.ContainsFunc(u.Regions(scratch[:]), func(r Region) bool { return r.Mode.Writes() }) {
+	if !d.written.Load() && u.Writes() {
 		d.written.Store(true)
 	}
 }
@@ -124,12 +123,12 @@ func (b *Binding) unregister() {
 	lastUsers.Lock()
 	defer lastUsers.Unlock()
 	b.ended = true
-	lastUsers.Visit(addressRange(b.Datum.addresses()), func(p *region.Piece[[]*Binding]) { p.Value = without(p.Value, b) })
+	lastUsers.Visit(addressRange(b.Datum.Addresses()), func(p *region.Piece[[]*Binding]) { p.Value = without(p.Value, b) })
 }
 
 func (b *Binding) changeUsers(change func([]*Binding) []*Binding) {
 	var scratch [1]*region.Piece[[]*Binding]
-	for _, p := range lastUsers.Isolate(scratch[:0], addressRange(b.Datum.addresses())) {
+	for _, p := range lastUsers.Isolate(scratch[:0], addressRange(b.Datum.Addresses())) {
 		p.Value = change(p.Value)
 	}
 	lastUsers.Tidy()
@@ -155,7 +154,7 @@ func (u Use) conflictsWithAlias(other Use) bool {
 		return false
 	}
 	run := func(v *View, n int) (from, to int) {
-		start, _ := v.Datum.addresses()
+		start, _ := v.Datum.Addresses()
 		from = start + v.Nth(n)*v.Datum.ElemBytes
 		return from, from + v.Run()*v.Datum.ElemBytes
 	}
@@ -200,8 +199,8 @@ func MergeAliases(n int, arg func(i int) **View) {
 // their elements are not aligned with each other.
 func cover(v, w *View) *View {
 	d := v.Datum
-	from, to := d.addresses()
-	otherFrom, otherTo := w.Datum.addresses()
+	from, to := d.Addresses()
+	otherFrom, otherTo := w.Datum.Addresses()
 	switch {
 	case otherFrom < from:
 		return cover(w, v)
@@ -222,8 +221,8 @@ func cover(v, w *View) *View {
 func (v *View) movedTo(target *View) *View {
 	moved, d := v.Clone(), target.Datum
 	moved.Datum, moved.anchor = d, target.anchor
-	from, _ := v.Datum.addresses()
-	if start, _ := d.addresses(); (start != from || d.Shape != v.Datum.Shape) && v.Len() > 0 {
+	from, _ := v.Datum.Addresses()
+	if start, _ := d.Addresses(); (start != from || d.Shape != v.Datum.Shape) && v.Len() > 0 {
 		moved.reshaped, moved.Offset = true, v.Offset+(from-start)/d.ElemBytes
 		moved.Box = d.Box().With(0, moved.Offset, moved.Nth(v.Len()-1)+1)
 	}

@@ -172,11 +172,19 @@ func (u Use) Regions(scratch []Region) []Region {
 // Written returns the valid views that the uses write.
 func Written(uses []Use) (views []*View) {
 	for _, u := range uses {
-		if u.View != nil && u.View.Err == nil && slices.ContainsFunc(u.Regions(nil), func(r Region) bool { return r.Mode.Writes() }) {
+		if u.View != nil && u.View.Err == nil && u.Writes() && !u.Empty() {
 			views = append(views, u.View)
 		}
 	}
 	return views
+}
+
+// Writes reports whether u may change some elements, if it touches any.
+func (u *Use) Writes() bool {
+	if u.narrowed() {
+		return slices.ContainsFunc(u.Part.Regions, func(r Region) bool { return r.Mode.Writes() })
+	}
+	return u.Mode.Writes()
 }
 
 // NeedsOldValues reports whether u depends on what the elements hold.

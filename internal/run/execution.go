@@ -97,10 +97,7 @@ func (e *execution) Host(f program.Host, _ *lower.Settings) error {
 	if err := e.batch.Wait(e.ctx); err != nil {
 		return err
 	}
-	if err := e.batch.Begin(); err != nil {
-		return err
-	}
-	return f(e.ctx)
+	return e.host(f)
 }
 
 func (e *execution) Later(l *program.Later, _ *lower.Settings) (program.Step, error) {

@@ -140,6 +140,18 @@ func (s *submitter) newBatch() *taskrt.Batch {
 	return b
 }
 
+// host runs a Host callback, whose turn has come.
+func (s *submitter) host(f program.Host) error {
+	ctx, err := s.batch.Begin()
+	if err != nil {
+		return err
+	}
+	if s.node != nil {
+		defer s.node.ExpectChanges()
+	}
+	return f(ctx)
+}
+
 func (s *submitter) waitIfSerial(t *taskrt.Task) *taskrt.Task {
 	if s.rt.machine.Serial {
 		s.rt.engine.Await(s.ctx, t)
@@ -148,7 +160,7 @@ func (s *submitter) waitIfSerial(t *taskrt.Task) *taskrt.Task {
 }
 
 func (s *submitter) options(set *lower.Settings, policy taskrt.PolicySlot) taskrt.Options {
-	o := taskrt.Options{Priority: set.Priority, After: set.After, Batch: s.batch, Policy: policy, Awaited: s.awaited}
+	o := taskrt.Options{Priority: set.Priority, After: set.After, Batch: s.batch, Policy: policy, Awaited: s.awaited, OfStep: true}
 	if set.Pool != nil {
 		o.Pool = set.Pool.(*Pool).Pool
 	}

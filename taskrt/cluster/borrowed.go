@@ -7,8 +7,86 @@ import (
 
 	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/invalid"
+	"github.com/tandemrt/tandem/internal/region"
 	"github.com/tandemrt/tandem/taskrt"
 )
+
+// sliceSum is the checksum of a box of a borrowed slice, once its task has ended.
+type sliceSum struct {
+	datum *data.Datum
+	value data.Checksum
+	task  *taskrt.Task
+}
+
+// ExpectChanges is called when the program may have written to its slices: before a step, and after a Host.
+func (n *Node) ExpectChanges() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	clear(n.summed)
+}
+
+// sumSlices takes the checksums of the borrowed elements that uses need, and that each rank
+// takes from its own slice. Tasks do so, since earlier steps may still be writing them.
+// The caller holds n.mu.
+func (n *Node) sumSlices(batch *taskrt.Batch, uses []data.Use) {
+	for _, u := range uses {
+		d := u.View.Datum
+		if !d.Borrowed || n.skips || n.ledger.reducesInto(d) {
+			continue
+		}
+		if n.summed[d.Serial] == nil {
+			n.summed[d.Serial] = region.NewValueMap[bool](d.Box())
+		}
+		for _, used := range u.Regions(nil) {
+			for _, p := range n.summed[d.Serial].Isolate(nil, used.Box) {
+				if !p.Value && used.Mode != data.Overwrite {
+					for _, box := range n.ledger.record(d).where(p.Box, func(h *ownership) bool { return h.owner == All }) {
+						sum := &sliceSum{datum: d}
+						sum.task = n.engine.SubmitHostTask(&taskrt.HostTask{Use: useOf(d, box, data.Read), Batch: batch, Then: n.check, Visit: func(host []byte, l *data.Layout) error {
+							sum.value.Add(host, l, d)
+							return nil
+						}})
+						n.sums = append(n.sums, sum)
+					}
+				}
+				p.Value = true
+			}
+		}
+		n.summed[d.Serial].Tidy()
+	}
+}
+
+// compareSlices returns a handle for a step that also waits until the ranks have compared its checksums.
+func (n *Node) compareSlices(step *taskrt.Task) *taskrt.Task {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	sums := n.sums
+	if n.sums = nil; len(sums) == 0 || n.skips {
+		return step
+	}
+	var tasks []*taskrt.Task
+	for _, sum := range sums {
+		tasks = append(tasks, sum.task)
+	}
+	r := n.startRound("comparing borrowed slices", All, tasks, func() (mine []byte) {
+		for _, sum := range sums {
+			mine = appendWords(mine, uint64(sum.value))
+		}
+		return mine
+	})
+	batch := step.Extend()
+	n.engine.SubmitHostTask(&taskrt.HostTask{After: []*taskrt.Task{r.task}, Batch: batch, Then: n.check, Visit: func([]byte, *data.Layout) error {
+		for rank, theirs := range r.values {
+			for i, sum := range sums {
+				if word(theirs, i) != word(r.values[0], i) {
+					return n.Fail(disagreef("ranks 0 and %d run different programs: the slice of the %v has other values on each", rank, sum.datum))
+				}
+			}
+		}
+		return nil
+	}})
+	return batch.Seal(nil)
+}
 
 // ReturnSlices is called when all of a step has been submitted. It gives every rank what the
 // step wrote to borrowed slices, and returns a handle that waits for that too. Ranks that may
@@ -17,6 +95,7 @@ func (n *Node) ReturnSlices(ctx context.Context, step *taskrt.Task) *taskrt.Task
 	if !n.engine.HasBorrowed() || n.Err() != nil {
 		return step
 	}
+	step = n.compareSlices(step)
 	views, err := n.scatteredSlices()
 	if len(views) == 0 {
 		return step
@@ -76,7 +155,11 @@ func (n *Node) scatteredSlices() (views []*data.View, err error) {
 // scattered reports whether a part of an array has an owner, or is being reduced into.
 func (l *Ledger) scattered(r *record) (found bool) {
 	r.pieces.Visit(r.datum.Box(), func(p *piece) { found = found || p.Value.owner != All })
-	return found || slices.ContainsFunc(l.reductions, func(open *reduction) bool { return open.view.Datum == r.datum })
+	return found || l.reducesInto(r.datum)
+}
+
+func (l *Ledger) reducesInto(d *data.Datum) bool {
+	return slices.ContainsFunc(l.reductions, func(open *reduction) bool { return open.view.Datum == d })
 }
 
 // replicate records that every rank has a gathered array, except where the user chose an owner.

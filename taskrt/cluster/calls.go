@@ -94,6 +94,9 @@ func (n *Node) Call(t *Submission, batch *taskrt.Batch, b *program.Bound, shares
 		n.mu.Unlock()
 		return err
 	}
+	for _, s := range shares {
+		n.sumSlices(batch, s.Uses)
+	}
 	moves, arguments, who := n.ledger.Plan(shares...), digest(Arguments(b)), skippable
 	n.reused += n.ledger.reused
 	for i, s := range shares {

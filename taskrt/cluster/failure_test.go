@@ -39,6 +39,18 @@ func TestRanksThatRunDifferentProgramsAreFoundOut(t *testing.T) {
 		"other first values": func(ctx context.Context, rt *tandem.Runtime, a *Ints) {
 			rt.Submit(ctx, k.AddInto(a, array.From(Tabulate(30, func(int) int32 { return int32(rt.Rank()) }))))
 		},
+		"other values in a slice later": func(ctx context.Context, rt *tandem.Runtime, a *Ints) {
+			x := UpTo(30)
+			step := k.AddInto(a, array.From(x))
+			Must(t, rt.Run(ctx, step))
+			x[17] = int32(rt.Rank())
+			WantError(t, rt.Run(ctx, step), "different programs")
+		},
+		"other values in a slice after a Host": func(ctx context.Context, rt *tandem.Runtime, a *Ints) {
+			x := UpTo(10)
+			task := plus(a.Tile(0), array.From(x))
+			rt.Submit(ctx, tandem.Seq(task, tandem.Host(func(context.Context) error { x[7] = int32(rt.Rank()); return nil }), task))
+		},
 		"other values from the host": func(ctx context.Context, rt *tandem.Runtime, a *Ints) {
 			b := array.New[int32](30)
 			rt.Submit(ctx, k.AddInto(a, b))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tandemrt/tandem/internal/invalid"
+	"github.com/tandemrt/tandem/internal/region"
 	"github.com/tandemrt/tandem/taskrt"
 )
 
@@ -51,13 +52,17 @@ type Node struct {
 	gated []*taskrt.Task
 	// timed has the kinds of calls whose predicted times the ranks have exchanged.
 	timed map[digest]bool
+	// summed has, by serial number, the parts of borrowed slices that need no checksum until the
+	// program may have changed them. sums has those that the ranks have yet to compare.
+	summed map[uint64]*region.Map[bool]
+	sums   []*sliceSum
 	// lastTime is the end of the last ShareTime, or nil.
 	lastTime *taskrt.Task
 }
 
 // NewNode returns a node that only listens until Start, for the Config of its engine.
 func NewNode(t Transport) *Node {
-	n := &Node{rank: t.Rank(), ranks: t.Ranks(), transport: t, closed: make(chan struct{})}
+	n := &Node{rank: t.Rank(), ranks: t.Ranks(), transport: t, closed: make(chan struct{}), summed: map[uint64]*region.Map[bool]{}}
 	n.ledger, n.flows, n.timed = NewLedger(n.ranks, n.rank), make([]flow, n.ranks), map[digest]bool{}
 	n.mailbox.peers, n.mailbox.unsentValues = make([]peer, n.ranks), map[valueKey]*outgoing{}
 	for i := range n.mailbox.peers {
@@ -250,8 +255,11 @@ type guarded struct {
 	node *Node
 }
 
-// Guard returns the context for such a step.
-func (n *Node) Guard(ctx context.Context) context.Context { return &guarded{ctx, n} }
+// Guard begins such a step, and returns its context.
+func (n *Node) Guard(ctx context.Context) context.Context {
+	n.ExpectChanges()
+	return &guarded{ctx, n}
+}
 
 func (g *guarded) Err() error {
 	if err := g.node.Err(); err != nil {

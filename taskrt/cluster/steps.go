@@ -71,7 +71,10 @@ func (n *Node) register(v *data.View, distributed bool) (*record, error) {
 			if err != nil {
 				return nil, err
 			}
-			n.program = n.program.with(uint64(sum))
+			if n.program = n.program.with(uint64(sum)); v.Datum.Borrowed {
+				n.summed[v.Datum.Serial] = region.NewValueMap[bool](v.Datum.Box())
+				n.summed[v.Datum.Serial].Visit(v.Datum.Box(), func(p *region.Piece[bool]) { p.Value = true })
+			}
 		}
 		if err := n.engine.Share(v); err != nil {
 			return nil, err
@@ -185,7 +188,7 @@ func (n *Node) Task(t *Submission, batch *taskrt.Batch, name string, arguments u
 		n.mu.Unlock()
 		return err
 	}
-	if rank == All {
+	if n.sumSlices(batch, uses); rank == All {
 		rank = n.ledger.Place(uses)
 	}
 	moves := n.ledger.Plan(Share{rank, uses})
