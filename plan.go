@@ -23,7 +23,7 @@ type (
 	//	Forecast                   // Predicted, Bytes, Joules
 	//	RGC, RGD, Beta float64
 	//	Candidates     []Candidate
-	//	Notes          []string
+	//	Unsplit, Notes []string
 	Plan = analyze.Plan
 	// Share is a Device's Fraction of the work.
 	Share = analyze.Share

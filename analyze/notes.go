@@ -3,8 +3,10 @@ package analyze
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tandemrt/tandem/devices"
+	"github.com/tandemrt/tandem/internal/data"
 	"github.com/tandemrt/tandem/internal/program"
 	"github.com/tandemrt/tandem/partition"
 	"github.com/tandemrt/tandem/profile"
@@ -52,9 +54,24 @@ func (p *planner) noteCalls() {
 			}
 		}
 	}
+	if p.m.HostBytes > 0 && arrayBytes(p.Outline) > p.m.HostBytes {
+		Note(p.plan, "the arrays exceed the limit of the host's memory, and the prediction leaves out the time that they take to and from the disk")
+	}
 	if p.plan.HostSyncs = int(min(syncs+0.5, 1<<52)); p.Outline.Guessed {
 		Note(p.plan, "a loop that may stop early is counted as running to its limit, or %d rounds if that is less", program.GuessedRounds)
 	}
+}
+
+func arrayBytes(o *program.Outline) (bytes int64) {
+	seen := map[*data.Datum]bool{}
+	for _, w := range o.Works() {
+		for _, u := range w.Uses {
+			if d := u.View.Datum; !seen[d] && !d.Borrowed {
+				seen[d], bytes = true, bytes+int64(d.Box().Size())*int64(d.ElemBytes)
+			}
+		}
+	}
+	return bytes
 }
 
 // InOrderNote says why a call's items run one after another.
@@ -64,6 +81,9 @@ func InOrderNote(b *program.Bound) string {
 
 func (p *planner) noteCall(b *program.Bound, item program.Item) {
 	name := b.Kernel.Name
+	if b.Unsplittable != "" && (b.Rank > 0 || !b.InOrder) && !p.m.Serial && !b.Kernel.Sketch && !slices.Contains(p.plan.Unsplit, name) {
+		p.plan.Unsplit = append(p.plan.Unsplit, name)
+	}
 	switch {
 	case p.m.Serial || b.Kernel.Sketch:
 	case b.Unsplittable != "" && !b.InOrder:

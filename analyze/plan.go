@@ -94,6 +94,8 @@ type Plan struct {
 	// end together with the other devices. They are 0 without an accelerator.
 	RGC, RGD, Beta float64
 	Candidates     []Candidate
+	// Unsplit names the kernels with a call that cannot be split. The Notes say why.
+	Unsplit []string
 	// Notes tells of calls that do not follow the shares, and of guesses.
 	Notes []string
 }

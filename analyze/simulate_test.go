@@ -74,3 +74,13 @@ func TestEachSimulatedRankMovesItsOwnCutToo(t *testing.T) {
 		t.Errorf("%.3f times as long; %q", got, r.Notes)
 	}
 }
+
+func TestAPlanSaysWhatItLeavesOutAndWhatItCannotSplit(t *testing.T) {
+	p := PlatformOf(t, "cpu: {workers: 2, rate: 1Gop/s}")
+	for limit, want := range map[int64]bool{4 << 20: true, 16 << 20: false} {
+		plan, err := p.Plan(t.Context(), tandem.Seq(heatLoop(2), k.LastWins(array.New[int32](100))), tandem.HostMemory(limit))
+		if Must(t, err); HasNote(plan.Notes, "disk") != want || len(plan.Unsplit) != 1 || plan.Unsplit[0] != "lastWins" {
+			t.Errorf("under %d bytes: %q, and %q unsplit", limit, plan.Notes, plan.Unsplit)
+		}
+	}
+}

@@ -89,9 +89,7 @@ func (v *view) failed() verdict {
 	return verdict{Limit: "This run failed", Evidence: trace.Printable(v.Failure.Error(), 500) + ". " + partial}
 }
 
-func (v *view) hasWholeCall() bool {
-	return v.Plan != nil && slices.ContainsFunc(v.Plan.Notes, func(note string) bool { return strings.Contains(note, "is not split") })
-}
+func (v *view) hasWholeCall() bool { return v.Plan != nil && len(v.Plan.Unsplit) > 0 }
 
 // callsSplit reports whether the program is a line of calls, each of which workers can share.
 func (v *view) callsSplit() bool {
