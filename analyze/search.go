@@ -85,7 +85,7 @@ func (s *search) linkSeconds(device int) float64 {
 	return s.hardware.CopySeconds(cpu, device, bytes) + s.hardware.CopySeconds(device, cpu, bytes)
 }
 
-// solve returns the accelerators' shares when the quickest few of them are used, with
+// solve returns the accelerators' shares when the fastest few of them are used, with
 // or without the CPU. Fixed costs leave nobody out: simulations will tell.
 func solve(costs []partition.Cost, accelerators int, withCPU bool) []float64 {
 	order := make([]int, len(costs)-1)

@@ -11,7 +11,7 @@ import (
 type workload struct {
 	// costs has each device's time as a line in its share of the calls that can be split.
 	costs []partition.Cost
-	// seconds is for all of the work, each piece on its quickest device.
+	// seconds is for all of the work, each piece on its fastest device.
 	seconds float64
 	// kernels is in the order of first use.
 	kernels []*kernelWork

@@ -67,23 +67,23 @@ func (d *division) chunkCount(items region.Box) int {
 
 // dynamicCount is the number of chunks for a scheduler. The slowest worker should get
 // through a few while all share the call, unless the launches would then cost the
-// quickest device more than that worker adds.
+// fastest device more than that worker adds.
 func (d *division) dynamicCount(items region.Box) int {
 	const each, maxChunks = 4, 1024
 	var rates, slowest float64
-	quickest, affordable := math.Inf(1), 1.0
+	fastest, affordable := math.Inf(1), 1.0
 	for device := range d.Devices {
 		if !d.able.Has(device) {
 			continue
 		}
 		seconds, shortest := d.workSeconds(device, items)
 		rates, slowest = rates+float64(d.Workers(device))/max(seconds, 1e-12), max(slowest, seconds)
-		if seconds < quickest {
-			quickest, affordable = seconds, seconds/shortest
+		if seconds < fastest {
+			fastest, affordable = seconds, seconds/shortest
 		}
 	}
 	count := int(min(each*slowest*rates, affordable, maxChunks))
-	if d.able == CPUOnly || d.able.Has(cpu) && d.quickest(d.Call, d.able) == cpu {
+	if d.able == CPUOnly || d.able.Has(cpu) && d.fastest(d.Call, d.able) == cpu {
 		count = max(count, d.chunkCount(items))
 	}
 	return max(1, count)

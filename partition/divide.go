@@ -95,7 +95,7 @@ func (d *division) divide(b *program.Bound, items region.Box, s program.Settings
 			for _, chunk := range d.dynamicChunks(items) {
 				d.schedule(chunk, d.able)
 			}
-		case len(b.Axes()) == 0 || !d.layout.Exact && d.seconds(b, d.quickest(b, d.able), b.Work) < shortestChunk && profile.Trivial(b):
+		case len(b.Axes()) == 0 || !d.layout.Exact && d.seconds(b, d.fastest(b, d.able), b.Work) < shortestChunk && profile.Trivial(b):
 			parts = append(parts, part{d.wholeDevice(), items})
 		default:
 			parts = d.split(parts, items)
@@ -184,7 +184,7 @@ func (d *division) wholeDevice() int {
 	if d.layout.Exact && among.Has(cpu) {
 		return cpu // a forced split takes no model
 	}
-	return d.quickest(d.Call, among)
+	return d.fastest(d.Call, among)
 }
 
 // split gives the first accelerator the first items, and the CPU the last. A part

@@ -103,8 +103,8 @@ func (m *Machine) seconds(b *program.Bound, device int, work float64) float64 {
 	return speed.Seconds(work)
 }
 
-// quickest returns the device of a set that runs a whole call soonest.
-func (m *Machine) quickest(b *program.Bound, among DeviceSet) int {
+// fastest returns the device of a set that runs a whole call soonest.
+func (m *Machine) fastest(b *program.Bound, among DeviceSet) int {
 	best, shortest := cpu, math.Inf(1)
 	for d := range m.Devices {
 		if among.Has(d) {

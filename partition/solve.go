@@ -53,17 +53,17 @@ func Solve(costs []Cost) (shares []float64, seconds float64) {
 	if used == 0 {
 		return shares, seconds
 	}
-	// The quickest device takes what is left, as its own share is the one most
+	// The fastest device takes what is left, as its own share is the one most
 	// sensitive to rounding.
-	quickest := slices.MaxFunc(order[:used], func(a, b int) int { return cmp.Compare(rate(a), rate(b)) })
+	fastest := slices.MaxFunc(order[:used], func(a, b int) int { return cmp.Compare(rate(a), rate(b)) })
 	left := 1.0
 	for _, device := range order[:used] {
-		if device != quickest {
+		if device != fastest {
 			shares[device] = min(left, max(0, seconds-costs[device].Fixed)*rate(device))
 			left -= shares[device]
 		}
 	}
-	shares[quickest] = left
+	shares[fastest] = left
 	return shares, seconds
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/tandemrt/tandem/internal/translate"
 )
 
-// Scatter is a reduced array of a Go kernel whose private copies are dear. Its work-items
+// Scatter is a reduced array of a Go kernel whose private copies are costly. Its work-items
 // only fold values into it, so a launch may as well be given the array itself.
 type Scatter struct {
 	Use int // its position in Bound.Uses

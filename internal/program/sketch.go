@@ -38,7 +38,7 @@ func (s sketch) Use(param int, part region.Box) data.Use {
 }
 
 // wholeMode returns the mode in which a sketch uses all of an array, if that is all
-// there is to say. Such a use is the quickest to make and to track.
+// there is to say. Such a use is the fastest to make and to track.
 func (k *Kernel) wholeMode(param int) (mode data.Mode, ok bool) {
 	clauses := k.clauses(param)
 	switch clauses[0].Mode {

@@ -7,8 +7,8 @@ import (
 	"github.com/tandemrt/tandem/internal/translate/interp"
 )
 
-// twin returns the kernel without the licence of //tandem:relaxed.
-func (k *Kernel) twin() *Kernel {
+// unrelaxed returns the kernel without the licence of //tandem:relaxed.
+func (k *Kernel) unrelaxed() *Kernel {
 	code := *k.code
 	code.Relaxed = false
 	return &Kernel{

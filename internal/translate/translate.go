@@ -65,7 +65,7 @@ type Kernel struct {
 	broadcast []bool
 	// bounds holds the scalars and lengths that decide each loop's length.
 	bounds map[*ir.Count][]ir.Expr
-	// exact is the twin of a relaxed kernel, or nil.
+	// exact is a relaxed kernel without its licence, or nil.
 	exact *Kernel
 	// rounding is set if the kernel is interpreted.
 	rounding *interp.Rounding
@@ -120,7 +120,7 @@ func (p *Package) Kernels(name string) (instances []*Kernel, err error) {
 		if p.rounding != nil {
 			k.rounding, k.eager, k.Hash = p.rounding, nil, k.Hash+"/interpreted" // its timings are its own
 		} else if code.Relaxed {
-			k.exact = k.twin()
+			k.exact = k.unrelaxed()
 		}
 		instances = append(instances, k)
 	}

@@ -248,7 +248,7 @@ func (v *view) placement(busiest *device) verdict {
 	}
 }
 
-// betterWay names the strategy or split that is predicted to be quickest, if it clearly beats the run's.
+// betterWay names the strategy or split that is predicted to be fastest, if it clearly beats the run's.
 func (v *view) betterWay() (better []advice) {
 	p := v.Plan
 	if p == nil || p.Predicted == 0 {
