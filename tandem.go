@@ -123,8 +123,8 @@ func (rt *Runtime) Run(ctx context.Context, s Step) error {
 // Submit waits while too much is pending, while it times a kernel that is new
 // to the machine, and wherever a Host, an Until or a Later must. ctx cancels the
 // work that has not started. What a failed or cancelled step was to write gives
-// its error when it is read, until it is overwritten. If it was cancelled before any
-// of it ran, the old values are there once the error has been given.
+// its error when it is read, until it is overwritten. An array that a cancelled step
+// had not begun to change has its old values once the error has been given.
 func (rt *Runtime) Submit(ctx context.Context, s Step) *Task {
 	return (*Task)(rt.run().Submit(ctx, s.step, false))
 }

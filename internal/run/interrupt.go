@@ -12,9 +12,9 @@ import (
 	"github.com/tandemrt/tandem/devices"
 	"github.com/tandemrt/tandem/devices/cpu"
 	"github.com/tandemrt/tandem/internal/program"
+	"github.com/tandemrt/tandem/internal/run/watchdog"
 	"github.com/tandemrt/tandem/profile"
 	"github.com/tandemrt/tandem/sched"
-	"github.com/tandemrt/tandem/taskrt/watchdog"
 )
 
 // This file ends the waits for devices when a context is done, or when Close finds one hung.

@@ -11,9 +11,9 @@ import (
 	"github.com/tandemrt/tandem"
 	"github.com/tandemrt/tandem/array"
 	"github.com/tandemrt/tandem/devices/devicetest"
+	"github.com/tandemrt/tandem/internal/run/watchdog"
 	k "github.com/tandemrt/tandem/internal/testkernels"
 	. "github.com/tandemrt/tandem/internal/testkernels/tandemtest"
-	"github.com/tandemrt/tandem/taskrt/watchdog"
 )
 
 func TestWaitTellsABusyDeviceFromAHungOne(t *testing.T) {
