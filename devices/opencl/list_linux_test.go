@@ -27,14 +27,20 @@ func TestPoCLStartsThoughItsCacheCannotBeWritten(t *testing.T) {
 	}
 }
 
+// poclLibrary returns the library of a PoCL that can build kernels.
 func poclLibrary(t *testing.T) string {
+	t.Helper()
+	if _, err := exec.LookPath("ld"); err != nil {
+		testenv.Missing(t, "PoCL needs ld (apt install binutils)")
+	}
+	return registeredPoCL(t)
+}
+
+func registeredPoCL(t *testing.T) string {
 	t.Helper()
 	name, err := os.ReadFile("/etc/OpenCL/vendors/pocl.icd")
 	if err != nil {
 		testenv.Missing(t, "this test needs PoCL (apt install pocl-opencl-icd)")
-	}
-	if _, err := exec.LookPath("ld"); err != nil {
-		testenv.Missing(t, "PoCL needs ld (apt install binutils)")
 	}
 	return strings.TrimSpace(string(name))
 }
@@ -127,7 +133,7 @@ func TestGPUsAreTheRealOnes(t *testing.T) {
 }
 
 func TestPoCLWithoutALinkerIsAnError(t *testing.T) {
-	if testenv.Subprocess(t, "OCL_ICD_VENDORS="+registry(t, poclLibrary(t)), "PATH="+t.TempDir()) {
+	if testenv.Subprocess(t, "OCL_ICD_VENDORS="+registry(t, registeredPoCL(t)), "PATH="+t.TempDir()) {
 		_, err := opencl.OpenCPU(opencl.Config{})
 		mentions(t, fmt.Sprint(err), "binutils")
 	}

@@ -52,7 +52,9 @@ func (l Launcher) Line(t testing.TB, ranks int) []string {
 	t.Helper()
 	debian := map[string]string{"mpich": "mpich", "openmpi": "openmpi-bin"}[l.Name]
 	mpirun := slices.Concat([]string{Program(t, "mpirun."+l.Name, debian)}, l.Args)
-	probe(t, debian, "unused", "", slices.Concat([]string{"env", noGraphics, "OMPI_MCA_orte_tmpdir_base=."}, l.Env, mpirun, []string{"-n", "1", "true"})...)
+	// What a test has added may work only under its Before.
+	plain := Launchers()[slices.IndexFunc(Launchers(), func(other Launcher) bool { return other.Name == l.Name })]
+	probe(t, debian, "unused", "", slices.Concat([]string{"env", noGraphics, "OMPI_MCA_orte_tmpdir_base=."}, plain.Env, mpirun[:1], plain.Args, []string{"-n", "1", "true"})...)
 	// Open MPI's jobs race to make and remove the folder that they would otherwise share.
 	folder, err := os.MkdirTemp("", "mpi")
 	if err != nil {
