@@ -167,8 +167,8 @@ func (b *build) run(flags ...string) ([]byte, error) {
 
 func (b *build) output() ([]byte, error) { return os.ReadFile(filepath.Join(b.dir, outputFile)) }
 
-// compile returns a shared library, and whether it is built for this processor. Its error holds the compiler's log.
-func (t *toolchain) compile(cc *compiler, source string) (binary []byte, native bool, err error) {
+// compile returns a shared library, and whether it is the best that the compiler can build for this processor. Its error holds the compiler's log.
+func (t *toolchain) compile(cc *compiler, source string) (binary []byte, best bool, err error) {
 	b, err := t.newBuild(cc, source+selfTest)
 	if err != nil {
 		return nil, false, err
@@ -185,15 +185,18 @@ func (t *toolchain) compile(cc *compiler, source string) (binary []byte, native 
 		binary, err = b.output()
 		// The build is kept for good, so a failure that has passed, such as a full disk, must
 		// not leave a slower one.
+		lacksNative := true
 		for _, faster := range sets[:i] {
-			if _, err := b.run(faster...); err == nil {
+			log, err := b.run(faster...)
+			// The status does not tell a flag that is never accepted, as by a cross-compiler, but the log quotes it.
+			if lacksNative = lacksNative && bytes.Contains(log, []byte("native")); err == nil {
 				binary, err = b.output()
 				return binary, true, err
 			} else if wasKilled(err) {
 				return nil, false, fmt.Errorf("%s: %w", cc.command[0], err)
 			}
 		}
-		return binary, i < len(sets)-1, err
+		return binary, i < len(sets)-1 || lacksNative, err
 	}
 	if log = bytes.TrimSpace(log); len(log) > 0 {
 		return nil, false, fmt.Errorf("%s: %w\n%s", cc.command[0], err, log)

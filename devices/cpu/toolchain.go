@@ -116,12 +116,12 @@ func (t *toolchain) load(source string) (*loader.Library, error) {
 
 // install compiles a source, keeps the binary and loads it.
 func (t *toolchain) install(cc *compiler, source string) (*loader.Library, error) {
-	binary, native, err := t.compile(cc, source)
+	binary, best, err := t.compile(cc, source)
 	if err != nil {
 		return nil, err
 	}
 	var path string
-	if native {
+	if best {
 		path, err = t.cache.Put(cc.key(source), binary)
 	} else { // the cause may pass, and the next process should then build a faster one
 		t.noteSlowBuild()
