@@ -126,7 +126,7 @@ func (s *search) onAccelerators() *option {
 		}
 		best = better(best, o)
 	}
-	return s.slice(best)
+	return s.balance(s.slice(best))
 }
 
 // vary returns the better of an option and a change of its layout.
@@ -159,7 +159,7 @@ func (s *search) beside(onGPU *option) *option {
 	if best.layout.Slices == 0 {
 		best = s.slice(best)
 	}
-	return best
+	return s.balance(best)
 }
 
 // slice tries to overlap the accelerators' copies with their kernels.
@@ -179,6 +179,18 @@ func (s *search) slice(best *option) *option {
 			break
 		}
 		best = o
+	}
+	return best
+}
+
+// balance evens out the accelerators that have a share, by how long each was occupied.
+func (s *search) balance(best *option) *option {
+	for i := 0; i < 2 && best.result != nil && s.m.accelerators() > 1 && partition.CPUShare(best.layout.Shares) < 1; i++ {
+		best = s.vary(best, func(l *partition.Layout) {
+			if evened := s.evened(l.Shares, best.result); partition.CPUShare(evened) < 1 {
+				l.Shares = withCPUShare(evened, partition.CPUShare(l.Shares))
+			}
+		})
 	}
 	return best
 }

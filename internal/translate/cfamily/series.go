@@ -52,9 +52,9 @@ func (p *printer) enterLoop(loop *ir.Count) (leave func()) {
 
 func countSeries(list []ir.Stmt) (calls int) {
 	ir.WalkExprs(list, func(e ir.Expr) {
-			if call, ok := e.(*ir.Call); ok && series[call.Func.Name] != "" {
-				calls++
-			}
+		if call, ok := e.(*ir.Call); ok && series[call.Func.Name] != "" {
+			calls++
+		}
 	})
 	return calls
 }
