@@ -8,7 +8,7 @@ import (
 	"github.com/tandemrt/tandem/sched"
 )
 
-// Stealable, embedded in a job, lets another process run that job. Its task
+// Stealable is embedded in a job, and lets another process run that job. Its task
 // waits in a policy's queue like any other, and belongs to whoever takes it first.
 type Stealable struct {
 	// Own is the job to run if a worker is first.

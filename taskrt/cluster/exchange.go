@@ -18,12 +18,16 @@ type round struct {
 
 // startRound has every rank send to one, or to All, what mine returns once some of its tasks have
 // ended. The caller holds n.mu.
+//
+//nolint:unparam // it does not see the call in Exchange, which is generic
 func (n *Node) startRound(name string, to int, after []*taskrt.Task, mine func() []byte) *round {
 	return n.startRoundAs(name, true, to, after, mine)
 }
 
 // startRoundAs compares the ranks' programs only if checked is set. The rounds that start a run do
 // not, so that Agree, which can name the cause of a difference, finds it first.
+//
+//nolint:unparam // it does not see the call in Exchange, which is generic
 func (n *Node) startRoundAs(name string, checked bool, to int, after []*taskrt.Task, mine func() []byte) *round {
 	s := n.enter(name, digest(to).with(uint64(n.common)), unskippable)
 	if !checked {
