@@ -15,6 +15,8 @@ type Rebalancer struct {
 
 	rounds            int
 	latest, confirmed []float64
+	// previous has the ratios of the last window.
+	previous []float64
 	// backoff doubles the windows with each move, and falls with each window that needs none:
 	// speeds that keep changing are noise, which longer windows average out.
 	backoff float64
@@ -47,7 +49,11 @@ func (r *Rebalancer) Observe(took time.Duration, ratios []float64, left time.Dur
 	if r.latest == nil {
 		r.latest, r.confirmed = slices.Repeat([]float64{1}, len(ratios)), slices.Repeat([]float64{1}, len(ratios))
 	}
+	// A side that runs ahead has a window's launches counted with the one before. To judge
+	// without it could take all of its work away, and then its speed would never be seen again.
+	missing := false
 	for side, ratio := range ratios {
+		missing = missing || ratio == 0 && r.previous != nil && r.previous[side] > 0
 		if ratio > 0 {
 			// Only what shows twice in a row counts, and the lesser of the two.
 			earlier := r.latest[side]
@@ -55,18 +61,18 @@ func (r *Rebalancer) Observe(took time.Duration, ratios []float64, left time.Dur
 		}
 	}
 	const tolerance, recovery = 0.05, 0.125
-	r.backoff = max(0, r.backoff-recovery)
+	r.backoff, r.previous = max(0, r.backoff-recovery), slices.Clone(ratios)
 	// Two equal sides that are evened out end sooner by half of their difference. Many
 	// changes are soon undone, so that must repay the move several times.
 	imbalance := 1 - slices.Min(r.confirmed)/slices.Max(r.confirmed)
-	if imbalance <= tolerance || imbalance/2*left.Seconds() <= 4*max(minMoveCost, r.planning).Seconds() {
+	if missing || imbalance <= tolerance || imbalance/2*left.Seconds() <= 4*max(minMoveCost, r.planning).Seconds() {
 		return nil
 	}
 	return r.confirmed
 }
 
 // Forget drops what was seen of the speeds, which the cut no longer rests on.
-func (r *Rebalancer) Forget() { r.latest, r.confirmed = nil, nil }
+func (r *Rebalancer) Forget() { r.latest, r.confirmed, r.previous = nil, nil, nil }
 
 // Moved is told that the slowdowns of Observe were acted on, and how long that took.
 func (r *Rebalancer) Moved(planning time.Duration) {

@@ -70,3 +70,16 @@ func TestWeightsFollowLastingDifferencesAlone(t *testing.T) {
 		t.Errorf("times of 3 and 1 gave %v", fresh.Weights)
 	}
 }
+
+func TestASideThatRanAheadIsAwaited(t *testing.T) {
+	// Both sides are far faster than planned. The first ran two windows' launches within one.
+	var r Rebalancer
+	for _, ratios := range [][]float64{{0.001, 0.01}, {0, 0.01}} {
+		if slowdowns := r.Observe(time.Second, ratios, time.Hour); slowdowns != nil {
+			t.Fatalf("the cut moves for %v, which has the first side as planned", slowdowns)
+		}
+	}
+	if slowdowns := r.Observe(time.Second, []float64{0.001, 0.01}, time.Hour); slowdowns == nil || slowdowns[0] != 0.001 || slowdowns[1] != 0.01 {
+		t.Errorf("the slowdowns are %v", slowdowns)
+	}
+}
